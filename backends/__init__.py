@@ -1,0 +1,1 @@
+"""Adapters to PyMC, nutpie and CmdStan."""

@@ -1,0 +1,1 @@
+"""From a user's file, table or array to `Responses`."""

@@ -1,0 +1,1 @@
+"""Compiled, vectorised arithmetic. Importing any module here imports numba."""

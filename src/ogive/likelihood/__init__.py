@@ -1,0 +1,1 @@
+"""The joint and the marginal likelihood, as objects over the compiled kernels."""

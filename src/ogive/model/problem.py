@@ -1,0 +1,126 @@
+"""Data, model and priors together: the one posterior that every sampler is given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ogive.data.responses import Responses
+from ogive.errors import InputError
+from ogive.model.priors import Priors, PriorsLike, resolve_priors
+from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD, Model
+
+if TYPE_CHECKING:
+    from ogive.likelihood.density import JointDensity, MarginalDensity
+    from ogive.likelihood.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A posterior over item parameters, with standard normal abilities.
+
+    Item parameters always travel as arrays of shape (..., items, 4), in the order slope,
+    threshold, guess, slip. `fixed` has that shape too: NaN where a parameter is free, its value
+    where it is not. A 3-parameter model is one whose slips are all fixed at 0.
+    `priors` is None for maximum likelihood. `grid`, if set, is where marginal samplers start.
+    """
+
+    responses: Responses
+    model: Model
+    priors: Priors | None
+    fixed: NDArray[np.float64]
+    grid: Grid | None = None
+
+    def __post_init__(self) -> None:
+        self.fixed.setflags(write=False)
+
+    @classmethod
+    def build(
+        cls,
+        responses: Responses,
+        model: str | Model = "4pno",
+        priors: PriorsLike = "default",
+        fix: Mapping[str, ArrayLike] | None = None,
+    ) -> Problem:
+        """`fix` maps "guess" or "slip" to one value, or to one an item with NaN for free."""
+        model = Model.named(model)
+        fixed = _fixed_values(responses, model, fix or {})
+        return cls(responses, model, resolve_priors(priors, model), fixed)
+
+    @property
+    def n_persons(self) -> int:
+        return self.responses.n_persons
+
+    @property
+    def n_items(self) -> int:
+        return self.responses.n_items
+
+    @cached_property
+    def free(self) -> NDArray[np.bool_]:
+        """Which entries of an (items, 4) array are estimated."""
+        return np.isnan(self.fixed)
+
+    def joint(self) -> JointDensity:
+        """The log posterior of items and abilities, on unconstrained coordinates."""
+        from ogive.likelihood.density import JointDensity
+
+        return JointDensity(self)
+
+    def marginal(self) -> MarginalDensity:
+        """The log posterior of the items alone, abilities being summed over `grid`."""
+        from ogive.likelihood.density import MarginalDensity
+
+        return MarginalDensity(self)
+
+    def on_grid(self, grid: Grid) -> Problem:
+        return replace(self, grid=grid)
+
+    def sample_prior(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        """One draw of all item parameters from the prior."""
+        if self.priors is None:
+            raise InputError("There is nothing to draw from without priors.")
+        priors = self.priors
+        parts = (priors.slope, priors.location, priors.guess, priors.slip)
+        items = self.fixed.copy()
+        pending = np.arange(self.n_items)
+        while pending.size:
+            drawn = np.column_stack([part.sample(rng, pending.size) for part in parts])
+            items[pending] = np.where(self.free[pending], drawn, self.fixed[pending])
+            pending = pending[items[pending, GUESS] + items[pending, SLIP] >= 1]
+        if priors.on_difficulty:
+            items[:, THRESHOLD] *= items[:, SLOPE]
+        return items
+
+
+def _fixed_values(
+    responses: Responses, model: Model, fix: Mapping[str, ArrayLike]
+) -> NDArray[np.float64]:
+    fixed = np.full((responses.n_items, 4), np.nan)
+    fixed[:, model.n_parameters :] = 0.0
+    for name, given in fix.items():
+        if name not in ("guess", "slip"):
+            raise InputError(f"Only guess and slip can be fixed, not {name!r}.")
+        try:
+            values = np.broadcast_to(np.asarray(given, dtype=float), responses.n_items)
+        except ValueError:
+            raise InputError(
+                f"Fix {name} at one number, or at one for each of the {responses.n_items} items."
+            ) from None
+        if name in model.parameters:
+            fixed[:, PARAMETERS.index(name)] = values
+        elif np.nan_to_num(values).any():
+            larger = Model(PARAMETERS.index(name) + 1, model.logistic).name
+            raise InputError(f"The {model.name} has no {name} to fix. Use the model {larger}.")
+    known = np.nan_to_num(fixed[:, GUESS:])
+    impossible = np.flatnonzero((known < 0).any(axis=1) | (known.sum(axis=1) >= 1))
+    if impossible.size:
+        raise InputError(
+            f"Item {responses.item_names[impossible[0]]}: a fixed guess or slip must be at "
+            "least 0, and their sum below 1."
+        )
+    return fixed

@@ -1,0 +1,1 @@
+"""Draws as ArviZ trees, their diagnostics, and their place on disk."""

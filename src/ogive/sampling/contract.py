@@ -1,0 +1,163 @@
+"""What a sampler is given and what it hands back.
+
+Listing samplers imports this module, so it loads no numerical library until one is needed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pluggy
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from ogive.model.problem import Problem
+
+hookspec = pluggy.HookspecMarker("ogive")
+hookimpl = pluggy.HookimplMarker("ogive")
+
+# Plausible values kept for each person and chain.
+PLAUSIBLE_VALUES = 5
+
+
+@hookspec
+def ogive_samplers() -> Iterable[Sampler]:
+    """The one hook: return the plugin's samplers, with their default options."""
+    raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Chain:
+    """One chain's orders.
+
+    Run `warmup` iterations, then `draws` more, and keep every `thin`-th of those: `kept` in all.
+    Call `advance(n)` after every n iterations. It moves the progress bar, and it raises when
+    the run must stop (Ctrl-C, the time limit); let that exception pass.
+    """
+
+    index: int
+    seed: int  # below 2**31, so that every library takes it
+    start_items: NDArray[np.float64]  # (items, 4), inside the support, fixed values in place
+    start_ability: NDArray[np.float64]  # (persons,)
+    warmup: int
+    draws: int
+    thin: int = 1
+    keep_abilities: bool = False  # the user wants every kept draw of every ability
+    advance: Callable[[int], None] = lambda iterations: None
+
+    @property
+    def kept(self) -> int:
+        return self.draws // self.thin
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """Posterior mean and SD of each person's ability, and some or all of its draws."""
+
+    mean: NDArray[np.float64]
+    sd: NDArray[np.float64]
+    draws: NDArray[np.floating]  # (PLAUSIBLE_VALUES or kept, persons)
+
+    @staticmethod
+    def from_draws(draws: NDArray[np.floating], chain: Chain) -> Abilities:
+        """Summarise a (kept, persons) array."""
+        step = max(1, len(draws) // PLAUSIBLE_VALUES)
+        some = draws if chain.keep_abilities else draws[step - 1 :: step][:PLAUSIBLE_VALUES].copy()
+        return Abilities(draws.mean(axis=0), draws.std(axis=0), some)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """One chain's result, or an approximate estimator's.
+
+    `stats` holds a value for each kept draw, under ArviZ's names: `lp`, `diverging`, `n_steps`,
+    `tree_depth`, `reached_max_treedepth`, `energy`, `step_size`, `acceptance_rate`. A sampler
+    that updates blocks gives `diverging` as a count, and the number of updates in `n_updates`.
+    Without `abilities`, the runner derives them from the item draws, on the sampler's clock.
+    An approximate estimator returns its estimate as the only draw, with `standard_errors`.
+    """
+
+    items: NDArray[np.float64]  # (kept, items, 4)
+    stats: Mapping[str, NDArray] = field(default_factory=dict)
+    abilities: Abilities | None = None
+    gradients: float | None = None  # full passes over the data, warm-up included
+    standard_errors: NDArray[np.float64] | None = None  # (items, 5): the last is the difficulty's
+    settled: bool = True  # False if an optimiser stopped short of its tolerance
+    info: Mapping[str, float | str] = field(default_factory=dict)  # stored with the result
+    notes: Sequence[str] = ()  # sentences that the user should read
+
+
+@dataclass(frozen=True)
+class Run:
+    """All chains' orders, and the runner's services.
+
+    `map(function, things)` is a parallel `list(map(...))` on `cores` threads.
+    `converged` is set when the run may go on past `draws`. A sampler that can continue its chains
+    then does so until it returns True or each chain has made `max_draws` draws, and first tells
+    the progress bar of each extension with `extend(more draws a chain)`.
+    """
+
+    chains: Sequence[Chain]
+    cores: int = 1
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]] = lambda function, things: [
+        function(thing) for thing in things
+    ]
+    converged: Callable[[Sequence[Draws]], bool] | None = None
+    max_draws: int = 0
+    extend: Callable[[int], None] = lambda draws: None
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Subclass this, name it, and write `sample_chain`. Dataclass fields are its options."""
+
+    name: ClassVar[str]
+    version: ClassVar[str] = "1"  # raise it when draws change, so that studies refit
+    form: ClassVar[Literal["joint", "marginal"]] = "joint"
+    approximate: ClassVar[bool] = False  # not MCMC: run once, never judged on R-hat or ESS
+    default_warmup: ClassVar[int] = 1000
+    default_draws: ClassVar[int] = 1000
+    default_kept: ClassVar[int | None] = None  # thin to about this many draws a chain
+    default_rank: ClassVar[int | None] = None  # its place among `compare`'s defaults, if any
+
+    def unavailable(self) -> str | None:
+        """Why this sampler cannot run on this machine, with the cure. Keep it quick."""
+        return None
+
+    def unsupported(self, problem: Problem) -> str | None:
+        """Why this sampler cannot fit this problem."""
+        return None
+
+    def prepare(self, problem: Problem) -> None:
+        """Compile. This is the only step off the clock, so it must learn nothing from the data."""
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        """Run all chains. Override this only if they share work."""
+        return run.map(lambda chain: self.sample_chain(problem, chain), run.chains)
+
+    def sample_chain(self, problem: Problem, chain: Chain) -> Draws:
+        raise NotImplementedError(f"{type(self).__name__} must define sample_chain or sample.")
+
+
+@dataclass(frozen=True)
+class MarginalSampler(Sampler):
+    """A sampler that sums abilities over `problem.grid`.
+
+    The grid is chosen before sampling and checked on the draws. If it proves too coarse, the
+    chains run again on a finer one.
+    """
+
+    form = "marginal"
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        from ogive.sampling.gridded import sample_on_checked_grid
+
+        return sample_on_checked_grid(problem, run, self.sample_on_grid)
+
+    def sample_on_grid(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        """Run all chains on `problem.grid`. Override this only if they share work."""
+        return super().sample(problem, run)

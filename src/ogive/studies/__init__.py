@@ -1,0 +1,1 @@
+"""Parameter-recovery studies."""

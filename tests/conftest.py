@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of data sets that may not be redistributed."""
+    folder = os.environ.get("OGIVE_TEST_DATA")
+    if not folder:
+        pytest.skip("OGIVE_TEST_DATA does not name the folder of outside data sets")
+    return Path(folder)
