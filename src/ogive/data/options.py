@@ -1,0 +1,158 @@
+"""How to read and score a data file. The command line's options are made from these fields."""
+
+from __future__ import annotations
+
+import csv
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from ogive.data.tokens import text_of
+from ogive.errors import InputError
+
+
+def _option(metavar: str, help: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": help})
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    """Each field takes the command line's text or a natural Python value; None is "not given".
+
+    Once built, lists are tuples of text, `recode` is a dict, and `key` is a path or a dict.
+    """
+
+    id: Any = _option("COLUMN", "The column of person ids, or 'none'. Default: found by its name.")
+    drop: Any = _option("COLUMNS", "Columns or items to leave out: total,age", ())
+    missing: Any = _option("CODES", "Codes for an item that was not presented: 9,99", ())
+    wrong: Any = _option("CODES", "Codes to score as wrong; 'blank' is an empty cell.", ())
+    key: Any = _option("FILE", "The right choices: a file, or one for each item as in C,A,B.")
+    recode: Any = _option("MAP", "Score another coding: 1=0,2=1 or never=0,other=1")
+    cut: Any = _option("NUMBER", "Score numbers from this one upward as 1, and lower ones as 0.")
+    reverse: Any = _option("ITEMS", "Items whose 0 and 1 are to be swapped.", ())
+    keep: Any = _option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
+    long: Any = _option("COLUMNS", "The person, item and response columns of a long table.", ())
+    layout: Any = _option("SPANS", "Fixed-width text, by character: id=1-4,responses=7-14")
+    header: Any = _option("ROW", "The row of column names, or 'none'. Default: found.")
+    sheet: Any = _option("NAME", "The workbook's sheet. Default: the only one that has data.")
+    encoding: Any = _option("NAME", "The encoding of a text file. Default: UTF-8.")
+
+    def __post_init__(self) -> None:
+        tidy: dict[str, Any] = {}
+        for name in ("drop", "missing", "wrong", "reverse", "keep", "long"):
+            tidy[name] = _texts(getattr(self, name))
+        parsers = {"key": _key, "recode": _recode, "cut": _cut, "layout": _layout}
+        parsers |= {"id": _id, "header": _header, "sheet": text_of, "encoding": text_of}
+        for name, parse in parsers.items():
+            if getattr(self, name) is not None:
+                tidy[name] = parse(getattr(self, name))
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+        self._check()
+
+    def _check(self) -> None:
+        ways = [f"--{name}" for name in ("key", "recode", "cut") if getattr(self, name) is not None]
+        if len(ways) > 1:
+            raise InputError(f"Give one way to score the answers, not {' and '.join(ways)}.")
+        if self.long and len(set(self.long)) != 3:
+            raise InputError("--long takes three columns: the person, the item and the response.")
+
+    def to_json(self) -> dict[str, Any]:
+        """The options that were given, as plain lists, dicts, text and numbers."""
+        given = ((option.name, getattr(self, option.name)) for option in fields(self))
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in given
+            if value is not None and value != ()
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> DataOptions:
+        return cls(**stored)
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    """Text is a comma-separated list, in which a name that holds a comma is quoted."""
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        value = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
+    return tuple(map(text_of, value if isinstance(value, Iterable) else [value]))
+
+
+def _pairs(value: Any, usage: str) -> dict[str, Any]:
+    if hasattr(value, "items"):
+        return {text_of(left): right for left, right in value.items()}
+    parts = [part.rpartition("=") for part in _texts(value)]
+    pairs = {left.strip(): right.strip() for left, _, right in parts}
+    if not parts or len(pairs) < len(parts) or not all(equals for _, equals, _ in parts):
+        raise InputError(f"Cannot read {value!r}. Write {usage}.")
+    return pairs
+
+
+def _id(value: Any) -> str:
+    return "none" if value is False else text_of(value)
+
+
+def _key(value: Any) -> str | dict[str, str] | tuple[str, ...]:
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "items"):
+        return {text_of(item): _choices(choice) for item, choice in value.items()}
+    return tuple(map(_choices, value if isinstance(value, Iterable) else [value]))
+
+
+def _choices(value: Any) -> str:
+    several = isinstance(value, list | tuple | set)
+    return "|".join(sorted(map(text_of, value))) if several else text_of(value)
+
+
+def _recode(value: Any) -> dict[str, int]:
+    scores = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "False": 0, "True": 1}
+    pairs = _pairs(value, "--recode 1=0,2=1, with each code once")
+    for code, score in pairs.items():
+        if text_of(score) not in scores:
+            raise InputError(
+                f"--recode maps a code to 0 or 1, not {code!r} to {score!r}. "
+                "For answers that are missing, use --missing."
+            )
+    return {code: scores[text_of(score)] for code, score in pairs.items()}
+
+
+def _cut(value: Any) -> float:
+    try:
+        if math.isfinite(cut := float(value)):
+            return cut
+    except (TypeError, ValueError):
+        pass
+    raise InputError(f"--cut takes a number, not {value!r}.")
+
+
+def _header(value: Any) -> int:
+    """The header's row counted from 1, or 0 for a table without one."""
+    text = {"none": "0", "false": "0", "true": "1"}.get(text_of(value).lower(), text_of(value))
+    if not text.isdecimal():
+        raise InputError(f"--header takes a row number or 'none', not {value!r}.")
+    return int(text)
+
+
+def _layout(value: Any) -> dict[str, list[int]]:
+    """First and last character, counted from 1, of the `responses` and perhaps the `id`."""
+    usage = "--layout id=1-4,responses=7-14, counting characters from 1"
+    spans = {}
+    for name, span in _pairs(value, usage).items():
+        ends = [text_of(end) for end in (span if isinstance(span, list | tuple) else _ends(span))]
+        if len(ends) == 2 and all(map(str.isdecimal, ends)) and 0 < int(ends[0]) <= int(ends[1]):
+            spans[name.lower()] = [int(end) for end in ends]
+        else:
+            raise InputError(f"Cannot read the span {span!r}. Write {usage}.")
+    if set(spans) - {"id"} != {"responses"}:
+        raise InputError(f"A layout has `responses` and may have `id`. Write {usage}.")
+    return spans
+
+
+def _ends(span: Any) -> list[str]:
+    first, dash, last = text_of(span).partition("-")
+    return [first, last if dash else first]

@@ -1,0 +1,58 @@
+"""What a cell or a name says, whichever program saved it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+BLANK = ""
+# What R, SAS, SPSS, Stata, Excel, pandas and databases write for a missing value.
+MISSING_TOKENS = frozenset({BLANK, "na", "n/a", "nan", ".", "null", "<na>", "#n/a", "#null!"})
+_NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|\.\d+)(e[+-]?\d{1,2})?")
+
+
+def text_of(value: Any) -> str:
+    """A cell as text without padding. Spreadsheets hold whole numbers as floats: 7.0 is "7"."""
+    if value is None:
+        return BLANK
+    if isinstance(value, float):
+        return BLANK if value != value else str(int(value) if value.is_integer() else value)
+    return unicodedata.normalize("NFC", str(value)).strip()
+
+
+def token_of(value: Any) -> str:
+    """One spelling for codes that mean the same: `1.0`, `1,00` and `TRUE` are "1"; `B` is "b"."""
+    text = unicodedata.normalize("NFKC", text_of(value)).casefold().replace("−", "-")
+    if _NUMBER.fullmatch(text):
+        return text_of(float(text.replace(",", ".")))
+    return {"true": "1", "false": "0"}.get(text, text)
+
+
+def number_of(token: str) -> float | None:
+    return float(token) if _NUMBER.fullmatch(token) else None
+
+
+def plain_name(name: str) -> str:
+    """`Person ID`, `person_id` and `person.id` are one name."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def quoted(text: str) -> str:
+    """Users' text for a message: short, and with no character that a terminal would obey."""
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def shown(text: str) -> str:
+    return text if text.isprintable() and 0 < len(text) <= 40 else quoted(text)
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message."""
+    return joined([shown(name) for name in names], most)
+
+
+def joined(parts: Sequence[str], most: int, separator: str = ", ") -> str:
+    more = f" and {len(parts) - most:,} more" if len(parts) > most else ""
+    return separator.join(parts[:most]) + more
