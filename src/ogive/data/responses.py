@@ -3,11 +3,33 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+# Work on about this many responses at a time, so that temporary arrays stay small.
+_BATCH = 2_000_000
+
+
+class Patterns(NamedTuple):
+    """Each distinct row of answers once, how many persons gave it, and which each person gave."""
+
+    responses: Responses
+    counts: NDArray[np.float64]
+    of_person: NDArray[np.intp]
+
+
+class Classical(NamedTuple):
+    """Each item's proportion correct and correlation with `score`, a standardised total."""
+
+    proportion: NDArray[np.float64]
+    correlation: NDArray[np.float64]
+    score: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,3 +119,56 @@ class Responses:
             self.person_ids[first:stop],
             self.item_names,
         )
+
+    def batches(self, size: int = _BATCH) -> Iterator[Responses]:
+        """Consecutive runs of persons, with about `size` responses in each."""
+        cuts = np.searchsorted(self.offsets, np.arange(size, self.n_responses, size))
+        for first, stop in pairwise(np.unique([0, *cuts, self.n_persons])):
+            yield self.persons_between(first, stop)
+
+    def sum_by_person(self, values: NDArray) -> NDArray:
+        """Add up one value a response."""
+        totals = np.zeros(self.n_persons, values.dtype)
+        some = self.answered > 0
+        totals[some] = np.add.reduceat(values, self.offsets[:-1][some])
+        return totals
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        # Rows are told apart by a 64-bit hash: among a million, the odds of a clash are 3e-8.
+        codes = np.random.default_rng(0).integers(2**64, size=2 * self.n_items, dtype=np.uint64)
+        hashes = [b.sum_by_person(codes[2 * b.item + b.correct]) for b in self.batches()]
+        _, first, group = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
+        is_first = np.zeros(self.n_persons, bool)
+        is_first[first] = True
+        of_person = (np.cumsum(is_first) - 1)[first][group]
+        cells = np.repeat(is_first, self.answered)
+        distinct = Responses(
+            np.concatenate([[0], np.cumsum(self.answered[is_first])]),
+            self.item[cells],
+            self.correct[cells],
+            self.person_ids[is_first],
+            self.item_names,
+        )
+        return Patterns(distinct, np.bincount(of_person).astype(float), of_person)
+
+    @cached_property
+    def classical(self) -> Classical:
+        """Rough statistics for starting values. They allow for who was given which items."""
+        from scipy import sparse
+
+        shape = (self.n_persons, self.n_items)
+
+        def matrix(values: NDArray) -> sparse.csr_array:
+            return sparse.csr_array((values.astype(np.float32), self.item, self.offsets), shape)
+
+        seen, right = matrix(np.ones_like(self.correct)), matrix(self.correct)
+        everyone, every_item = np.ones(shape[0], np.float32), np.ones(shape[1], np.float32)
+        answers = (everyone @ seen).astype(float) + 1
+        proportion = (everyone @ right + 0.5) / answers
+        excess = right @ every_item - seen @ proportion.astype(np.float32)
+        score = excess / np.maximum(self.answered, 1).astype(np.float32)
+        score /= max(score.std(), 1e-6)
+        covariance = (score @ right - proportion * (score @ seen)) / answers
+        correlation = covariance / np.sqrt(proportion * (1 - proportion))
+        return Classical(proportion, correlation, score.astype(float))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ogive.data.responses import Responses
+from ogive.data.responses import Patterns, Responses
 from ogive.errors import InputError
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
 from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD, Model
@@ -59,6 +59,10 @@ class Problem:
     @property
     def n_items(self) -> int:
         return self.responses.n_items
+
+    @property
+    def patterns(self) -> Patterns:
+        return self.responses.patterns
 
     @cached_property
     def free(self) -> NDArray[np.bool_]:
