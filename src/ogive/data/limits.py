@@ -1,0 +1,21 @@
+"""The largest data that are taken. Past these, input is refused before it is read in full."""
+
+from __future__ import annotations
+
+from ogive.errors import InputError
+
+LIMITS = {
+    "persons": 10_000_000,
+    "items": 200_000,
+    "responses": 500_000_000,
+    "bytes in a file": 4_000_000_000,
+    "bytes in an unpacked workbook": 1_000_000_000,
+}
+
+
+def check_size(what: str, count: int) -> None:
+    if count > LIMITS[what]:
+        raise InputError(
+            f"The limit is {LIMITS[what]:,} {what}, and here are at least {count:,}. "
+            "Use a part of the data."
+        )

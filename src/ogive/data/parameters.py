@@ -1,0 +1,55 @@
+"""Small tables of item parameters, a row an item: true values, and values to fix."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.data.tokens import MISSING_TOKENS, listed, number_of, quoted, text_of, token_of
+from ogive.errors import InputError
+
+
+def read_parameters(source: Any, wanted: tuple[str, ...]) -> pd.DataFrame:
+    """Those of the `wanted` columns that a file or DataFrame has, by item; NaN where blank."""
+    is_file = isinstance(source, str | os.PathLike)
+    where = os.fspath(source) if is_file else "The table of parameters"
+    table = _read(where) if is_file else source
+    table = table.rename(columns=lambda name: text_of(name).casefold())
+    if "item" not in table and not is_file and not isinstance(table.index, pd.RangeIndex):
+        table = table.rename_axis("item").reset_index()
+    present = [name for name in wanted if name in table]
+    if "item" not in table or not present or table.empty or table.columns.has_duplicates:
+        raise InputError(
+            f"{where} needs a row for each item, a column `item` and columns among "
+            f"{', '.join(wanted)}, each once. Its columns are {listed(table.columns)}."
+        )
+    items = pd.Index(map(text_of, table["item"]), name="item")
+    if items.has_duplicates:
+        raise InputError(f"{where} has more than one row for {listed(items[items.duplicated()])}.")
+    values = {
+        name: [
+            parameter_value(cell, f"{where}, item {quoted(item)}: {name}")
+            for item, cell in zip(items, table[name], strict=True)
+        ]
+        for name in present
+    }
+    return pd.DataFrame(values, index=items)
+
+
+def parameter_value(cell: Any, what: str) -> float:
+    token = token_of(cell)
+    if token in MISSING_TOKENS:
+        return np.nan
+    if (number := number_of(token)) is None:
+        raise InputError(f"{what} must be a number, not {quoted(text_of(cell))}.")
+    return number
+
+
+def _read(path: str) -> pd.DataFrame:
+    try:
+        return pd.read_csv(path, dtype=str, keep_default_na=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
