@@ -1,0 +1,65 @@
+"""A sampler's own options, which are the fields of its dataclass."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from ogive.errors import InputError
+from ogive.sampling.contract import Sampler
+
+
+def options_of(sampler: Sampler) -> dict[str, Any]:
+    """The options as JSON can hold them."""
+    values = {each.name: getattr(sampler, each.name) for each in fields(sampler) if each.init}
+    plain = str | int | float | None
+    return {
+        key: value if isinstance(value, plain) else repr(value) for key, value in values.items()
+    }
+
+
+def with_options(sampler: Sampler, options: Mapping[str, Any]) -> Sampler:
+    """A copy with these options, each converted to its field's type."""
+    if not options:
+        return sampler
+    changes = {}
+    for given, value in options.items():
+        key = given.replace("-", "_")
+        if key not in (known := options_of(sampler)):
+            offer = f"Its options are {', '.join(known)}." if known else "It has none."
+            raise InputError(f"The sampler {sampler.name} has no option {given!r}. {offer}")
+        changes[key] = _converted(sampler, key, value)
+    try:
+        return replace(sampler, **changes)
+    except ValueError as error:
+        raise InputError(f"Options of {sampler.name}: {error}") from None
+
+
+def _converted(sampler: Sampler, key: str, value: Any) -> Any:
+    from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    adapter = TypeAdapter(list[_annotation(sampler, key)], config=config)  # type: ignore[misc,valid-type]
+    reason = ""
+    for candidate in [value, None] if str(value).lower() == "none" else [value]:
+        try:
+            return adapter.validate_python([candidate])[0]
+        except ValidationError as error:
+            reason = reason or error.errors()[0]["msg"].replace("Input", "it")
+    raise InputError(f"The option {key} of {sampler.name} cannot be {value!r}: {reason}.")
+
+
+def _annotation(sampler: Sampler, key: str) -> Any:
+    """The field's type, or its default's if the annotation names something that is not loaded."""
+    from inspect import get_annotations
+    from types import SimpleNamespace
+    from typing import get_type_hints
+
+    owner = next(each for each in type(sampler).__mro__ if key in get_annotations(each))
+    holder = SimpleNamespace(__annotations__={key: get_annotations(owner)[key]})
+    try:
+        return get_type_hints(holder, vars(sys.modules.get(owner.__module__, sys)))[key]
+    except NameError:
+        return Any if (default := getattr(sampler, key)) is None else type(default)

@@ -1,0 +1,137 @@
+"""Finding samplers: installed plugins, or a class that the user names."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from ogive.errors import InputError
+from ogive.sampling import contract
+from ogive.sampling.contract import Sampler
+from ogive.sampling.failures import SamplerError, describe
+from ogive.sampling.options import with_options
+
+type SamplerLike = str | Sampler | type[Sampler]
+
+
+@dataclass
+class Installed:
+    """The samplers by name, the package that each came from, and why any plugin did not load."""
+
+    samplers: dict[str, Sampler] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
+    broken: dict[str, str] = field(default_factory=dict)
+
+    def add(self, entry: EntryPoint) -> None:
+        try:
+            samplers = _samplers_of(entry)
+        except (Exception, SystemExit) as error:
+            self.broken[entry.name] = describe(error)
+            return
+        for sampler in samplers:
+            if sampler.name in self.samplers:
+                owner = self.packages[sampler.name]
+                self.broken[entry.name] = f"The name {sampler.name!r} is taken by {owner}."
+            else:
+                self.samplers[sampler.name] = sampler
+                self.packages[sampler.name] = _package(entry)
+
+
+def installed() -> Installed:
+    """Load every plugin, each on its own."""
+    found = Installed()
+    for entry in _entries():
+        found.add(entry)
+    return found
+
+
+def default_samplers() -> list[Sampler]:
+    """Those that `compare` runs unless told otherwise, quickest first."""
+    ranked = [each for each in installed().samplers.values() if each.default_rank is not None]
+    return sorted(ranked, key=lambda sampler: sampler.default_rank or 0)
+
+
+def resolve_sampler(spec: SamplerLike, options: Mapping[str, Any] | None = None) -> Sampler:
+    """A sampler from its name, `module:Class`, its class or itself, with `options` set."""
+    if isinstance(spec, str):
+        spec = _imported(spec.strip()) if ":" in spec else _named(spec.strip())
+    return with_options(_instance(spec), options or {})
+
+
+def _entries() -> Iterator[EntryPoint]:
+    # This package's own come first, so that no plugin can take a built-in name.
+    entries = entry_points(group="ogive")
+    return iter(
+        sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
+    )
+
+
+def _package(entry: EntryPoint) -> str:
+    return entry.dist.name if entry.dist else entry.name
+
+
+def _samplers_of(entry: EntryPoint) -> list[Sampler]:
+    manager = pluggy.PluginManager("ogive")
+    manager.add_hookspecs(contract)
+    manager.register(entry.load(), entry.name)
+    manager.check_pending()
+    if not manager.hook.ogive_samplers.get_hookimpls():
+        raise SamplerError(f"{entry.value} has no ogive_samplers() marked with @ogive.hookimpl.")
+    return [_instance(each) for batch in manager.hook.ogive_samplers() for each in batch]
+
+
+def _named(name: str) -> Sampler:
+    found = Installed()
+    for entry in _entries():
+        found.add(entry)
+        for candidate in (name, name.lower()):
+            if candidate in found.samplers:
+                return found.samplers[candidate]
+    message = (
+        f"There is no sampler {name!r}. Give module:Class or one of {', '.join(found.samplers)}."
+    )
+    if not found.broken:
+        raise InputError(message)
+    reasons = (f"The plugin {plugin} did not load: {why}" for plugin, why in found.broken.items())
+    raise SamplerError(" ".join([message, *reasons]))
+
+
+def _imported(spec: str) -> Any:
+    module_name, _, attribute = spec.partition(":")
+    module_name = module_name.removesuffix(".py")
+    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
+        raise InputError(f"Cannot read {spec!r}. Write module:Class, as in my_sampler:Slice.")
+    # A console script does not have the working folder on its path, as `python` does.
+    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+        sys.path.append(here)
+    try:
+        module = import_module(module_name)
+    except (Exception, SystemExit) as error:
+        if isinstance(error, ModuleNotFoundError) and error.name == module_name:
+            raise InputError(f"There is no module {module_name!r}, here or installed.") from None
+        raise SamplerError(f"Importing {module_name} failed: {describe(error)}") from error
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        raise InputError(f"The module {module_name} has no {attribute!r}.") from None
+
+
+def _instance(thing: Any) -> Sampler:
+    if isinstance(thing, type) and issubclass(thing, Sampler):
+        try:
+            thing = thing()
+        except Exception as error:
+            raise SamplerError(f"Cannot make a {thing.__name__}: {describe(error)}") from error
+    if not isinstance(thing, Sampler):
+        raise InputError(f"{thing!r} is not a sampler. Subclass ogive.Sampler.")
+    if not isinstance(getattr(thing, "name", None), str):
+        raise InputError(f'{type(thing).__name__} needs a name: add the line name = "…" to it.')
+    return thing

@@ -1,0 +1,121 @@
+"""How long, how many and from which seed: what the user asks of any sampler."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import TYPE_CHECKING
+
+from ogive.errors import InputError
+from ogive.sampling.contract import PLAUSIBLE_VALUES, Sampler
+from ogive.sampling.machine import memory_limit, usable_cores
+
+if TYPE_CHECKING:
+    from ogive.model.problem import Problem
+
+MAX_CHAINS = 1000
+MAX_ITERATIONS = 10**8
+# A run that goes on until it converges stops at this multiple of its first length.
+MAX_EXTENSION = 16
+_SEED_MODULUS = 2**31 - 1  # a prime, so a stride visits every seed before it repeats one
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None leaves a length to the sampler, and the cores to the machine."""
+
+    chains: int = 4
+    warmup: int | None = None
+    draws: int | None = None
+    seed: int = 1
+    cores: int | None = None
+    time_limit: float | None = None  # seconds of sampling; compiling does not count
+    thin: int | None = None
+    keep_abilities: bool = False
+    until_converged: bool = False
+
+    def __post_init__(self) -> None:
+        bounds = {
+            "chains": (1, MAX_CHAINS),
+            "warmup": (0, MAX_ITERATIONS),
+            "draws": (1, MAX_ITERATIONS),
+            "thin": (1, MAX_ITERATIONS),
+            "seed": (0, 2**64 - 1),
+            "cores": (1, 2**16),
+        }
+        for name, (least, most) in bounds.items():
+            value = getattr(self, name)
+            if value is not None or name in ("chains", "seed"):
+                object.__setattr__(self, name, whole_number(name, value, least, most))
+        limit = self.time_limit
+        if limit is not None and not (isinstance(limit, Real) and 0 < limit < math.inf):
+            raise InputError(f"--time-limit takes a number of seconds above 0, not {limit!r}.")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings made definite for one sampler and problem."""
+
+    chains: int
+    warmup: int
+    draws: int
+    thin: int
+    cores: int
+    max_draws: int
+
+
+def whole_number(name: str, value: object, least: int, most: int) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(f"--{name} takes a whole number from {least} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def plan_run(sampler: Sampler, problem: Problem, settings: Settings) -> Plan:
+    """Fill in the sampler's defaults, and refuse a run whose draws would not fit in memory."""
+    warmup = sampler.default_warmup if settings.warmup is None else settings.warmup
+    draws = settings.draws or sampler.default_draws
+    cores = settings.cores or usable_cores()
+    if sampler.approximate:
+        return Plan(1, warmup, 1, 1, cores, 1)
+    thin = settings.thin or max(1, draws // (sampler.default_kept or draws))
+    if thin > draws:
+        raise InputError(f"Thinning by {thin} would keep none of the {draws} draws.")
+    plan = Plan(settings.chains, warmup, draws, thin, cores, draws)
+    needed = _bytes_needed(plan, problem, settings.keep_abilities)
+    if needed > memory_limit():
+        raise InputError(
+            f"{plan.chains:,} chains of {draws:,} draws need about {needed / 1e9:,.1f} GB, and "
+            f"there are {memory_limit() / 1e9:,.1f} GB. Lower --draws or --chains"
+            + (", or leave out --keep-abilities." if settings.keep_abilities else ".")
+        )
+    if not settings.until_converged:
+        return plan
+    return replace(
+        plan, max_draws=draws * max(1, min(MAX_EXTENSION, memory_limit() // needed // 2))
+    )
+
+
+def _bytes_needed(plan: Plan, problem: Problem, keep_abilities: bool) -> int:
+    """Draws are held about three times over: by chain, stacked, and while being summarised."""
+    a_draw = 5 * problem.n_items + 8 + (problem.n_persons if keep_abilities else 0)
+    a_chain = 3 * a_draw * (plan.draws // plan.thin) + (PLAUSIBLE_VALUES + 3) * problem.n_persons
+    return 8 * plan.chains * a_chain
+
+
+def derive_seed(seed: int, *names: object) -> int:
+    """A seed below 2**31 that is unrelated to that of any other seed or names."""
+    digest = hashlib.sha256("\0".join(map(str, (seed, *names))).encode()).digest()
+    return int.from_bytes(digest[:8]) % _SEED_MODULUS
+
+
+def chain_seeds(seed: int, n_chains: int) -> list[int]:
+    """Distinct seeds from 1 to 2**31 − 1. Adding chains does not change the earlier ones'."""
+    first = derive_seed(seed, "chains")
+    stride = 1 + derive_seed(seed, "stride") % (_SEED_MODULUS - 1)
+    return [1 + (first + index * stride) % _SEED_MODULUS for index in range(n_chains)]
