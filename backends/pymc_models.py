@@ -1,0 +1,173 @@
+"""The joint and the marginal model in PyMC."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from numpy.typing import NDArray
+from pymc.distributions import transforms
+from pytensor.gradient import disconnected_grad
+from pytensor.tensor import TensorVariable
+
+from ogive.errors import InputError
+from ogive.model.priors import Distribution, Priors
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLIP
+
+from .layout import SHORT_TEST, Coordinates, answer_groups, pattern_design
+
+# Keeps a logarithm finite where the curve underflows.
+_TINY = 1e-300
+
+
+class _Curves(NamedTuple):
+    """The chance of an answer is least + span·F(scale·ability + shift).
+
+    There is an entry for each item's wrong answer, then for each item's right one. A wrong answer
+    is a right one on the mirrored curve, so nothing is subtracted from 1.
+    """
+
+    scale: TensorVariable
+    shift: TensorVariable
+    least: TensorVariable
+    span: TensorVariable
+
+
+def model_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
+    """All that the model takes from the answers and the grid. It can change with no compile."""
+    return pattern_design(problem) if marginal else answer_groups(problem)
+
+
+def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
+    """Data of the right types, to compile with."""
+    if not marginal:
+        return {"person": np.zeros(2, np.int32), "group": np.zeros(2, np.int32)}
+    vectors = {name: np.ones(2) for name in ("nodes", "weights", "counts")}
+    design = np.ones((2, problem.n_items + 1))
+    return vectors | {"partial": np.zeros(0, np.int32), "design": design}
+
+
+def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
+    if problem.priors is None:
+        raise InputError("A PyMC model needs priors. Choose a preset or a TOML file.")
+    with pm.Model(check_bounds=False, model=None) as model:
+        shared = {name: pm.Data(name, value) for name, value in data.items()}
+        curves = _items(model, problem, problem.priors)
+        if "nodes" in data:
+            log_likelihood = _marginal(problem, curves, **shared)
+        else:
+            model.add_coord("person_id", problem.responses.person_ids)
+            ability = pm.Normal("ability", shape=problem.n_persons, dims="person_id")
+            log_likelihood = _joint(problem, curves, ability, **shared)
+        pm.Potential("log_likelihood", log_likelihood)
+    return model
+
+
+def _items(model: pm.Model, problem: Problem, priors: Priors) -> _Curves:
+    names = np.array(problem.responses.item_names)
+    model.add_coord("item", names)
+    over_items = {"shape": problem.n_items, "dims": "item"}
+    family, mean, sd = priors.slope
+    if family == "log-normal":
+        slope = pm.LogNormal("slope", mean, sd, **over_items)
+    else:
+        slope = pm.TruncatedNormal(
+            "slope", mean, sd, lower=0, default_transform=transforms.log, **over_items
+        )
+    unit = slope if priors.on_difficulty else 1.0
+    _, mean, sd = priors.location
+    threshold = pm.Normal("threshold", mean * unit, sd * unit, **over_items)
+    pm.Deterministic("difficulty", threshold / slope, dims="item")
+
+    coordinates = Coordinates(problem)
+    guess, slip = (pt.as_tensor(coordinates.known[:, column]) for column in (GUESS, SLIP))
+    if (free := coordinates.guess_items).size:
+        model.add_coord("guess_item", names[free])
+        guess = guess[free].set(_asymptote("guess", priors.guess, coordinates.guess_room, free))
+    if (free := coordinates.slip_items).size:
+        model.add_coord("slip_item", names[free])
+        slip = slip[free].set(_asymptote("slip", priors.slip, 1 - guess[free], free))
+    for name, value in (("guess", guess), ("slip", slip)):
+        if name in problem.model.parameters:
+            pm.Deterministic(name, value, dims="item")
+    span = 1 - guess - slip
+    return _Curves(
+        scale=pt.concatenate([-slope, slope]),
+        shift=pt.concatenate([threshold, -threshold]),
+        least=pt.concatenate([slip, guess]) + _TINY,
+        span=pt.concatenate([span, span]),
+    )
+
+
+def _asymptote(
+    name: str, prior: Distribution, room: NDArray | TensorVariable, free: NDArray
+) -> TensorVariable:
+    share = pm.Uniform(
+        f"{name}_share", shape=free.size, dims=f"{name}_item", default_transform=transforms.logodds
+    )
+    value = share * room
+    if prior.family == "beta":
+        density = pm.logp(pm.Beta.dist(*prior[1:]), value)
+    else:
+        log, log_rest = pt.log(value), pt.log1p(-value)
+        density = pm.logp(pm.Normal.dist(*prior[1:]), log - log_rest) - log - log_rest
+    pm.Potential(f"{name}_prior", (density + pt.log(room)).sum())
+    return value
+
+
+def _log_chance(problem: Problem, curves: _Curves, ability: TensorVariable) -> TensorVariable:
+    linear = curves.scale * ability + curves.shift
+    curve = pt.sigmoid(linear) if problem.model.logistic else pt.erfc(-(0.5**0.5) * linear) / 2
+    return pt.log(curves.least + curves.span * curve)
+
+
+def _joint(
+    problem: Problem,
+    curves: _Curves,
+    ability: TensorVariable,
+    person: TensorVariable,
+    group: TensorVariable,
+) -> TensorVariable:
+    return _log_chance(problem, _Curves(*(part[group] for part in curves)), ability[person]).sum()
+
+
+def _marginal(
+    problem: Problem,
+    curves: _Curves,
+    nodes: TensorVariable,
+    weights: TensorVariable,
+    counts: TensorVariable,
+    partial: TensorVariable,
+    design: TensorVariable,
+) -> TensorVariable:
+    log_chance = _log_chance(problem, _Curves(*(part[:, None] for part in curves)), nodes)
+    wrong, right = log_chance[: problem.n_items], log_chance[problem.n_items :]
+    is_complete = pt.ones(problem.n_items)[partial].set(0)
+    by_node = design @ pt.concatenate([right - wrong, wrong[partial], (is_complete @ wrong)[None]])
+    if problem.n_items <= SHORT_TEST:
+        return counts @ pt.log(pt.exp(by_node) @ weights)
+    peak = disconnected_grad(by_node.max(axis=1))
+    return counts @ (peak + pt.log(pt.exp(by_node - peak[:, None]) @ weights))
+
+
+@dataclass(frozen=True)
+class Structure:
+    """All that a compiled model depends on. Problems that share it share one compile."""
+
+    key: tuple
+    marginal: bool
+    problem: Problem = field(compare=False)
+
+    @staticmethod
+    def of(problem: Problem, marginal: bool) -> Structure:
+        n_abilities = 0 if marginal else problem.n_persons
+        key = (problem.model, problem.priors, problem.fixed.tobytes(), n_abilities)
+        return Structure(key, marginal, problem)
+
+    def model(self) -> pm.Model:
+        return build_model(self.problem, _placeholder_data(self.problem, self.marginal))

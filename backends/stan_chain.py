@@ -1,0 +1,168 @@
+"""Running one chain of the Stan program.
+
+The program is started directly, since CmdStanPy's `sample` can neither be stopped from another
+thread nor report progress to anything but its own bars.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from ogive.errors import OgiveError
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLIP
+from ogive.sampling.contract import Chain, Draws
+
+from .layout import SHORT_TEST, Coordinates, answer_groups, pattern_design
+from .recorder import MAX_TREE_DEPTH, Recorder
+
+# ArviZ's names for the first columns of CmdStan's output.
+_STATS = ("lp", "acceptance_rate", "step_size", "tree_depth", "n_steps", "diverging", "energy")
+_METRICS = {"diagonal": "diag_e", "dense": "dense_e"}
+_ITERATION = re.compile(r"Iteration:\s+(\d+)")
+
+
+def stan_data(problem: Problem, marginal: bool) -> str:
+    """The program's data block, as JSON."""
+    coordinates = Coordinates(problem)
+    data = {
+        "n_items": problem.n_items,
+        "logistic_link": int(problem.model.logistic),
+        "n_guesses": coordinates.guess_items.size,
+        "n_slips": coordinates.slip_items.size,
+        "guess_item": coordinates.guess_items + 1,
+        "slip_item": coordinates.slip_items + 1,
+        "fixed_guess": coordinates.known[:, GUESS],
+        "fixed_slip": coordinates.known[:, SLIP],
+        "temper": problem.n_items / SHORT_TEST,
+        # Each form fills in its own part.
+        "group_size": [0] * (2 * problem.n_items),
+        **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial"), 0),
+    }
+    form = _marginal_data(problem) if marginal else _joint_data(problem)
+    return _to_json(data | form | _prior_data(problem))
+
+
+def _joint_data(problem: Problem) -> dict[str, Any]:
+    answers = answer_groups(problem)
+    return {
+        "n_persons": problem.n_persons,
+        "group_size": np.bincount(answers["group"], minlength=2 * problem.n_items),
+        "person": answers["person"] + 1,
+    }
+
+
+def _marginal_data(problem: Problem) -> dict[str, Any]:
+    data = pattern_design(problem)
+    return data | {
+        "n_nodes": data["nodes"].size,
+        "n_patterns": data["counts"].size,
+        "n_partial": data["partial"].size,
+        "partial": data["partial"] + 1,
+        "design": data["design"].astype(np.int8),
+    }
+
+
+def _prior_data(problem: Problem) -> dict[str, Any]:
+    priors = problem.priors
+    assert priors is not None
+    return {
+        "slope_is_log_normal": int(priors.slope.family == "log-normal"),
+        "on_difficulty": int(priors.on_difficulty),
+        "guess_is_beta": int(priors.guess.family == "beta"),
+        "slip_is_beta": int(priors.slip.family == "beta"),
+        "slope_prior": priors.slope[1:],
+        "location_prior": priors.location[1:],
+        "guess_prior": priors.guess[1:],
+        "slip_prior": priors.slip[1:],
+    }
+
+
+def _to_json(values: Mapping[str, Any]) -> str:
+    return json.dumps({name: np.asarray(value).tolist() for name, value in values.items()})
+
+
+def run_chain(
+    program: Path, problem: Problem, chain: Chain, marginal: bool, metric: str, accept: float
+) -> Draws:
+    coordinates = Coordinates(problem)
+    start = coordinates.position(chain.start_items, None if marginal else chain.start_ability)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ogive-stan-")))
+        (folder / "data.json").write_text(stan_data(problem, marginal))
+        (folder / "start.json").write_text(_to_json(coordinates.constrain(start)))
+        output = stack.enter_context((folder / "draws.csv").open("w+", errors="replace"))
+        process = stack.enter_context(
+            subprocess.Popen(
+                [program.absolute(), *_arguments(chain, metric, accept)],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+                errors="replace",
+            )
+        )
+        stack.callback(process.kill)
+        _follow(process, chain, folder)
+        recorder = Recorder(chain, 0 if marginal else problem.n_persons)
+        if _read(output, coordinates, recorder) != chain.warmup + chain.draws:
+            raise OgiveError(f"CmdStan could not write all its draws. Is {folder.parent} full?")
+    return recorder.draws(metric)
+
+
+def _arguments(chain: Chain, metric: str, accept: float) -> list[str]:
+    return (
+        f"random seed={chain.seed} id={chain.index + 1} data file=data.json init=start.json "
+        "output file=draws.csv refresh=1 sig_figs=12 "
+        f"method=sample num_warmup={chain.warmup} num_samples={chain.draws} save_warmup=1 "
+        f"adapt engaged={int(chain.warmup > 0)} delta={accept} "
+        f"algorithm=hmc metric={_METRICS[metric]}"
+    ).split()
+
+
+def _follow(process: subprocess.Popen[str], chain: Chain, folder: Path) -> None:
+    """Report progress until the program ends. If we die, so does it, at its next line."""
+    assert process.stdout is not None
+    messages: deque[str] = deque(maxlen=3)
+    done = 0
+    for line in process.stdout:
+        if found := _ITERATION.match(line):
+            if not done:
+                # Both sides hold the output open, so now not even SIGKILL leaves a file.
+                shutil.rmtree(folder, ignore_errors=True)
+            chain.advance(int(found[1]) - done)
+            done = int(found[1])
+        elif line.strip():
+            messages.append(line.strip())
+    if status := process.wait():
+        raise OgiveError(f"CmdStan stopped with status {status}: {' '.join(messages)}")
+
+
+def _rows(output: IO[str]) -> Iterable[str]:
+    """The whole lines of numbers, between the header and the comments."""
+    return (line for line in output if not line.startswith(("#", "lp__")) and line.endswith("\n"))
+
+
+def _read(output: IO[str], coordinates: Coordinates, recorder: Recorder) -> int:
+    count = 0
+    for line in _rows(output):
+        count += 1
+        *numbers, parameters = line.split(",", len(_STATS))
+        stats = dict(zip(_STATS, map(float, numbers), strict=True))
+        if recorder.passes(stats["n_steps"]):
+            stats["reached_max_treedepth"] = stats["tree_depth"] >= MAX_TREE_DEPTH
+            values = np.split(np.fromstring(parameters, sep=","), coordinates.ends)
+            recorder.keep(*coordinates.assemble(*values), stats)
+    return count

@@ -1,0 +1,148 @@
+// P(correct) = guess + (1 - guess - slip) F(slope * ability - threshold), joint or marginal.
+// Model, priors and form are data, so that one compile serves them all.
+//
+// The speed rests on stanc --O1 keeping every variable as a struct of arrays, which it gives up
+// on meeting append_row, or a single index in a loop: hence sum(x[g:g]) for x[g].
+data {
+  int<lower=1> n_items;
+  int<lower=0, upper=1> logistic_link;
+
+  // The joint form. Answers come in groups: the wrong ones to each item, then the right ones.
+  int<lower=0> n_persons;
+  array[2 * n_items] int<lower=0> group_size;
+  array[sum(group_size)] int<lower=1, upper=n_persons> person;
+
+  // The marginal form. The patterns' log-likelihoods at the nodes are design * log_terms.
+  int<lower=0> n_nodes;  // 0 asks for the joint form
+  int<lower=0> n_patterns;
+  int<lower=0, upper=n_items> n_partial;
+  row_vector[n_nodes] nodes;
+  vector[n_nodes] weights;
+  vector[n_patterns] counts;
+  array[n_partial] int<lower=1, upper=n_items> partial;  // the items that someone left out
+  matrix[n_patterns, n_items + n_partial + 1] design;
+  real<lower=0> temper;  // above 1 for a test so long that its likelihood could underflow
+
+  int<lower=0, upper=n_items> n_guesses;
+  int<lower=0, upper=n_items> n_slips;
+  array[n_guesses] int<lower=1, upper=n_items> guess_item;  // the items whose guess is free
+  array[n_slips] int<lower=1, upper=n_items> slip_item;
+  vector[n_items] fixed_guess;  // 0 where free
+  vector[n_items] fixed_slip;
+
+  int<lower=0, upper=1> slope_is_log_normal;
+  int<lower=0, upper=1> on_difficulty;
+  int<lower=0, upper=1> guess_is_beta;
+  int<lower=0, upper=1> slip_is_beta;
+  vector[2] slope_prior;
+  vector[2] location_prior;
+  vector[2] guess_prior;
+  vector[2] slip_prior;
+}
+transformed data {
+  real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
+  int n_groups = 2 * n_items;
+  int n_terms = cols(design);
+  array[n_groups] int group_end = cumulative_sum(group_size);
+  array[n_groups] int group_start;
+  array[n_groups] int group_item;
+  for (g in 1:n_groups) {
+    group_start[g] = group_end[g] - group_size[g] + 1;
+    group_item[g] = (g - 1) % n_items + 1;
+  }
+  vector[n_groups] is_right = append_row(zeros_vector(n_items), ones_vector(n_items));
+  vector[n_groups] is_wrong = 1 - is_right;
+  vector[n_groups] direction = is_right - is_wrong;
+  vector[n_guesses] guess_room = 1 - fixed_slip[guess_item];
+  matrix[1, n_items] is_complete = rep_matrix(1, 1, n_items);
+  for (j in partial) {
+    is_complete[1, j] = 0;
+  }
+}
+parameters {
+  vector<lower=0>[n_items] slope;
+  vector[n_items] threshold;
+  // Shares of the room that guess + slip < 1 leaves, so that no trajectory can meet a wall.
+  vector<lower=0, upper=1>[n_guesses] guess_share;
+  vector<lower=0, upper=1>[n_slips] slip_share;
+  vector[n_persons] ability;
+}
+model {
+  vector[n_guesses] free_guess = guess_share .* guess_room;
+  vector[n_items] guess = fixed_guess;
+  guess[guess_item] = free_guess;
+  vector[n_slips] slip_room = 1 - guess[slip_item];
+  vector[n_slips] free_slip = slip_share .* slip_room;
+  vector[n_items] slip = fixed_slip;
+  slip[slip_item] = free_slip;
+  target += sum(log(slip_room));
+
+  if (slope_is_log_normal) {
+    slope ~ lognormal(slope_prior[1], slope_prior[2]);
+  } else {
+    slope ~ normal(slope_prior[1], slope_prior[2]);
+  }
+  if (on_difficulty) {
+    target += normal_lupdf(threshold ./ slope | location_prior[1], location_prior[2]);
+    target += -sum(log(slope));
+  } else {
+    threshold ~ normal(location_prior[1], location_prior[2]);
+  }
+  if (guess_is_beta) {
+    free_guess ~ beta(guess_prior[1], guess_prior[2]);
+  } else {
+    target += normal_lupdf(log(free_guess) - log1m(free_guess) | guess_prior[1], guess_prior[2]);
+    target += -sum(log(free_guess) + log1m(free_guess));
+  }
+  if (slip_is_beta) {
+    free_slip ~ beta(slip_prior[1], slip_prior[2]);
+  } else {
+    target += normal_lupdf(log(free_slip) - log1m(free_slip) | slip_prior[1], slip_prior[2]);
+    target += -sum(log(free_slip) + log1m(free_slip));
+  }
+
+  // A wrong answer is a right one on the mirrored curve, so nothing is subtracted from 1.
+  vector[n_groups] scale = direction .* slope[group_item];
+  vector[n_groups] shift = -direction .* threshold[group_item];
+  vector[n_groups] least = is_right .* guess[group_item] + is_wrong .* slip[group_item] + tiny;
+  vector[n_groups] span = (1 - guess - slip)[group_item];
+
+  if (n_nodes > 0) {
+    matrix[n_groups, n_nodes] linear = scale * nodes + rep_matrix(shift, n_nodes);
+    matrix[n_groups, n_nodes] curve;
+    if (logistic_link) {
+      curve = inv_logit(linear);
+    } else {
+      curve = Phi(linear);
+    }
+    matrix[n_groups, n_nodes] log_chance
+        = log(rep_matrix(least, n_nodes) + diag_pre_multiply(span, curve));
+    matrix[n_items, n_nodes] log_wrong = log_chance[1:n_items];
+    matrix[n_terms, n_nodes] log_terms;
+    log_terms[1:n_items] = log_chance[(n_items + 1):n_groups] - log_wrong;
+    if (n_partial > 0) {
+      log_terms[(n_items + 1):(n_terms - 1)] = log_wrong[partial];
+    }
+    log_terms[n_terms:n_terms] = is_complete * log_wrong;
+    if (temper <= 1) {
+      target += dot_product(counts, log(exp(design * log_terms) * weights));
+    } else {
+      // A soft maximum rescales each pattern and cancels exactly; max() would need a loop.
+      matrix[n_patterns, n_nodes] by_node = design * log_terms;
+      vector[n_patterns] peak = temper * log(exp(by_node / temper) * weights);
+      matrix[n_patterns, n_nodes] rescaled = exp(by_node - rep_matrix(peak, n_nodes));
+      target += dot_product(counts, peak + log(rescaled * weights));
+    }
+  } else {
+    ability ~ std_normal();
+    for (g in 1:n_groups) {
+      vector[group_size[g]] linear
+          = fma(sum(scale[g:g]), ability[person[group_start[g]:group_end[g]]], sum(shift[g:g]));
+      if (logistic_link) {
+        target += sum(log(fma(sum(span[g:g]), inv_logit(linear), sum(least[g:g]))));
+      } else {
+        target += sum(log(fma(sum(span[g:g]), Phi(linear), sum(least[g:g]))));
+      }
+    }
+  }
+}
