@@ -2,27 +2,40 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
+from ogive.data.answers import Answers, read_answers
+from ogive.data.marking import mark
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
+from ogive.data.screening import Tally, find_faults, item_rest
+from ogive.data.tables import open_table
+from ogive.data.tokens import BLANK, Finding, listed, matches, places, shown
 from ogive.errors import InputError
 
-
-class Finding(NamedTuple):
-    kind: str
-    items: tuple[str, ...]
-    message: str
+__all__ = ["Dataset", "Finding", "load_dataset", "load_for_scoring"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """Responses, with all that is needed to give every person and item its place in the output.
+
+    `responses` is what gets fitted: every person, and the items that can be estimated.
+    `all_responses` has the other items too. `options` repeat the scoring without the key's file.
+    """
+
     source: str
     options: DataOptions
     all_responses: Responses
@@ -33,19 +46,36 @@ class Dataset:
     def item_names(self) -> tuple[str, ...]:
         return self.all_responses.item_names
 
-    @property
+    @cached_property
     def estimated(self) -> NDArray[np.bool_]:
-        return np.isin(self.item_names, self.responses.item_names)
+        """Which of `item_names` are in `responses`."""
+        fitted = set(self.responses.item_names)
+        return np.array([name in fitted for name in self.item_names])
 
     def item_table(self) -> pd.DataFrame:
-        frame = pd.DataFrame(self.all_responses.to_matrix())
-        rest = frame.rsub(frame.sum(axis=1), axis=0)
-        columns = {"item": self.item_names, "answers": frame.count()}
-        columns |= {"proportion_correct": frame.mean(), "item_rest": frame.corrwith(rest)}
-        return pd.DataFrame(columns | {"estimated": self.estimated, "flags": ""})
+        """Classical statistics of all items, and the kinds of finding that name each."""
+        return self._item_table.copy()
+
+    @cached_property
+    def _item_table(self) -> pd.DataFrame:
+        tally = Tally.of(self.all_responses)
+        flags = defaultdict(list)
+        for finding in self.findings:
+            for name in finding.items:
+                flags[name].append(finding.kind)
+        return pd.DataFrame(
+            {
+                "item": self.item_names,
+                "answers": tally.answers,
+                "proportion_correct": np.where(tally.answers, tally.proportion, np.nan),
+                "item_rest": item_rest(self.all_responses, tally, tally.varies)[0],
+                "estimated": self.estimated,
+                "flags": ["; ".join(flags[name]) for name in self.item_names],
+            }
+        )
 
     def to_json(self) -> dict[str, Any]:
-        table = self.item_table()
+        table = self._item_table
         return {
             "source": self.source,
             "options": self.options.to_json(),
@@ -53,17 +83,157 @@ class Dataset:
             "items": table.astype(object).where(table.notna(), None).to_dict("list"),
         }
 
+    def __repr__(self) -> str:
+        size = f"{self.responses.n_persons:,} persons × {len(self.item_names):,} items"
+        messages = (finding.message for finding in self.findings)
+        return "\n".join([f"<Dataset {shown(self.source)}: {size}>", *messages])
+
 
 def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = True) -> Dataset:
+    """Read a file, DataFrame or array. Without `screen`, every item is fitted as it is."""
+    options = options or DataOptions()
     if isinstance(data, Dataset):
+        if options != DataOptions():
+            raise InputError("This Dataset is read already. Give the options to `load_dataset`.")
         return data
-    source = Path(data).name if isinstance(data, str | Path) else "data"
-    responses = getattr(data, "responses", data)
-    if not isinstance(responses, Responses):
-        frame = pd.read_csv(data, dtype={"id": str}) if source != "data" else pd.DataFrame(data)
-        ids = frame.pop("id").to_numpy() if "id" in frame else None
-        if not (frame.isin([0, 1]) | frame.isna()).all(axis=None):
-            raise InputError("Responses must be 0, 1 or missing.")
-        names = None if isinstance(data, np.ndarray) else tuple(map(str, frame.columns))
-        responses = Responses.from_matrix(frame.to_numpy(float), ids, names)
-    return Dataset(source, options or DataOptions(), responses, responses)
+    with _naming(data) as source:
+        answers = _scored_answers(data, options) or read_answers(open_table(data, options), options)
+        responses, answers, options = mark(answers, options)
+        options = replace(options, id=options.id or answers.id_column or None)
+        fitted, findings = responses, list(answers.findings)
+        if screen:
+            tally = Tally.of(responses)
+            findings += find_faults(responses, tally, options, answers)
+            fitted = _arranged(responses, np.flatnonzero(tally.varies).tolist())
+    return Dataset(source, options, responses, fitted, (*findings, *_empty_persons(fitted)))
+
+
+def load_for_scoring(
+    data: Any, item_names: Sequence[str], stored: DataOptions, options: DataOptions | None = None
+) -> Dataset:
+    """New persons' responses to a fit's items, in the fit's order, scored as the fit's were.
+
+    The data may hold the items in any order, only some of them, and other columns too.
+    `options` say how this file is laid out, and override the `stored` ways of scoring.
+    """
+    options = options or DataOptions()
+    with _naming(data) as source:
+        if (answers := _scored_answers(data, options)) is None:
+            table = open_table(data, options)
+            options = _inherited(options, stored, table.names)
+            answers = read_answers(table, options)
+        found = matches(item_names, answers.item_names)
+        present = [name for name, i in zip(item_names, found, strict=True) if i is not None]
+        if not present:
+            raise InputError(
+                f"None of the fit's items ({listed(item_names)}) is among "
+                f"{listed(answers.item_names)}. Items are matched by name."
+            )
+        answers = _only_fitted(answers, found, item_names, stored)
+        turned = places("--reverse", options.reverse, item_names) if options.reverse else []
+        reverse = {item_names[i] for i in turned} if turned else _stored_reversals(data, stored)
+        options = replace(options, reverse=[name for name in present if name in reverse])
+        responses, answers, options = mark(replace(answers, item_names=tuple(present)), options)
+    responses = _widened(responses, tuple(item_names))
+    findings = (*answers.findings, *_empty_persons(responses))
+    return Dataset(source, options, responses, responses, findings)
+
+
+@contextmanager
+def _naming(data: Any) -> Iterator[str]:
+    """The data's name, which is also put before any error about a file."""
+    if not isinstance(data, str | os.PathLike):
+        yield getattr(data, "source", "data") if isinstance(data, Dataset) else "data"
+        return
+    try:
+        yield Path(data).name
+    except InputError as error:
+        if not Path(data).is_file():
+            raise
+        raise InputError(f"{shown(Path(data).name)}: {error}") from None
+
+
+def _scored(data: Any) -> Responses | None:
+    """The responses in an object of our own, such as a Dataset or a Simulation."""
+    inside = (data, getattr(data, "all_responses", None), getattr(data, "responses", None))
+    return next((part for part in inside if isinstance(part, Responses)), None)
+
+
+def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
+    if (responses := _scored(data)) is None:
+        return None
+    if unused := sorted(options.to_json().keys() - {"drop", "reverse", "keep"}):
+        raise InputError(f"These responses are scored already, so --{unused[0]} does not apply.")
+    names, ids = responses.item_names, responses.person_ids
+    answers = Answers(_matrix(responses), [BLANK, "0", "1"], ids, names, lambda row, _: row + 1)
+    dropped = set(places("--drop", options.drop, names))
+    return answers.select([i for i in range(len(names)) if i not in dropped])
+
+
+def _matrix(responses: Responses) -> sparse.csr_array:
+    """1 for wrong and 2 for right, since a sparse matrix takes 0 for absent."""
+    parts = (responses.correct + 1, responses.item, responses.offsets.astype(np.int32))
+    return sparse.csr_array(parts, shape=(responses.n_persons, responses.n_items))
+
+
+def _arranged(responses: Responses, items: list[int]) -> Responses:
+    """Only these items, which are in rising order."""
+    if len(items) == responses.n_items:
+        return responses
+    matrix = _matrix(responses)[:, np.array(items, dtype=np.int32)]
+    return Responses(
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data - 1,
+        responses.person_ids,
+        tuple(responses.item_names[i] for i in items),
+    )
+
+
+def _widened(responses: Responses, names: tuple[str, ...]) -> Responses:
+    if responses.item_names == names:
+        return responses
+    place = np.array(places("The data", responses.item_names, names), np.int32)
+    return replace(responses, item=place[responses.item], item_names=names)
+
+
+def _inherited(options: DataOptions, stored: DataOptions, columns: list[str]) -> DataOptions:
+    changes = {
+        name: getattr(options, name) or getattr(stored, name) for name in ("missing", "wrong")
+    }
+    ways = ("key", "recode", "cut")
+    if all(getattr(options, name) is None for name in ways):
+        changes |= {name: getattr(stored, name) for name in ways}
+    if options.id is None and stored.id in columns:
+        changes["id"] = stored.id
+    if not options.long and set(stored.long) <= set(columns):
+        changes["long"] = stored.long
+    # A column that the fit dropped is no id either.
+    changes["drop"] = (*options.drop, *(name for name in stored.drop if name in columns))
+    return replace(options, **changes)
+
+
+def _stored_reversals(data: Any, stored: DataOptions) -> set[str]:
+    """A Dataset's items have been turned the right way already."""
+    return set() if isinstance(data, Dataset) else set(stored.reverse)
+
+
+def _only_fitted(
+    answers: Answers, found: list[int | None], item_names: Sequence[str], stored: DataOptions
+) -> Answers:
+    columns = [place for place in found if place is not None]
+    expected = {answers.item_names[place] for place in columns} | set(stored.drop)
+    if ignored := [name for name in answers.item_names if name not in expected]:
+        message = f"Ignored, as the fit has no estimates for them: {listed(ignored)}."
+        answers = answers.noting("ignored", ignored, message)
+    if absent := [name for name, place in zip(item_names, found, strict=True) if place is None]:
+        message = f"Items of the fit that are not in the data: {listed(absent)}."
+        answers = answers.noting("absent", absent, message)
+    return answers.select(columns)
+
+
+def _empty_persons(responses: Responses) -> Iterator[Finding]:
+    if len(empty := responses.person_ids[responses.answered == 0]):
+        more = f" and {len(empty) - 5:,} more" if len(empty) > 5 else ""
+        names = listed(map(str, empty[:5])) + more
+        yield Finding("no answers", (), f"Persons with no answers, who get no ability: {names}.")

@@ -1,5 +1,7 @@
 """How to read and score a data file. The command line's options are made from these fields."""
 
+# ruff: noqa: RUF009
+
 from __future__ import annotations
 
 import csv

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ogive.data.tokens import MISSING_TOKENS, listed, number_of, quoted, text_of, token_of
+from ogive.data import files
+from ogive.data.options import DataOptions
+from ogive.data.tables import from_rows
+from ogive.data.tokens import BLANK, MISSING_TOKENS, listed, number_of, quoted, text_of, token_of
 from ogive.errors import InputError
 
 
@@ -49,7 +53,11 @@ def parameter_value(cell: Any, what: str) -> float:
 
 
 def _read(path: str) -> pd.DataFrame:
+    files.check_file(Path(path))
     try:
-        return pd.read_csv(path, dtype=str, keep_default_na=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+        table = from_rows(files.table_rows(Path(path), DataOptions()), header=None)
+        cells = np.concatenate([block.cells for block in table.blocks])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    frame = pd.DataFrame(cells, columns=table.names)
+    return frame.loc[(cells != BLANK).any(axis=1), frame.columns != BLANK]

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+from ogive.errors import InputError
 
 BLANK = ""
 # What R, SAS, SPSS, Stata, Excel, pandas and databases write for a missing value.
 MISSING_TOKENS = frozenset({BLANK, "na", "n/a", "nan", ".", "null", "<na>", "#n/a", "#null!"})
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|\.\d+)(e[+-]?\d{1,2})?")
+
+
+class Finding(NamedTuple):
+    """Something about the data that the user should know, and the items that it concerns."""
+
+    kind: str
+    items: tuple[str, ...]
+    message: str
 
 
 def text_of(value: Any) -> str:
@@ -56,3 +67,32 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 def joined(parts: Sequence[str], most: int, separator: str = ", ") -> str:
     more = f" and {len(parts) - most:,} more" if len(parts) > most else ""
     return separator.join(parts[:most]) + more
+
+
+def as_option(option: str, values: Sequence[str]) -> str:
+    """An option that can be pasted into a shell, unless it is too long to show."""
+    cells = ['"' + v.replace('"', '""') + '"' if re.search('[,"]', v) else v for v in values]
+    text = ",".join(cells)
+    if len(text) > 300 or not text.isprintable():
+        return f"{option} and their names"
+    return f"{option}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
+def matches(wanted: Iterable[str], names: Sequence[str]) -> list[int | None]:
+    """Where each wanted name stands. Letter case matters only where it tells two names apart."""
+    exact = {name: place for place, name in enumerate(names)}
+    loose: dict[str, int | None] = {}
+    for place, name in enumerate(names):
+        loose[name.casefold()] = None if name.casefold() in loose else place
+    wanted = list(wanted)
+    taken = {exact[name] for name in wanted if name in exact}
+    loose = {name: place for name, place in loose.items() if place not in taken}
+    return [exact.get(name, loose.get(name.casefold())) for name in wanted]
+
+
+def places(option: str, wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """Like `matches`, for names that have to be there."""
+    found = matches(wanted, names) if wanted else []
+    if unknown := [name for name, place in zip(wanted, found, strict=True) if place is None]:
+        raise InputError(f"{option} names {listed(unknown)}, but the data have {listed(names)}.")
+    return [place for place in found if place is not None]

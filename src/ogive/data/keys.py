@@ -1,0 +1,61 @@
+"""The right choices of a multiple-choice test."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from ogive.data import files
+from ogive.data.limits import LIMITS
+from ogive.data.options import DataOptions
+from ogive.data.tokens import MISSING_TOKENS, as_option, listed, matches, text_of, token_of
+from ogive.errors import InputError
+
+
+def resolve_key(options: DataOptions, names: Sequence[str]) -> dict[str, str]:
+    """Each item's right choice, or several joined by `|`."""
+    key = _read(options, names) if isinstance(options.key, str) else options.key
+    if not isinstance(key, dict):
+        if len(key) != len(names):
+            raise InputError(
+                f"The key has {len(key)} choices for {len(names)} items ({listed(names)}). "
+                "Give one for each item that is not dropped, or a file with the columns item,key."
+            )
+        key = dict(zip(names, key, strict=True))
+    choices, found = list(key.values()), matches(names, list(key))
+    key = {name: "" if i is None else choices[i] for name, i in zip(names, found, strict=True)}
+    if lacking := [name for name in names if token_of(key[name]) in MISSING_TOKENS]:
+        raise InputError(
+            f"The key has no choice for {listed(lacking)}. Add them to it, or use "
+            f"{as_option('--drop', [*options.drop, *lacking])}."
+        )
+    return key
+
+
+def _read(options: DataOptions, names: Sequence[str]) -> dict[str, str] | list[str]:
+    """Names above or beside their choices, or the choices alone in the order of the items."""
+    text = options.key
+    if "," in text and (len(text) > 255 or not Path(text).is_file()):
+        return [choice.strip() for choice in text.split(",")]
+    files.check_file(Path(text))
+    try:
+        rows = files.table_rows(Path(text), DataOptions(encoding=options.encoding))
+        lines = [list(map(text_of, cells)) for _, cells in islice(rows, 2 * LIMITS["items"])]
+    except InputError as error:
+        raise InputError(f"The key {text}: {error}") from None
+    lines = [line for line in lines if any(line)]
+    if len(lines) == 1:
+        return list(lines[0][0]) if len(lines[0]) == 1 else list(filter(None, lines[0]))
+    if all(len(line) == 1 for line in lines):
+        return [line[0] for line in lines]
+    down = [(line[0], line[1]) for line in lines if len(line) > 1]
+    across = list(zip(lines[-2], lines[-1], strict=False))
+    known = {name.casefold() for name in names}
+    pairs = max(down, across, key=lambda pairs: sum(n.casefold() in known for n, _ in pairs))
+    key = dict(pairs)
+    if twice := [name for name, choice in pairs if name and key[name] != choice]:
+        raise InputError(f"The key {text} has more than one entry for {listed(twice)}.")
+    if pairs is across and len(lines) > 2:
+        raise InputError(f"The key {text} should be a row of names and one row of choices.")
+    return key

@@ -1,0 +1,239 @@
+"""Checks that come before any sampling, because a fit would hide what they find."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from ogive.data.answers import Answers
+from ogive.data.options import DataOptions
+from ogive.data.responses import Responses
+from ogive.data.tokens import Finding, as_option, joined, listed, places, shown, token_of
+from ogive.errors import InputError
+
+type Array = NDArray[np.float64]
+
+# A correlation nearer to 0 than this is too weak to refuse an item for, or to rely on.
+_WEAK = 0.1
+# At most this share of sound data sets is refused, or gets a distractor flagged.
+_FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
+# Larger data are screened on a random part with this many responses in all, and for each item.
+_SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
+_BATCH = 250_000
+
+
+class Tally(NamedTuple):
+    """How often each item was answered, and how often rightly."""
+
+    answers: NDArray[np.int64]
+    right: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, responses: Responses) -> Tally:
+        counts = np.zeros(2 * responses.n_items, np.int64)
+        for batch in responses.batches(_BATCH):
+            counts += np.bincount(2 * batch.item + batch.correct, minlength=len(counts))
+        return cls(counts[::2] + counts[1::2], counts[1::2])
+
+    @property
+    def proportion(self) -> Array:
+        return self.right / np.maximum(self.answers, 1)
+
+    @property
+    def varies(self) -> NDArray[np.bool_]:
+        return (self.right > 0) & (self.right < self.answers)
+
+
+def item_rest(responses: Responses, tally: Tally, among: NDArray[np.bool_]) -> tuple[Array, Array]:
+    """Each item's correlation with the score on the others `among`, and the persons it rests on."""
+    sums = np.zeros((3, 2 * responses.n_items))
+    for batch in responses.batches(_BATCH):
+        rest, has_rest = _rest_scores(batch, tally, among)
+        cell = (2 * batch.item + batch.correct).astype(np.intp)
+        sums += [np.bincount(cell, values, sums.shape[1]) for values in (has_rest, rest, rest**2)]
+    (n, total, squares), (n_right, total_right, _) = sums[:, ::2] + sums[:, 1::2], sums[:, 1::2]
+    spread = (n * squares - total**2) * n_right * (n - n_right)
+    covariance = n * total_right - n_right * total
+    correlation = covariance / np.sqrt(np.where(spread > 1e-9, spread, np.nan))
+    return correlation.clip(-1, 1), n
+
+
+def _rest_scores(
+    responses: Responses, tally: Tally, among: NDArray[np.bool_]
+) -> tuple[Array, NDArray[np.bool_]]:
+    """For each response, the person's mean on the other items, each taken from its own mean.
+
+    That allows for booklets of unequal difficulty, and is the usual rest score in complete data.
+    """
+    counted = among.astype(float).take(responses.item)
+    excess = (responses.correct - tally.proportion.take(responses.item)) * counted
+    others = np.repeat(responses.sum_by_person(counted), responses.answered) - counted
+    rest = np.repeat(responses.sum_by_person(excess), responses.answered) - excess
+    return rest / np.maximum(others, 1), others > 0
+
+
+def find_faults(
+    responses: Responses, tally: Tally, options: DataOptions, answers: Answers | None
+) -> list[Finding]:
+    """What the user should know. Raises where a fit would mislead."""
+    findings = list(_unestimable(responses, tally))
+    sample, cells = _sample(responses)
+    tally = tally if sample is responses else Tally.of(sample)
+    forward = _forward(sample, tally)
+    if options.key is not None and answers is not None:
+        choices = answers.codes.data[cells]
+        findings += _distractors(sample, tally, forward, choices, answers.texts, options)
+    correlation, n = item_rest(sample, tally, forward)
+    error = 1 / np.sqrt(np.maximum(n - 1, 1))
+    clear = special.ndtri(_FALSE_REFUSALS / responses.n_items) * error
+    against = correlation < np.minimum(clear, -_WEAK)
+    findings += _opposed(responses.item_names, against, correlation, options, findings)
+    unrelated = correlation < np.maximum(_WEAK, 2 * error)
+    unrelated &= correlation + 2 * error < _typical(correlation, tally)
+    if names := _names(responses.item_names, unrelated & ~against):
+        message = (
+            f"Unrelated to the other items, or nearly so: {listed(names)}. "
+            "Leave out with --drop any that is not an item."
+        )
+        findings.append(Finding("unrelated", names, message))
+    return findings
+
+
+def _typical(correlation: Array, tally: Tally) -> Array:
+    """The correlation of an ordinary item of each one's difficulty: less if few fail or pass."""
+    proportion = np.where(tally.varies, tally.proportion, 0.5)
+    ceiling = np.exp(-0.5 * special.ndtri(proportion) ** 2) / np.sqrt(proportion * (1 - proportion))
+    known = (correlation / ceiling)[np.isfinite(correlation)]
+    return ceiling * (np.median(known) if len(known) else 0)
+
+
+def _names(names: tuple[str, ...], which: NDArray[np.bool_]) -> tuple[str, ...]:
+    return tuple(names[place] for place in np.flatnonzero(which))
+
+
+def _unestimable(responses: Responses, tally: Tally) -> Iterator[Finding]:
+    usable = _names(responses.item_names, tally.varies)
+    if len(usable) < 3:
+        count = ("No item has", "Only one item has", "Only two items have")[len(usable)]
+        raise InputError(
+            f"{count} both right and wrong answers{f' ({listed(usable)})' if usable else ''}. "
+            "Two items or fewer do not identify the model: it takes at least three."
+        )
+    if responses.answered.max() < 2:
+        raise InputError("Nobody answered more than one item, which does not identify the model.")
+    answered = tally.answers > 0
+    for kind, which, reason in (
+        ("empty", ~answered, "nobody answered them"),
+        ("constant", answered & (tally.right == tally.answers), "all their answers are right"),
+        ("constant", answered & (tally.right == 0), "all their answers are wrong"),
+    ):
+        if names := _names(responses.item_names, which):
+            yield Finding(kind, names, f"Items not estimated, as {reason}: {listed(names)}.")
+
+
+def _sample(responses: Responses) -> tuple[Responses, slice | NDArray[np.bool_]]:
+    """Some persons' responses, and where those stand among all responses."""
+    share = max(_SAMPLE, _SAMPLE_PER_ITEM * responses.n_items) / responses.n_responses
+    if share >= 1:
+        return responses, slice(None)
+    chosen = np.random.default_rng(0).random(responses.n_persons) < share
+    cells = np.repeat(chosen, responses.answered)
+    offsets = np.concatenate([[0], np.cumsum(responses.answered[chosen])])
+    item, correct, ids = responses.item[cells], responses.correct[cells], responses.person_ids
+    return Responses(offsets, item, correct, ids[chosen], responses.item_names), cells
+
+
+def _forward(responses: Responses, tally: Tally) -> NDArray[np.bool_]:
+    """The larger of the two sides of the items' first principal component.
+
+    Item–rest correlations alone will not do: with half of the items reversed, all are near 0.
+    """
+    proportion = tally.proportion
+    norm = np.sqrt(np.where(tally.varies, tally.answers * proportion * (1 - proportion), 1))
+    scaled = (responses.correct - proportion.take(responses.item)) / norm.take(responses.item)
+    shape = (responses.n_persons, responses.n_items)
+    matrix = sparse.csr_array((scaled, responses.item, responses.offsets.astype(np.int32)), shape)
+    transposed = matrix.T
+    loading = tally.varies * np.linspace(1.1, 0.9, responses.n_items)
+    for _ in range(12):
+        # Power iteration, with most of each item's correlation with itself taken out.
+        loading = transposed @ (matrix @ loading) - 0.8 * loading
+        loading /= max(np.abs(loading).max(), 1e-300)
+    return loading > 0 if (loading > 0).sum() >= (loading < 0).sum() else loading < 0
+
+
+def _opposed(
+    names: tuple[str, ...],
+    against: NDArray[np.bool_],
+    correlation: Array,
+    options: DataOptions,
+    findings: list[Finding],
+) -> list[Finding]:
+    kept = np.full(len(names), options.keep == ("all",))
+    if not kept.any():
+        kept[places("--keep", options.keep, names)] = True
+    if not (refused := _names(names, against & ~kept)):
+        opposed = _names(names, against)
+        message = f"Kept, though they run against the other items: {listed(opposed)}."
+        return [Finding("reversed", opposed, message)] if opposed else []
+    values = [f"{shown(names[i])} ({correlation[i]:.2f})" for i in np.flatnonzero(against & ~kept)]
+    lines = [
+        "Items that run against the rest, with their correlation with it: "
+        f"{joined(values, 12)}. The model would give them wrong values."
+    ]
+    if 3 * against.sum() > len(names):
+        lines.append(
+            f"It may as well be the others that are reversed: {listed(_names(names, ~against))}."
+        )
+    lines += [f.message for f in findings if f.kind == "distractor" and f.items[0] in refused][:12]
+    # An item that is refused once reversed was right before.
+    turned = [
+        name
+        for name in (*options.reverse, *refused)
+        if (name in refused) != (name in options.reverse)
+    ]
+    mend = as_option("--reverse", turned) if turned else "no --reverse"
+    lines.append(
+        f"{'Mend the key' if options.key else f'Score them the other way with {mend}'}, "
+        f"leave them out with {as_option('--drop', [*options.drop, *refused])}, "
+        f"or fit them as they are with {as_option('--keep', [*options.keep, *refused])}."
+    )
+    raise InputError("\n".join(lines))
+
+
+def _distractors(
+    responses: Responses,
+    tally: Tally,
+    among: NDArray[np.bool_],
+    choices: NDArray,
+    texts: list[str],
+    options: DataOptions,
+) -> Iterator[Finding]:
+    """Wrong choices whose takers do clearly better on the other items than the key's takers."""
+    rest, has_rest = _rest_scores(responses, tally, among)
+    token, _ = pd.factorize(np.array([token_of(text) for text in texts], dtype=object))
+    spelling = dict(zip(token[::-1], texts[::-1], strict=True))
+    choice = np.where(responses.correct, -1, token[choices])
+    cells = pd.DataFrame({"item": responses.item, "choice": choice, "rest": rest})[has_rest]
+    groups = cells.groupby(["item", "choice"])["rest"].agg(["mean", "size"]).reset_index()
+    key = groups[groups["choice"] < 0].set_index("item")
+    rivals = groups[(groups["choice"] >= 0) & (groups["size"] >= 5)]
+    rivals = rivals.join(key, on="item", rsuffix="_key")
+    spread = rivals["item"].map(cells.groupby("item")["rest"].std())
+    rivals["lead"] = (rivals["mean"] - rivals["mean_key"]) / spread
+    z = rivals["lead"] / np.sqrt(1 / rivals["size"] + 1 / rivals["size_key"])
+    clear = rivals[z > -special.ndtri(_FALSE_FLAGS / max(len(rivals), 1))]
+    for rival in clear.loc[clear.groupby("item")["lead"].idxmax()].to_dict("records"):
+        name = responses.item_names[rival["item"]]
+        if name not in options.reverse:
+            message = (
+                f"{shown(name)}: the {rival['size']:,} who chose "
+                f"{shown(spelling[rival['choice']] or 'nothing')} do better on the other items, by "
+                f"{rival['lead']:.1f} SD, than those who chose the key, {shown(options.key[name])}."
+            )
+            yield Finding("distractor", (name,), message)
