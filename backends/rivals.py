@@ -24,16 +24,16 @@ MAX_DESIGN_CELLS = 20_000_000
 
 @dataclass(frozen=True)
 class _Nuts(Sampler):
-    metric: str = "auto"
+    metric: str = "diagonal"
     target_accept: float = 0.8
 
     # What the library offers beside a diagonal metric, for correlated parameters.
     correlated_metric: ClassVar[str] = "dense"
 
     def __post_init__(self) -> None:
-        metrics = ("auto", "diagonal", self.correlated_metric)
+        metrics = ("diagonal", self.correlated_metric)
         if self.metric not in metrics:
-            raise InputError(f"{self.name}: metric must be one of {', '.join(metrics)}.")
+            raise InputError(f"{self.name}: metric must be {' or '.join(metrics)}.")
         if not 0 < self.target_accept < 1:
             raise InputError(f"{self.name}: target_accept must be between 0 and 1.")
 
@@ -50,9 +50,6 @@ class _Nuts(Sampler):
                 "Use the sampler collapsed."
             )
         return self.unavailable()
-
-    def _metric(self, problem: Problem, run: Run) -> str:
-        return "diagonal" if self.metric == "auto" else self.metric
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,10 @@ class Stan(_Nuts):
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
         from .stan_chain import run_chain
 
-        program, metric = cmdstan.executable(), self._metric(problem, run)
+        program = cmdstan.executable()
         return run.map(
             lambda chain: run_chain(
-                program, problem, chain, self.marginal, metric, self.target_accept
+                program, problem, chain, self.marginal, self.metric, self.target_accept
             ),
             run.chains,
         )
@@ -96,8 +93,7 @@ class PyMC(_Nuts):
         self._compiled(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        metric = self._metric(problem, run)
-        return self._compiled(problem).sample(problem, run, metric, self.target_accept)
+        return self._compiled(problem).sample(problem, run, self.metric, self.target_accept)
 
     def _compiled(self, problem: Problem) -> Any:
         from .pymc_chain import compiled
