@@ -5,6 +5,12 @@ from typing import Any
 
 # Names load on first use, so that `ogive --help` imports no numerical library.
 _HOMES = {
+    "fit": "fitting",
+    "compare": "comparing",
+    "load": "loading",
+    "report": "loading",
+    "Fit": "results.fit",
+    "Comparison": "results.comparison",
     "InputError": "errors",
     "OgiveError": "errors",
     "Responses": "data.responses",

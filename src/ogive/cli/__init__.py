@@ -1,1 +1,86 @@
-"""The command line: a thin skin over the Python API."""
+"""The command line: a thin skin over the Python API.
+
+Each command is the function `command` of the module with its name. Those modules import the API
+inside that function, so that `--help` loads no numerical library.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from ogive.cli.shared import BAD_INPUT, FAILED, INTERRUPTED
+from ogive.errors import InputError, OgiveError
+
+COMMANDS = [
+    "fit",
+    "compare",
+    "simulate",
+    "report",
+    "samplers",
+]
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_ogive)
+    for name in COMMANDS:
+        app.command(name)(import_module(f"ogive.cli.{name}").command)
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ogive {version('ogive')}")
+        raise typer.Exit
+
+
+def _ogive(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Fit item response models with interchangeable samplers, and compare them side by side.
+
+    Exit status: 0 done; 1 a sampler failed; 2 bad input; 3 results written, but the fit did not
+    converge or converged samplers disagree.
+    """
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command and exit. OGIVE_TRACEBACK=1 shows errors in full."""
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
+    try:
+        build_app()(arguments, prog_name="ogive")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("OGIVE_TRACEBACK"):
+            raise
+        sys.exit(_explain(error))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _explain(error: Exception) -> int:
+    from ogive.results.wording import printable
+    from ogive.sampling.failures import describe
+
+    if isinstance(error, MemoryError):
+        error = InputError("Out of memory. Ask for fewer draws, chains or persons.")
+    hint = "" if isinstance(error, OgiveError) else ". Set OGIVE_TRACEBACK=1 for the details."
+    print(f"Error: {printable(describe(error))}{hint}", file=sys.stderr)
+    return BAD_INPUT if isinstance(error, InputError) else FAILED

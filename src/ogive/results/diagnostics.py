@@ -157,7 +157,7 @@ def _mixing(batch: Array, tails: Array | list[Array]) -> list[Array]:
     rhat, scores = _rank_rhat(halves)
     low, high = (_ess((halves <= tail[:, None, None]).astype(float)) for tail in tails)
     # An indicator that never changes has as many effective draws as draws, as in ArviZ.
-    tail = np.nan_to_num(np.fmin(low, high), nan=halves[0].size)
+    tail = np.nan_to_num([low, high], nan=halves[0].size).min(axis=0)
     bulk = _ess(scores)
     return [bulk, np.where(np.isnan(bulk), np.nan, tail), rhat]
 

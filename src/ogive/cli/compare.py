@@ -1,0 +1,83 @@
+"""`ogive compare`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import ogive
+from ogive.cli import shared
+
+if TYPE_CHECKING:
+    from ogive.results.comparison import Comparison
+
+_SAMPLERS = "Names, module:Class or LABEL=NAME, with commas between. Default: the usual five."
+_STYLES = {"loud": "bold white on red", "bad": "red", "warn": "yellow", "good": "green"}
+
+
+@shared.with_data_options
+def command(
+    out: shared.Out,
+    data: Annotated[
+        Path | None, typer.Argument(metavar="[DATA]", help="Default: a small built-in example.")
+    ] = None,
+    model: shared.ModelName = "4pno",
+    samplers: Annotated[str | None, shared.option("samplers", "LIST", _SAMPLERS)] = None,
+    reference: Annotated[
+        str | None,
+        shared.option("reference", "SAMPLER|DIR", "Judge the rest by this sampler or stored run."),
+    ] = None,
+    repeats: Annotated[
+        int, shared.option("repeats", "N", "Seeds a sampler; two or more give intervals.")
+    ] = 1,
+    priors: shared.PriorsName = "default",
+    fix: shared.Fix = None,
+    options: shared.Options = None,
+    chains: shared.Chains = 4,
+    warmup: shared.Warmup = None,
+    draws: shared.Draws = None,
+    seed: shared.Seed = 1,
+    cores: shared.Cores = None,
+    time_limit: shared.TimeLimit = None,
+    keep_abilities: shared.KeepAbilities = False,
+    overwrite: shared.Overwrite = False,
+    **data_options: Any,
+) -> None:
+    """Run samplers on one posterior: who is right, who is fast."""
+    result = ogive.compare(
+        data,
+        model,
+        samplers,
+        reference=reference,
+        repeats=repeats,
+        priors=priors,
+        fix=fix,
+        options=options,
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        seed=seed,
+        cores=cores,
+        time_limit=time_limit,
+        keep_abilities=keep_abilities,
+        out=out,
+        overwrite=overwrite,
+        progress=True,
+        **data_options,
+    )
+    _show(result)
+    if result.agreement.disputes:
+        raise typer.Exit(shared.NOT_TO_BE_TRUSTED)
+    raise typer.Exit(shared.FAILED if result.failed else 0)
+
+
+def _show(comparison: "Comparison") -> None:
+    from ogive.reports.terminal import print_table, say
+    from ogive.results.verdicts import brief_table
+    from ogive.results.wording import problem_line
+
+    say(f"\n{comparison.record['data']['source']}: {problem_line(comparison.record)}")
+    print_table(*brief_table(comparison), left=(0, 1, 2))
+    for statement in comparison.verdict:
+        say(statement, _STYLES.get(statement.tone))
+    say(f"Report: {comparison.folder}/report.html")

@@ -1,0 +1,85 @@
+"""`ogive fit`"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import ogive
+from ogive.cli import shared
+
+if TYPE_CHECKING:
+    from ogive.results.fit import Fit
+
+_MOST_ITEMS = 40
+
+
+@shared.with_data_options
+def command(
+    data: shared.Data,
+    out: shared.Out,
+    model: shared.ModelName = "4pno",
+    sampler: Annotated[
+        str, shared.option("sampler", "NAME", "See `ogive samplers`; or module:Class.")
+    ] = "collapsed",
+    priors: shared.PriorsName = "default",
+    fix: shared.Fix = None,
+    options: shared.Options = None,
+    chains: shared.Chains = 4,
+    warmup: shared.Warmup = None,
+    draws: shared.Draws = None,
+    seed: shared.Seed = 1,
+    cores: shared.Cores = None,
+    time_limit: shared.TimeLimit = None,
+    keep_abilities: shared.KeepAbilities = False,
+    overwrite: shared.Overwrite = False,
+    **data_options: Any,
+) -> None:
+    """Calibrate a test: item parameters, abilities and a report.
+
+    Without --draws, a sampler that can go on drawing does so until it has converged.
+    """
+    result = ogive.fit(
+        data,
+        model,
+        sampler,
+        priors=priors,
+        fix=fix,
+        options=options,
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        seed=seed,
+        cores=cores,
+        time_limit=time_limit,
+        keep_abilities=keep_abilities,
+        out=out,
+        overwrite=overwrite,
+        progress=True,
+        **data_options,
+    )
+    _show(result)
+    raise typer.Exit(0 if result.converged else shared.NOT_TO_BE_TRUSTED)
+
+
+def _show(fit: "Fit") -> None:
+    from ogive.reports.terminal import print_table, say
+    from ogive.results.wording import number, problem_line, significant
+
+    seconds = significant(fit.record["clocks"]["wall_s"], 2)
+    say(f"{problem_line(fit.record)}, by {fit.sampler} in {seconds} s")
+    say(fit.problem.model.equation)
+    cells: dict[str, list[str]] = {}
+    for row in fit.items.itertuples():
+        spread = f" ({number(row.sd)})" if row.sd > 0 else ""
+        cells.setdefault(row.item, []).append(number(row.mean) + spread)
+    rows = [[item, *values] for item, values in cells.items()]
+    print_table(
+        ["item", *(f"{name} (SD)" for name in fit.items["parameter"].unique())], rows[:_MOST_ITEMS]
+    )
+    if len(rows) > _MOST_ITEMS:
+        say(f"The other {len(rows) - _MOST_ITEMS:,} items are in item_table.csv.")
+    if fit.converged:
+        say(fit.status, "green")
+    else:
+        say("Not converged: do not rely on these estimates.", "bold red")
+    say(f"Report: {fit.folder}/report.html")

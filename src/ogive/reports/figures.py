@@ -1,0 +1,94 @@
+"""Figures in the house style: each is a file under `figures/` and an image inside the page."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from ogive.results.files import whole_file
+from ogive.results.wording import printable
+
+WIDTH = 9.0  # inches: the page's column
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
+COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")
+COLORS += ("#882255", "#44aa99", "#000000")  # type: ignore[assignment]
+INK, GREY, RED = "#1f2933", "#9aa5b1", "#b42318"
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # an item may be called $x$
+    "text.usetex": False,
+    "svg.fonttype": "none",  # the browser sets the text, in any script
+    "svg.hashsalt": "ogive",
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.color": INK,
+    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 9,
+    "axes.labelcolor": INK,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "grid.color": "#e4e7eb",
+    "legend.frameon": False,
+    "savefig.dpi": 130,  # of the parts drawn with rasterized=True
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    folder: Path
+
+    def add(self, name: str, figure: Figure, description: str) -> Markup:
+        """Save `figures/NAME.svg`, and return the `<img>` that embeds it."""
+        figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+        with whole_file(self.folder / "figures" / f"{name}.svg") as draft:
+            draft.write_bytes(image.getvalue())
+        encoded = base64.b64encode(image.getvalue()).decode()
+        return Markup('<img src="data:image/svg+xml;base64,{}" alt="{}">').format(
+            encoded, description
+        )
+
+
+@contextmanager
+def drawing(folder: Path) -> Iterator[Figures]:
+    """Make and add all figures inside this block, so that they get the style."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # only used for layout
+        yield Figures(folder)
+
+
+def new_figure(height: float, width: float = WIDTH, layout: Any = "constrained") -> Figure:
+    """A figure that pyplot does not know of, so it needs no display and no closing."""
+    return Figure(figsize=(width, height), layout=layout)
+
+
+def label(name: object, most: int = 24) -> str:
+    """A user's name for something, on one line and short enough for an axis."""
+    text = printable(" ".join(str(name).split()))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
+
+
+def log_axis(axes: Any, which: str = "x") -> None:
+    """A logarithmic axis with plain numbers; the usual labels need mathtext, which is off."""
+    from matplotlib import ticker
+
+    getattr(axes, f"set_{which}scale")("log")
+    axis = getattr(axes, f"{which}axis")
+    low, high = sorted(axis.get_view_interval())
+    axis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axis.set_minor_locator(ticker.NullLocator())

@@ -1,0 +1,114 @@
+"""Whether samplers found the same posterior, judged in units of their Monte Carlo error."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.results.diagnostics import Summary
+
+# The chance, at most, that a comparison of correct samplers reports any disagreement.
+FALSE_ALARMS = 0.01
+# Monte Carlo errors are estimates too. Between correct samplers, differences in units of them
+# have had a root mean square of up to this.
+SPREAD = 1.2
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The largest difference between two samplers, over the means and SDs of all parameters."""
+
+    first: str
+    second: str
+    z: float  # in Monte Carlo errors
+    rms: float  # of all the differences, in the same units
+    measure: str  # "mean" or "sd"
+    parameter: int
+    size: float  # in posterior SDs
+    limit: float
+    judged: bool  # both converged
+
+    @property
+    def agrees(self) -> bool:
+        return self.z <= self.limit
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`agrees` has the converged samplers, if there are two or more.
+
+    `odd` are those that differ from the reference or from a larger group. Where neither side of a
+    disagreement is the larger, both fail to agree and neither is odd.
+    """
+
+    pairs: list[Pair]
+    agrees: dict[str, bool]
+    odd: list[str]
+
+    @property
+    def disputes(self) -> list[Pair]:
+        """Worst first."""
+        disputes = (pair for pair in self.pairs if pair.judged and not pair.agrees)
+        return sorted(disputes, key=lambda pair: -pair.z)
+
+
+def z_limit(n_differences: int) -> float:
+    """The largest of so many differences that chance can explain (Bonferroni's bound)."""
+    return float(-SPREAD * special.ndtri(FALSE_ALARMS / 2 / max(1, n_differences)))
+
+
+def z_scores(first: Summary, second: Summary) -> NDArray[np.float64]:
+    """Differences of the means and of the SDs in Monte Carlo errors, as (2, parameters)."""
+    with np.errstate(all="ignore"):
+        means = (first.mean - second.mean) / np.hypot(first.mcse, second.mcse)
+        sds = (first.sd - second.sd) / np.hypot(first.mcse_sd, second.mcse_sd)
+    return np.stack([means, sds])
+
+
+def assess(
+    summaries: Mapping[str, Summary], converged: Collection[str], reference: str | None = None
+) -> Agreement:
+    """Compare every pair. Only converged samplers are judged: others' errors are unreliable."""
+    judged = [label for label in summaries if label in converged]
+    n_pairs = max(1, len(judged) * (len(judged) - 1) // 2)
+    pairs = [
+        _pair(summaries, labels, n_pairs, set(labels) <= set(judged))
+        for labels in combinations(summaries, 2)
+    ]
+    disputes = [{pair.first, pair.second} for pair in pairs if pair.judged and not pair.agrees]
+    odd = _odd_ones(judged, disputes, reference)
+    at_odds = set(odd).union(*(dispute for dispute in disputes if dispute.isdisjoint(odd)))
+    agrees = {label: label not in at_odds for label in judged if len(judged) > 1}
+    return Agreement(pairs, agrees, odd)
+
+
+def _pair(
+    summaries: Mapping[str, Summary], labels: tuple[str, str], n_pairs: int, judged: bool
+) -> Pair:
+    first, second = (summaries[label] for label in labels)
+    z = np.abs(z_scores(first, second))
+    row, at = np.unravel_index(z.argmax(), z.shape)  # a NaN counts as the largest
+    measure = ("mean", "sd")[row]
+    with np.errstate(all="ignore"):
+        gap = abs(getattr(first, measure)[at] - getattr(second, measure)[at])
+        size = gap / ((first.sd[at] + second.sd[at]) / 2)
+    rms, limit = float(np.sqrt(np.mean(z**2))), z_limit(z.size * n_pairs)
+    return Pair(*labels, float(z[row, at]), rms, measure, int(at), float(size), limit, judged)
+
+
+def _odd_ones(labels: list[str], disputes: list[set[str]], reference: str | None) -> list[str]:
+    """Set aside those in the most disputes for as long as two or more others are left."""
+    odd = [label for label in labels if {label, reference} in disputes]
+    while open_disputes := [dispute for dispute in disputes if dispute.isdisjoint(odd)]:
+        counts = Counter(label for dispute in open_disputes for label in dispute)
+        worst = [label for label in labels if counts[label] == max(counts.values())]
+        if max(counts.values()) < 2 or len(labels) - len(odd) - len(worst) < 2:
+            break
+        odd += worst
+    return odd

@@ -1,0 +1,183 @@
+"""One sampler's result, with all that is needed to judge it and to use it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
+from ogive.results import diagnostics
+from ogive.results.diagnostics import Summary, Verdict
+from ogive.sampling.contract import Abilities, Sampler
+from ogive.sampling.options import options_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from ogive.results.storage import PathLike
+    from ogive.sampling.runner import Outcome, Settings
+
+
+@dataclass(eq=False, repr=False)
+class Fit:
+    """`record` is what `run.json` holds. Everything derived is computed on first use."""
+
+    problem: Problem
+    draws: NDArray[np.float64]  # (chains, kept, fitted items, 4); (1, 1, …) if approximate
+    stats: Mapping[str, NDArray]
+    abilities: Abilities
+    standard_errors: NDArray[np.float64] | None
+    record: dict[str, Any]
+    folder: Path | None = None
+
+    @classmethod
+    def of(
+        cls,
+        outcome: Outcome,
+        sampler: Sampler,
+        problem: Problem,
+        settings: Settings,
+        data: Mapping[str, Any],
+    ) -> Fit:
+        """`data` is the data set's `to_json()`."""
+        about = {key: getattr(sampler, key) for key in ("name", "version", "form", "approximate")}
+        items = outcome.items
+        made = {"draws": max(outcome.plan.draws, items.shape[1] * outcome.plan.thin)}
+        record = {
+            "sampler": about | {"options": options_of(sampler)},
+            "settings": asdict(settings) | asdict(outcome.plan) | made,
+            "clocks": {key: getattr(outcome, key) for key in ("prepare_s", "wall_s", "cpu_s")},
+            "gradients": outcome.gradients,
+            "settled": all(chain.settled for chain in outcome.chains),
+            "info": [dict(chain.info) for chain in outcome.chains],
+            "notes": outcome.notes,
+            **describe_problem(problem, data),
+        }
+        errors = outcome.chains[0].standard_errors
+        return cls(problem, items, outcome.stats, outcome.abilities, errors, record)
+
+    @property
+    def sampler(self) -> str:
+        return self.record["sampler"]["name"]
+
+    @property
+    def approximate(self) -> bool:
+        return self.record["sampler"]["approximate"]
+
+    @property
+    def findings(self) -> list[str]:
+        """What screening found in the data."""
+        return [finding["message"] for finding in self.record["data"]["findings"]]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the sampler wants the user to know."""
+        return list(self.record["notes"])
+
+    @property
+    def pooled(self) -> NDArray[np.float64]:
+        """All chains' draws as (draws, fitted items, 4)."""
+        return self.draws.reshape(-1, *self.draws.shape[2:])
+
+    @property
+    def difficulty(self) -> NDArray[np.float64]:
+        return self.draws[..., THRESHOLD] / self.draws[..., SLOPE]
+
+    @cached_property
+    def free_parameters(self) -> list[tuple[str, str]]:
+        """The (item, parameter) of each entry of `summary`."""
+        names = self.problem.responses.item_names
+        return [(names[item], PARAMETERS[kind]) for item, kind in np.argwhere(self.problem.free)]
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Of the free slopes, thresholds, guesses and slips, item by item."""
+        return diagnostics.summarise(self.draws[:, :, self.problem.free])
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """None for an estimator that is not MCMC."""
+        return None if self.approximate else diagnostics.judge(self.summary, self.stats)
+
+    @property
+    def converged(self) -> bool:
+        return self.record["settled"] and (self.verdict is None or self.verdict.converged)
+
+    @property
+    def status(self) -> str:
+        """The verdict in words and, if it is bad, what to do."""
+        from ogive.results.wording import fit_status
+
+        return fit_status(self)
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """A row for each item and parameter: `items.csv`."""
+        from ogive.results.tables import item_rows
+
+        return item_rows(self)
+
+    @cached_property
+    def item_table(self) -> pd.DataFrame:
+        """A row an item, for people to read: `item_table.csv`."""
+        from ogive.results.tables import item_table
+
+        return item_table(self)
+
+    @cached_property
+    def persons(self) -> pd.DataFrame:
+        """A row a person, in the data's order: `persons.csv`."""
+        from ogive.results.tables import person_rows
+
+        return person_rows(self)
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """The ArviZ tree: `fit.nc`."""
+        from ogive.results import fit_files, tree
+
+        return tree.to_tree(fit_files.groups(self), fit_files.attributes(self))
+
+    def save(self, out: PathLike, overwrite: bool = False) -> Path:
+        """Write the results and the report to a folder, as `out=` would have."""
+        from ogive.results.fit_files import FIT_FILES, store_fit
+        from ogive.results.storage import claim
+
+        with claim(out, FIT_FILES, overwrite) as output:
+            store_fit(self, output)
+        return output.path
+
+    def __repr__(self) -> str:
+        from ogive.results.wording import problem_line
+
+        head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"
+        return "\n".join([head, self.status, *self.findings, *self.notes])
+
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+
+        return render("notebook_fit.html", fit=self)
+
+
+def describe_problem(problem: Problem, data: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of `run.json` that says what was fitted."""
+    priors, responses = problem.priors, problem.responses
+    return {
+        "model": problem.model.name,
+        "priors": priors and {"name": priors.name, "table": priors.to_table()},
+        "data": {
+            "hash": responses.digest,
+            "n_persons": responses.n_persons,
+            "n_items": responses.n_items,
+            "n_responses": responses.n_responses,
+            **data,
+        },
+    }

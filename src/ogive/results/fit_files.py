@@ -1,0 +1,140 @@
+"""A fit's folder, format version 1: writing it and reading it back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.data.responses import Responses
+from ogive.errors import InputError
+from ogive.model.priors import resolve_priors
+from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS, Model
+from ogive.results.files import write_csv
+from ogive.results.fit import Fit
+from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
+from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
+from ogive.sampling.contract import Abilities
+
+FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv")
+_DRAW = ("chain", "draw")
+
+
+def store_fit(fit: Fit, output: Output, report: bool = True) -> None:
+    """The results first, so that a failure in drawing the report loses nothing."""
+    with output.storing("fit", fit.record | {"converged": fit.converged}) as draft:
+        write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
+        write_csv(fit.items, draft / "items.csv")
+        write_csv(fit.item_table, draft / "item_table.csv")
+        write_csv(fit.persons, draft / "persons.csv")
+    fit.folder = output.path
+    if report:
+        from ogive.reports.fit import write_report
+
+        write_report(fit, output.path)
+
+
+def attributes(fit: Fit) -> dict[str, str]:
+    model = fit.problem.model
+    about = {"inference_library": "ogive", "sampler": fit.sampler}
+    return about | {"model": model.name, "equation": model.equation}
+
+
+def groups(fit: Fit) -> Groups:
+    responses = fit.problem.responses
+    sizes = zip(_DRAW, fit.draws.shape, strict=False)
+    draw: Group = {name: ((name,), np.arange(size)) for name, size in sizes}
+    item: Group = {"item": (("item",), np.array(responses.item_names, dtype=object))}
+    person: Group = {"person": (("person",), responses.person_ids)}
+    posterior = draw | item | {"difficulty": ((*_DRAW, "item"), fit.difficulty)}
+    for column, name in enumerate(fit.problem.model.parameters):
+        posterior[name] = ((*_DRAW, "item"), fit.draws[..., column])
+    abilities = person | {
+        "mean": (("person",), fit.abilities.mean),
+        "sd": (("person",), fit.abilities.sd),
+    }
+    n_draws = len(fit.pooled)
+    if fit.record["settings"]["keep_abilities"] and n_draws == len(fit.abilities.draws) > 1:
+        values = fit.abilities.draws.reshape(*fit.draws.shape[:2], -1)
+        posterior |= person | {"ability": ((*_DRAW, "person"), values)}
+    elif len(fit.abilities.draws):
+        abilities["ability"] = (("plausible_value", "person"), fit.abilities.draws)
+    result = {
+        "posterior": posterior,
+        "sample_stats": draw | _sample_stats(fit),
+        "abilities": abilities,
+        "observed_data": {"correct": (("response",), responses.correct)},
+        "constant_data": item | _constant_data(fit.problem),
+    }
+    if fit.standard_errors is not None:
+        columns = zip((*PARAMETERS, "difficulty"), fit.standard_errors.T, strict=True)
+        result["standard_errors"] = item | {name: (("item",), values) for name, values in columns}
+    return result
+
+
+def _sample_stats(fit: Fit) -> Group:
+    """ArviZ wants `diverging` as a flag, so a blockwise sampler's count goes beside it."""
+    stats = dict(fit.stats)
+    counts = np.asarray(stats.get("diverging", np.zeros(fit.draws.shape[:2])))
+    stats["diverging"] = counts > 0
+    if "n_updates" in stats:
+        stats["n_diverging"] = counts.astype(np.int64)
+    return {name.replace("/", "_"): (_DRAW, values) for name, values in stats.items()}
+
+
+def _constant_data(problem: Problem) -> Group:
+    return {
+        "answered": (("person",), problem.responses.answered),
+        "item_index": (("response",), problem.responses.item),
+        "parameter": (("parameter",), np.array(PARAMETERS, dtype=object)),
+        "fixed": (("item", "parameter"), problem.fixed),
+    }
+
+
+def load_fit(folder: PathLike) -> Fit:
+    record, path = read_run(folder, "fit"), Path(folder) / "fit.nc"
+    with reading(path):
+        stored = read_netcdf(path)
+    with reading(Path(folder) / RUN_FILE):
+        fit = _assembled(stored, record)
+        if fit.problem.responses.digest != record["data"]["hash"]:
+            raise InputError(f"{path} belongs to another run than the {RUN_FILE} beside it.")
+    fit.folder = Path(folder)
+    return fit
+
+
+def _assembled(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Fit:
+    problem, posterior = _problem(stored, record), stored["posterior"]
+    draws = np.zeros((*posterior["slope"].shape, 4))
+    for column, name in enumerate(problem.model.parameters):
+        draws[..., column] = posterior[name]
+    stats = {name: each for name, each in stored["sample_stats"].items() if name not in _DRAW}
+    stats["diverging"] = stats.pop("n_diverging", stats["diverging"])
+    persons = stored["abilities"]
+    values = posterior.get("ability", persons.get("ability", np.empty(0)))
+    abilities = Abilities(persons["mean"], persons["sd"], values.reshape(-1, problem.n_persons))
+    errors = None
+    if "standard_errors" in stored:
+        columns = (*PARAMETERS, "difficulty")
+        errors = np.column_stack([stored["standard_errors"][name] for name in columns])
+    return Fit(problem, draws, stats, abilities, errors, record)
+
+
+def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Problem:
+    constant = stored["constant_data"]
+    responses = Responses(
+        offsets=np.concatenate([[0], np.cumsum(constant["answered"])]),
+        item=constant["item_index"],
+        correct=stored["observed_data"]["correct"],
+        person_ids=stored["abilities"]["person"],
+        item_names=tuple(constant["item"]),
+    )
+    model, given = Model.named(record["model"]), record["priors"]
+    priors = resolve_priors(given and given["table"], model)
+    return Problem(
+        responses, model, priors and replace(priors, name=given["name"]), constant["fixed"]
+    )

@@ -1,0 +1,87 @@
+"""A fit's tables. Every item and person of the data has its row, in the data's order."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.model.spec import GUESS, PARAMETERS, SLOPE
+from ogive.results.diagnostics import summarise
+
+if TYPE_CHECKING:
+    from ogive.results.fit import Fit
+
+MEASURES = ("mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat")
+_COLUMNS = (*PARAMETERS, "difficulty")
+
+
+def shown_parameters(n_parameters: int) -> list[str]:
+    return ["slope", "threshold", "difficulty", *PARAMETERS[GUESS:n_parameters]]
+
+
+def item_rows(fit: Fit) -> pd.DataFrame:
+    """A fixed value has an SD of 0 and no diagnostics; an item that was not fitted is blank."""
+    values = _from_estimate(fit) if fit.approximate else _from_draws(fit)
+    item, column = np.nonzero(~fit.problem.free)
+    values[item, column] = np.nan
+    values[item, column, :4] = np.outer(fit.problem.fixed[item, column], [1, 0, 1, 1])
+    rows = pd.MultiIndex.from_product([fit.problem.responses.item_names, _COLUMNS])
+    wanted = pd.MultiIndex.from_product(
+        [fit.record["data"]["items"]["item"], shown_parameters(fit.problem.model.n_parameters)],
+        names=["item", "parameter"],
+    )
+    table = pd.DataFrame(values.reshape(len(rows), -1), rows, list(MEASURES))
+    return table.reindex(wanted).reset_index()
+
+
+def _from_draws(fit: Fit) -> NDArray[np.float64]:
+    values = np.full((fit.problem.n_items, len(_COLUMNS), len(MEASURES)), np.nan)
+    difficulty = summarise(fit.difficulty)
+    for position, measure in enumerate(MEASURES):
+        values[:, :4, position][fit.problem.free] = getattr(fit.summary, measure)
+        values[:, 4, position] = getattr(difficulty, measure)
+    return values
+
+
+def _from_estimate(fit: Fit) -> NDArray[np.float64]:
+    """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
+    estimate = np.column_stack([fit.draws[0, 0], fit.difficulty[0, 0]])
+    error = np.full_like(estimate, np.nan) if fit.standard_errors is None else fit.standard_errors
+    values = np.full((*estimate.shape, len(MEASURES)), np.nan)
+    values[..., 0], values[..., 1] = estimate, error
+    centre, reach = estimate[..., None], error[..., None] * special.ndtri([0.025, 0.975])
+    ends, share = centre + reach, centre[:, GUESS:4]
+    with np.errstate(all="ignore"):
+        ends[:, SLOPE] = centre[:, SLOPE] * np.exp(reach[:, SLOPE] / centre[:, SLOPE])
+        logits = special.logit(share) + reach[:, GUESS:4] / (share * (1 - share))
+        ends[:, GUESS:4] = special.expit(logits)
+    values[..., 2:4] = ends
+    return values
+
+
+def item_table(fit: Fit) -> pd.DataFrame:
+    """The classical statistics, then each parameter's estimate and interval."""
+    table = pd.DataFrame(fit.record["data"]["items"])
+    flags = table.pop("flags")
+    for parameter, rows in fit.items.groupby("parameter", sort=False):
+        table[parameter] = rows["mean"].to_numpy()
+        for end in ("lower", "upper"):
+            table[f"{parameter}_{end}"] = rows[end].to_numpy()
+    return table.assign(flags=flags)
+
+
+def person_rows(fit: Fit) -> pd.DataFrame:
+    """A person who answered nothing gets no ability."""
+    answered = fit.problem.responses.answered
+    return pd.DataFrame(
+        {
+            "person": fit.problem.responses.person_ids,
+            "ability": np.where(answered > 0, fit.abilities.mean, np.nan),
+            "sd": np.where(answered > 0, fit.abilities.sd, np.nan),
+            "answered": answered,
+        }
+    )
