@@ -1,1 +1,1 @@
-"""Compiled, vectorised arithmetic. Importing any module here imports numba."""
+"""Compiled inner loops, shared by every native sampler. They allocate nothing and hold no GIL."""

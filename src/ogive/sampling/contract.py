@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from ogive.likelihood.grid import Grid
     from ogive.model.problem import Problem
 
 hookspec = pluggy.HookspecMarker("ogive")
@@ -89,6 +90,7 @@ class Draws:
     settled: bool = True  # False if an optimiser stopped short of its tolerance
     info: Mapping[str, float | str] = field(default_factory=dict)  # stored with the result
     notes: Sequence[str] = ()  # sentences that the user should read
+    grid: Grid | None = None  # the one that a marginal sampler ended on
 
 
 @dataclass(frozen=True)

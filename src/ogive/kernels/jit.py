@@ -1,0 +1,75 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from filelock import FileLock
+from numba.core import event
+
+from ogive.cache import cache_folder
+
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a function that only other kernels call. It has no entry from Python."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Like `inner`, for a small function in a hot loop."""
+    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep it on disk with all that it calls.
+
+    numba notices changes in a function's own file only, so the cache's folder is named after
+    every source that the function could reach.
+    """
+    sources = _digest(Path(__file__).parent) + _digest(Path(inspect.getfile(function)).parent)
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = usual
+
+
+def compile_for(function: Any, *arguments: Any) -> None:
+    """Make a kernel ready for arguments like these. One process compiles; the others wait."""
+    signature = tuple(map(numba.typeof, arguments))
+    if signature not in function.overloads:
+        with FileLock(cache_folder("numba") / f"{function.__name__}.lock"):
+            function.compile(signature)
+
+
+@contextmanager
+def on_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Call back once if anything is compiled, and not just loaded, within this block."""
+
+    class Listener(event.Listener):
+        called = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.called:
+                self.called = True
+                callback()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:8]

@@ -1,0 +1,218 @@
+"""The marginal likelihood and its gradient, with no exp for each response.
+
+`table` has a row of one value a node for each answer (row 2·item + correct), and then for each
+frequent pair of earlier rows. A pattern's likelihood is the product of a few rows. Its posterior
+goes back the same way by additions alone, into `mass`, whose first rows end up as Bock and
+Aitkin's expected counts. Long tests keep logs in the table, since their products underflow.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ogive.kernels.denormals import flush_denormals, restore_denormals
+from ogive.kernels.jit import inner, kernel
+from ogive.kernels.lanes import (
+    BYTES,
+    WIDTH,
+    largest_of,
+    load,
+    load_strip,
+    padded,
+    spread,
+    store,
+    sum_of,
+    width_of,
+)
+from ogive.kernels.prior import row_of, set_row
+from ogive.kernels.special import curve, exp, log
+
+# Below this likelihood, a float32 product may have lost terms that matter.
+_SMALLEST_PRODUCT = 1e-30
+# Nodes with a smaller share of a pattern's posterior than this add nothing to the counts.
+_NO_MASS = 1e-13
+
+
+class Tables(NamedTuple):
+    logistic: bool
+    in_logs: bool
+    nodes: NDArray[np.float64]  # padded with nodes of no weight
+    weights: NDArray  # (2, nodes): the weights, then their logs
+    pairs: NDArray[np.uint32]  # the two rows that make each further row
+    offsets: NDArray[np.uint32]  # where each pattern starts in `rows`
+    rows: NDArray[np.uint32]
+    counts: NDArray[np.float64]
+    chosen: NDArray[np.uint32]  # the patterns to work on, and their order
+    # All below is written by the kernels, so each thread needs its own.
+    table: NDArray
+    mass: NDArray
+    curves: NDArray[np.float64]  # (items, 3, nodes): F(x), F(−x), F′(x)
+    product: NDArray  # (nodes,)
+    totals: NDArray[np.float64]  # (3, padded chosen): likelihood or its log, log scale, count
+    posteriors: NDArray  # (chosen or 0, nodes): filled if it has rows
+    counts_at_nodes: NDArray[np.float64]  # (2·items, nodes)
+
+
+@inner
+def _fill_table(tables: Tables, items: NDArray, in_logs: bool) -> None:
+    table, curves, n_nodes = tables.table, tables.curves, len(tables.nodes)
+    for item in range(len(items)):
+        slope, threshold, guess, slip = row_of(items, item)
+        span = 1 - guess - slip
+        for node in range(0, n_nodes, WIDTH):
+            linear = load(tables.nodes, node) * slope - threshold
+            above, below, density = curve(linear, tables.logistic)
+            at = 3 * item * n_nodes + node
+            store(curves, at, above)
+            store(curves, at + n_nodes, below)
+            store(curves, at + 2 * n_nodes, density)
+            wrong, right = below * span + slip, above * span + guess
+            if in_logs:
+                wrong, right = log(wrong), log(right)
+            store(table, 2 * item * n_nodes + node, wrong)
+            store(table, (2 * item + 1) * n_nodes + node, right)
+    for pair in range(len(tables.pairs)):
+        left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
+        row = (2 * len(items) + pair) * n_nodes
+        for node in range(0, n_nodes, width_of(table)):
+            first, second = load(table, left + node), load(table, right + node)
+            store(table, row + node, first + second if in_logs else first * second)
+
+
+def _weigher(in_logs: bool, vectors: int) -> Any:
+    """A pass over the patterns that takes this many vectors of nodes at a time."""
+
+    @inner
+    def weigh(tables: Tables, with_mass: bool) -> bool:
+        """Sum each pattern over the nodes, and share it out among them. False on underflow."""
+        table, mass, product, rows = tables.table, tables.mass, tables.product, tables.rows
+        n_nodes, width, real = len(tables.nodes), vectors * width_of(table), table.dtype.type
+        for place in range(len(tables.chosen)):
+            pattern = tables.chosen[place]
+            first, stop = tables.offsets[pattern], tables.offsets[pattern + 1]
+            total, peak = real(0), real(-np.inf if in_logs else 0)
+            for node in range(0, n_nodes, width):
+                value = load_strip(tables.weights, in_logs * n_nodes + node, vectors)
+                for use in range(first, stop):
+                    row = load_strip(table, rows[use] * n_nodes + node, vectors)
+                    value = value + row if in_logs else value * row
+                store(product, node, value)
+                if in_logs:
+                    peak = max(peak, largest_of(value))
+                else:
+                    total += sum_of(value)
+            if in_logs:
+                for node in range(0, n_nodes, width):
+                    value = exp(load_strip(product, node, vectors) - peak)
+                    store(product, node, value)
+                    total += sum_of(value)
+            elif total < _SMALLEST_PRODUCT:
+                return False
+            tables.totals[0, place], tables.totals[1, place] = total, peak
+            tables.totals[2, place] = tables.counts[pattern]
+            if with_mass:
+                share = real(tables.counts[pattern]) / total
+                for node in range(0, n_nodes, width):
+                    value = load_strip(product, node, vectors)
+                    if in_logs and largest_of(value) < _NO_MASS:
+                        continue
+                    value *= share
+                    for use in range(first, stop):
+                        at = rows[use] * n_nodes + node
+                        store(mass, at, load_strip(mass, at, vectors) + value)
+            elif len(tables.posteriors):
+                for node in range(0, n_nodes, width):
+                    value = load_strip(product, node, vectors) / total
+                    store(tables.posteriors, place * n_nodes + node, value)
+        return True
+
+    return weigh
+
+
+# A short test's grid fits one strip, which leaves a single short loop for each pattern.
+_weigh_by_2, _weigh_by_3, _weigh_by_4 = (_weigher(False, vectors) for vectors in (2, 3, 4))
+_weigh_logs_by_2, _weigh_logs_by_3 = (_weigher(True, vectors) for vectors in (2, 3))
+
+
+def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
+    """Rows hold a whole number of strips."""
+    width = BYTES // np.dtype(dtype).itemsize
+    return min(padded(n_nodes, 2 * width), padded(n_nodes, 3 * width))
+
+
+@inner
+def _weigh_patterns(tables: Tables, in_logs: bool, with_mass: bool) -> bool:
+    vectors = len(tables.nodes) // width_of(tables.table)
+    if in_logs:
+        if vectors % 2 == 0:
+            return _weigh_logs_by_2(tables, with_mass)
+        return _weigh_logs_by_3(tables, with_mass)
+    if vectors % 4 == 0:
+        return _weigh_by_4(tables, with_mass)
+    if vectors % 3 == 0:
+        return _weigh_by_3(tables, with_mass)
+    return _weigh_by_2(tables, with_mass)
+
+
+@inner
+def _hand_mass_down(tables: Tables, n_items: int) -> None:
+    mass, n_nodes = tables.mass, len(tables.nodes)
+    for pair in range(len(tables.pairs) - 1, -1, -1):
+        left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
+        row = (2 * n_items + pair) * n_nodes
+        for node in range(0, n_nodes, width_of(mass)):
+            value = load(mass, row + node)
+            store(mass, left + node, load(mass, left + node) + value)
+            store(mass, right + node, load(mass, right + node) + value)
+    for row in range(2 * n_items):
+        for node in range(n_nodes):
+            tables.counts_at_nodes[row, node] = mass[row, node]
+
+
+@inner
+def _fill_gradient(tables: Tables, items: NDArray, gradient: NDArray) -> None:
+    """By Fisher's identity, the gradient of the expected complete-data log-likelihood."""
+    curves, counts, n_nodes = tables.curves, tables.counts_at_nodes, len(tables.nodes)
+    for item in range(len(items)):
+        _, _, guess, slip = row_of(items, item)
+        span = 1 - guess - slip
+        by_slope = by_linear = by_guess = by_slip = spread(0.0)
+        for node in range(0, n_nodes, WIDTH):
+            at = 3 * item * n_nodes + node
+            above, below = load(curves, at), load(curves, at + n_nodes)
+            wrong = load(counts, 2 * item * n_nodes + node) / (below * span + slip)
+            by_chance = load(counts, (2 * item + 1) * n_nodes + node) / (above * span + guess)
+            by_chance -= wrong
+            push = by_chance * load(curves, at + 2 * n_nodes)
+            by_linear += push
+            by_slope += push * load(tables.nodes, node)
+            by_guess += by_chance * below
+            by_slip -= by_chance * above
+        line = span * sum_of(by_slope), -span * sum_of(by_linear)
+        set_row(gradient, item, (line[0], line[1], sum_of(by_guess), sum_of(by_slip)))
+
+
+@kernel
+def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -> float:
+    """Also leaves each pattern's own in `totals[0]`. An empty `gradient` is not worked out."""
+    before = flush_denormals()
+    with_mass, in_logs = len(gradient) > 0, tables.in_logs
+    while True:
+        _fill_table(tables, items, in_logs)
+        if with_mass:
+            for at in range(0, tables.mass.size, width_of(tables.mass)):
+                store(tables.mass, at, spread(tables.mass.dtype.type(0)))
+        if _weigh_patterns(tables, in_logs, with_mass) or in_logs:
+            break
+        in_logs = True
+    if with_mass:
+        _hand_mass_down(tables, len(items))
+        _fill_gradient(tables, items, gradient)
+    totals, length, weighted = tables.totals, tables.totals.shape[1], spread(0.0)
+    for place in range(0, length, WIDTH):
+        value = log(load(totals, place)) + load(totals, length + place)
+        store(totals, place, value)
+        weighted += value * load(totals, 2 * length + place)
+    restore_denormals(before)
+    return sum_of(weighted)

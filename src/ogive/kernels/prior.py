@@ -1,0 +1,151 @@
+"""The log prior of one item, up to a constant, and the standard unconstrained coordinates.
+
+An item is the tuple (slope, threshold, guess, slip), and so is a gradient.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import inner, kernel
+from ogive.model.priors import Distribution, Priors
+
+type Four = tuple[float, float, float, float]
+
+
+class Factor(NamedTuple):
+    """Every family at once: the log density of x is
+
+    power·log x + complement_power·log(1 − x) − ½·precision·(link(x) − mean)²,
+
+    where link is log for a log-normal slope, logit for an asymptote, and otherwise the identity.
+    """
+
+    power: float = 0.0
+    complement_power: float = 0.0
+    mean: float = 0.0
+    precision: float = 0.0
+
+
+class PriorTerms(NamedTuple):
+    slope: Factor
+    location: Factor
+    guess: Factor
+    slip: Factor
+    on_log_slope: bool
+    on_difficulty: bool
+
+
+def prior_terms(priors: Priors | None) -> PriorTerms:
+    """No priors are flat on the standard coordinates, so that the mode maximises likelihood."""
+    if priors is None:
+        flat_logit = Factor(-1.0, -1.0)
+        return PriorTerms(Factor(-1.0), Factor(), flat_logit, flat_logit, True, False)
+    slope, location, guess, slip = map(
+        _factor, (priors.slope, priors.location, priors.guess, priors.slip)
+    )
+    on_log_slope = priors.slope.family == "log-normal"
+    return PriorTerms(slope, location, guess, slip, on_log_slope, priors.on_difficulty)
+
+
+def _factor(distribution: Distribution) -> Factor:
+    family, first, second = distribution.family, float(distribution[1]), float(distribution[2])
+    if family == "beta":
+        return Factor(first - 1, second - 1)
+    powers = {"log-normal": (-1.0, 0.0), "logit-normal": (-1.0, -1.0)}.get(family, (0.0, 0.0))
+    return Factor(*powers, first, second**-2)
+
+
+@inner
+def log_prior_of_line(prior: PriorTerms, slope: float, threshold: float) -> tuple[float, ...]:
+    """The density of slope and threshold, and its two derivatives."""
+    factor, log_slope = prior.slope, math.log(slope)
+    gap = (log_slope if prior.on_log_slope else slope) - factor.mean
+    value = factor.power * log_slope - 0.5 * factor.precision * gap * gap
+    pull = factor.precision * gap
+    by_slope = (factor.power - (pull if prior.on_log_slope else pull * slope)) / slope
+
+    location = threshold / slope if prior.on_difficulty else threshold
+    gap = location - prior.location.mean
+    by_threshold = -prior.location.precision * gap
+    value += 0.5 * by_threshold * gap
+    if prior.on_difficulty:  # d difficulty / d threshold = 1 / slope
+        value -= log_slope
+        by_slope -= (by_threshold * location + 1) / slope
+        by_threshold /= slope
+    return value, by_slope, by_threshold
+
+
+@inner
+def log_prior_of_asymptote(factor: Factor, value: float) -> tuple[float, float]:
+    log_value, log_rest = math.log(value), math.log(1 - value)
+    gap = log_value - log_rest - factor.mean
+    pull = factor.precision * gap
+    density = factor.power * log_value + factor.complement_power * log_rest - 0.5 * pull * gap
+    return density, (factor.power - pull) / value - (factor.complement_power - pull) / (1 - value)
+
+
+@inner
+def with_prior(
+    prior: PriorTerms, item: Four, free: tuple[bool, bool], gradient: Four
+) -> tuple[float, Four]:
+    """The log prior, and `gradient` plus the prior's. `free` is about guess and slip."""
+    value, by_slope, by_threshold = log_prior_of_line(prior, item[0], item[1])
+    of_guess, by_guess = log_prior_of_asymptote(prior.guess, item[2]) if free[0] else (0.0, 0.0)
+    of_slip, by_slip = log_prior_of_asymptote(prior.slip, item[3]) if free[1] else (0.0, 0.0)
+    return value + of_guess + of_slip, (
+        gradient[0] + by_slope,
+        gradient[1] + by_threshold,
+        gradient[2] + by_guess,
+        gradient[3] + by_slip,
+    )
+
+
+@inner
+def with_standard_prior(
+    prior: PriorTerms, item: Four, free: tuple[bool, bool], gradient: Four
+) -> tuple[float, Four]:
+    """`with_prior`, as a density and gradient on (log slope, threshold, logit guess, logit slip)."""
+    slope, _, guess, slip = item
+    value, total = with_prior(prior, item, free, gradient)
+    guess_rate = guess * (1 - guess) if free[0] else 1.0
+    slip_rate = slip * (1 - slip) if free[1] else 1.0
+    return value + math.log(slope * guess_rate * slip_rate), (
+        total[0] * slope + 1,
+        total[1],
+        total[2] * guess_rate + 1 - 2 * guess if free[0] else 0.0,
+        total[3] * slip_rate + 1 - 2 * slip if free[1] else 0.0,
+    )
+
+
+@inner
+def row_of(array: Any, index: int) -> Four:
+    return array[index, 0], array[index, 1], array[index, 2], array[index, 3]
+
+
+@inner
+def set_row(array: Any, index: int, values: Four) -> None:
+    array[index, 0], array[index, 1], array[index, 2], array[index, 3] = values
+
+
+@inner
+def expit(x: float) -> float:
+    return 1 / (1 + math.exp(-x))
+
+
+@kernel
+def add_standard_prior(
+    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], gradient: NDArray
+) -> float:
+    """The log prior of all items. The likelihood's `gradient` becomes the posterior's."""
+    total = 0.0
+    for item in range(len(items)):
+        asymptotes = (free[item, 2], free[item, 3])
+        value, row = with_standard_prior(
+            prior, row_of(items, item), asymptotes, row_of(gradient, item)
+        )
+        set_row(gradient, item, row)
+        total += value
+    return total

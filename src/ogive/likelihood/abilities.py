@@ -1,0 +1,74 @@
+"""Abilities given draws of the items, so that they carry the items' uncertainty."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.likelihood.grid import Grid, choose_grid
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities
+
+type Array = NDArray[np.float64]
+
+# Means and SDs average over this many item draws. Their Monte Carlo error is then a seventh of
+# the part of the posterior SD that is owed to the items, and less over several chains.
+_ITEM_DRAWS = 50
+_BATCH_RESPONSES = 500_000
+
+
+def summarise_abilities(
+    problem: Problem,
+    item_draws: Array,
+    rng: np.random.Generator,
+    keep_all: bool = False,
+    n_values: int = PLAUSIBLE_VALUES,
+) -> Abilities:
+    """Mean, SD and `n_values` plausible values, or with `keep_all` one for every item draw.
+
+    A single draw, such as an estimate, gives EAP scores.
+    """
+    draws = item_draws.reshape(-1, problem.n_items, 4)
+    averaged = _spaced(draws, min(len(draws), _ITEM_DRAWS))
+    valued = draws if keep_all else _spaced(draws, n_values)
+    mean, sd = np.empty((2, problem.n_persons))
+    values = np.empty((len(valued), problem.n_persons), np.float32)
+    small, first = problem.responses.n_responses <= _BATCH_RESPONSES, 0
+    for batch in [problem.responses] if small else problem.responses.batches(_BATCH_RESPONSES):
+        part, persons = replace(problem, responses=batch), slice(first, first + batch.n_persons)
+        grid = problem.grid or choose_grid(part, averaged[:: -(-len(averaged) // 6)])
+        likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 20)
+        of_person = part.patterns.of_person
+        powers = grid.nodes[:, None] ** [1, 2]
+        moments = np.mean([likelihood.posteriors(items) @ powers for items in averaged], axis=0)
+        mean[persons], sd[persons] = (column[of_person] for column in _mean_and_sd(moments))
+        for value, items in zip(values, valued, strict=True):
+            value[persons] = _plausible(likelihood.posteriors(items), of_person, grid, rng)
+        first += batch.n_persons
+    return Abilities(mean, sd, values)
+
+
+def _spaced(draws: Array, count: int) -> Array:
+    return draws[((np.arange(count) + 0.5) * len(draws) / max(count, 1)).astype(int)]
+
+
+def _mean_and_sd(moments: Array) -> tuple[Array, Array]:
+    return moments[:, 0], np.sqrt(np.maximum(moments[:, 1] - moments[:, 0] ** 2, 0))
+
+
+def _plausible(
+    posteriors: NDArray, of_person: NDArray, grid: Grid, rng: np.random.Generator
+) -> Array:
+    """Draw a node and a point in its cell, then undo the spread that the cells add."""
+    n_nodes = grid.n_nodes
+    # Each pattern's probabilities sum to 1, so one search in one running sum serves them all.
+    running = np.cumsum(posteriors, dtype=np.float64)
+    found = np.searchsorted(running, of_person + rng.random(len(of_person)))
+    node = np.clip(found - n_nodes * of_person, 0, n_nodes - 1)
+    cell = np.gradient(grid.nodes)
+    sums = posteriors @ np.column_stack([grid.nodes, grid.nodes**2, cell**2 / 12])
+    mean, sd = _mean_and_sd(sums)
+    shrink = sd / np.sqrt(sd**2 + sums[:, 2])
+    point = grid.nodes[node] + cell[node] * rng.uniform(-0.5, 0.5, len(node))
+    return mean[of_person] + shrink[of_person] * (point - mean[of_person])

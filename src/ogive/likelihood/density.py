@@ -1,0 +1,86 @@
+"""Log posteriors with gradients on unconstrained coordinates, for samplers written in Python.
+
+A position holds the free ones of (log slope, threshold, logit guess, logit slip), item by item,
+and then, in the joint form, the abilities. Densities include the Jacobian and are −inf where
+guess + slip ≥ 1. Each object works in its own memory, so make one for each chain.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
+from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.mode import grid_near_mode
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLOPE
+
+type Array = NDArray[np.float64]
+
+
+class _ItemDensity:
+    def __init__(self, problem: Problem) -> None:
+        self._fixed, self._free = problem.fixed, problem.free
+        self._prior = prior_terms(problem.priors)
+        self._n_free = int(problem.free.sum())
+
+    def items(self, position: Array) -> Array:
+        """(..., size) positions as (..., items, 4) parameters."""
+        items = np.zeros((*position.shape[:-1], *self._free.shape))
+        items[..., self._free] = position[..., : self._n_free]
+        items[..., SLOPE] = np.exp(np.minimum(items[..., SLOPE], 300))
+        items[..., GUESS:] = special.expit(items[..., GUESS:])
+        return np.where(self._free, items, self._fixed)
+
+    def _item_position(self, items: Array) -> Array:
+        position = np.array(items, dtype=float)
+        position[..., SLOPE] = np.log(position[..., SLOPE])
+        position[..., GUESS:] = special.logit(position[..., GUESS:])
+        return position[..., self._free]
+
+    def _with_prior(self, items: Array, value: float, gradient: Array) -> tuple[float, Array]:
+        value += add_standard_prior(self._prior, items, self._free, gradient)
+        if not np.isfinite(value) or items[:, GUESS:].sum(axis=1).max() >= 1:
+            return -np.inf, np.zeros(self._n_free)
+        return value, gradient[self._free]
+
+
+class MarginalDensity(_ItemDensity):
+    """Call it with a position for the log density and its gradient."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.size = self._n_free
+        self._likelihood = MarginalLikelihood(problem, problem.grid or grid_near_mode(problem))
+
+    def position(self, items: Array) -> Array:
+        return self._item_position(items)
+
+    def __call__(self, position: Array) -> tuple[float, Array]:
+        items = self.items(position)
+        return self._with_prior(items, *self._likelihood.gradient(items))
+
+
+class JointDensity(_ItemDensity):
+    """Call it with a position for the log density and its gradient."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.size = self._n_free + problem.n_persons
+        self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
+
+    def position(self, items: Array, ability: Array) -> Array:
+        return np.concatenate([self._item_position(items), ability], axis=-1)
+
+    def ability(self, position: Array) -> Array:
+        return position[..., self._n_free :]
+
+    def __call__(self, position: Array) -> tuple[float, Array]:
+        items, ability = self.items(position), np.array(self.ability(position), dtype=float)
+        by_items, by_ability = np.empty_like(items), np.empty_like(ability)
+        value = joint_log_likelihood(
+            *self._rows, items, ability.reshape(-1, 1), by_items, by_ability
+        )
+        value, by_items = self._with_prior(items, value - 0.5 * ability @ ability, by_items)
+        return float(value), np.concatenate([by_items, by_ability - ability])

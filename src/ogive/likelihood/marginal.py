@@ -1,0 +1,118 @@
+"""The likelihood of the items with abilities summed over a grid."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from ogive.data.responses import Responses
+from ogive.kernels.lanes import aligned, padded
+from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
+from ogive.likelihood.factors import Factors, merged_answers, single_answers
+
+if TYPE_CHECKING:
+    from ogive.likelihood.grid import Grid
+    from ogive.model.problem import Problem
+
+type Array = NDArray[np.float64]
+
+# A usual pattern of more answers than this is too unlikely for a float32 product.
+_LONGEST_PRODUCT = 70
+_NO_GRADIENT = np.empty((0, 4))
+_merged: WeakKeyDictionary[Responses, Factors] = WeakKeyDictionary()
+
+
+class MarginalLikelihood:
+    """Works in its own memory, so each thread needs its own.
+
+    `chosen` restricts it to some of `problem.patterns`. Merging answers takes as long as about
+    twenty evaluations, and is remembered for the responses.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        grid: Grid,
+        dtype: DTypeLike = np.float64,
+        chosen: NDArray[np.integer] | None = None,
+        merge: bool = True,
+    ) -> None:
+        patterns = problem.patterns.responses
+        if merge and patterns not in _merged:
+            _merged[patterns] = merged_answers(patterns)
+        factors = _merged.get(patterns) or single_answers(patterns)
+        lengths = np.diff(factors.offsets)
+        self._chosen = (np.arange(len(lengths)) if chosen is None else chosen).astype(np.uint32)
+        # Patterns of one length follow each other, so that the CPU predicts the loops' ends.
+        self._order = np.argsort(lengths[self._chosen], kind="stable")
+        self._n_nodes = grid.n_nodes
+        n_nodes = padded_nodes(grid.n_nodes, dtype)
+        nodes, weights = aligned(n_nodes), aligned((2, n_nodes), dtype)
+        nodes[: grid.n_nodes], weights[1] = grid.nodes, -1e30
+        weights[:, : grid.n_nodes] = grid.weights, np.log(grid.weights)
+        table_shape = (2 * problem.n_items + len(factors.pairs), n_nodes)
+        self.tables = Tables(
+            problem.model.logistic,
+            bool(patterns.answered.max() > _LONGEST_PRODUCT),
+            nodes,
+            weights,
+            *factors,
+            counts=problem.patterns.counts,
+            chosen=self._chosen[self._order],
+            table=aligned(table_shape, dtype),
+            mass=aligned(table_shape, dtype),
+            curves=aligned((problem.n_items, 3, n_nodes)),
+            product=aligned(n_nodes, dtype),
+            totals=aligned((3, padded(len(self._order)))),
+            posteriors=aligned((0, n_nodes), dtype),
+            counts_at_nodes=aligned((2 * problem.n_items, n_nodes)),
+        )
+
+    def log_likelihood(self, items: Array) -> float:
+        return marginal_log_likelihood(self.tables, _plain(items), _NO_GRADIENT)
+
+    def gradient(self, items: Array) -> tuple[float, Array]:
+        """The log-likelihood, and its derivatives by slope, threshold, guess and slip."""
+        gradient = np.empty(items.shape)
+        return marginal_log_likelihood(self.tables, _plain(items), gradient), gradient
+
+    def by_pattern(self, items: Array) -> Array:
+        """The log-likelihood of one person with each pattern."""
+        self.log_likelihood(items)
+        values = np.empty(len(self._order))
+        values[self._order] = self.tables.totals[0, : len(values)]
+        return values
+
+    def expected_counts(self, items: Array | None = None) -> Array:
+        """Wrong and right answers at each node, (items, 2, nodes); by default the last gradient's."""
+        if items is not None:
+            self.gradient(items)
+        counts = self.tables.counts_at_nodes[:, : self._n_nodes]
+        return counts.reshape(-1, 2, self._n_nodes).copy()
+
+    def posteriors(self, items: Array) -> NDArray[np.floating]:
+        """Each pattern's posterior over the nodes."""
+        table = self.tables.table
+        posteriors = np.empty((len(self._order), table.shape[1]), table.dtype)
+        tables = self.tables._replace(posteriors=posteriors, chosen=self._chosen)
+        marginal_log_likelihood(tables, _plain(items), _NO_GRADIENT)
+        return posteriors[:, : self._n_nodes]
+
+
+def sampling_dtype(problem: Problem) -> type[np.floating]:
+    """float32, twice as quick, unless its rounding could move the log-likelihood by 0.01.
+
+    An item's rounding is shared by all who answered it; a long pattern's adds up along it.
+    """
+    responses = problem.responses
+    shared = responses.n_responses / np.sqrt(responses.n_items) / 4
+    own = np.sqrt(np.sum(responses.answered.astype(float) ** 3)) / 8
+    return np.float32 if 6e-8 * (shared + own) < 0.01 else np.float64
+
+
+def _plain(items: Array) -> Array:
+    """One array type, so one compiled kernel."""
+    return np.array(items, dtype=np.float64, order="C")
