@@ -115,7 +115,7 @@ def _store_or_rescue(result: Fit, output: Output) -> None:
 
 
 def rescued(result: Fit, error: WriteError) -> WriteError:
-    """A disk that fills up during a long run should not cost its draws: try the temporary folder."""
+    """A disk that fills up during a run should not cost its draws: try the temporary folder."""
     with suppress(OSError, WriteError), claim(tempfile.mkdtemp(prefix="ogive-fit-")) as spare:
         store_fit(result, spare, report=False)
         return WriteError(f"{error} The fit by {result.sampler} was saved in {spare.path} instead.")

@@ -80,4 +80,5 @@ def _show(comparison: "Comparison") -> None:
     print_table(*brief_table(comparison), left=(0, 1, 2))
     for statement in comparison.verdict:
         say(statement, _STYLES.get(statement.tone))
-    say(f"Report: {comparison.folder}/report.html")
+    if comparison.folder:
+        say(f"Report: {comparison.folder}/report.html")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ogive.sampling.monitor import OnProgress, Progress
 
 # Preparing for longer than this is worth a line, even if nobody has said that it is compiling.
-_SLOW_PREPARATION = 5.0
+_SLOW_PREPARATION = 8.0
 
 
 class OgiveWarning(UserWarning):
@@ -84,20 +84,15 @@ class Display:
         if not self.shown:
             yield None
             return
-        said = threading.Lock()
-
-        def announce(text: str) -> None:
-            if said.acquire(blocking=False):
-                self.say(f"{label}: {text}")
-
-        slow = threading.Timer(_SLOW_PREPARATION, announce, ["loading and compiling…"])
+        slow = threading.Timer(_SLOW_PREPARATION, self.say, [f"{label}: Loading and compiling."])
         slow.daemon = True
         with self.bars() as bars:
             task = bars.add_task(f"{label}: preparing", total=None)
 
             def update(event: Progress) -> None:
                 if event.phase == "compiling":
-                    announce("compiling. This happens once; later runs start at once.")
+                    slow.cancel()
+                    self.say(f"{label}: {event.message}")
                 elif event.phase == "sampling":
                     slow.cancel()
                     bars.update(task, description=label, completed=event.done, total=event.total)

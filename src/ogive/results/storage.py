@@ -47,9 +47,9 @@ class Output:
                 draft.mkdir()
                 yield draft
                 names = [entry.name for entry in draft.iterdir()]
-                self.stored.update(names)
-                write_run(draft, kind, {**record, "files": sorted(self.stored)})
+                write_run(draft, kind, {**record, "files": sorted(self.stored.union(names))})
                 self._move_in(draft, [*names, RUN_FILE])
+                self.stored.update(names)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 

@@ -37,25 +37,42 @@ def entrants(
     """`samplers` is "a,b,label=c", a list, or a mapping from labels. `options` is
     ["label.key=value"], {"label.key": value} or {"label": {"key": value}}; the label may be left
     out if there is one sampler. No label is one of `taken`."""
+    found = _resolved(samplers, taken)
+    by_label = _by_label(options, list(found))
+    return [_entrant(label, found[label], by_label[label], settings) for label in found]
+
+
+def with_reference(
+    samplers: SamplersLike, reference: SamplerLike, taken: Iterable[str] = ()
+) -> tuple[dict[str, Any], str]:
+    """The samplers by label, with the reference added unless it is among them, and its label."""
+    found = _resolved(samplers, taken)
+    if isinstance(reference, str) and reference in found:
+        return found, reference
+    [(label, sampler)] = _resolved([reference], [*found, *taken]).items()
+    label = next((name for name, other in found.items() if other == sampler), label)
+    return found | {label: sampler}, label
+
+
+def _resolved(samplers: SamplersLike, taken: Iterable[str]) -> dict[str, Sampler | SamplerError]:
     found: dict[str, Sampler | SamplerError] = {}
     for given, spec in _labelled(samplers):
         try:
-            sampler: Sampler | SamplerError = resolve_sampler(spec)
+            sampler = spec if isinstance(spec, SamplerError) else resolve_sampler(spec)
         except SamplerError as error:
             sampler = error
         found[_label(given, getattr(sampler, "name", str(spec)), [*found, *taken])] = sampler
     if not found:
         raise InputError("Name at least one sampler. `ogive samplers` lists them.")
-    by_label = _by_label(options, list(found))
-    return [_entrant(label, found[label], by_label[label], settings) for label in found]
+    return found
 
 
-def _labelled(samplers: SamplersLike) -> list[tuple[str | None, SamplerLike]]:
+def _labelled(samplers: SamplersLike) -> list[tuple[str | None, Any]]:
     if isinstance(samplers, Mapping):
         return [(str(label), spec) for label, spec in samplers.items()]
     if isinstance(samplers, str):
         samplers = [part for part in samplers.split(",") if part.strip()]
-    pairs: list[tuple[str | None, SamplerLike]] = []
+    pairs: list[tuple[str | None, Any]] = []
     for spec in samplers if isinstance(samplers, Iterable) else [samplers]:
         label, equals, name = spec.partition("=") if isinstance(spec, str) else ("", "", "")
         pairs.append((label.strip(), name) if equals else (None, spec))

@@ -20,6 +20,7 @@ class Progress(NamedTuple):
     phase: Literal["preparing", "compiling", "sampling"]
     done: int = 0
     total: int = 0
+    message: str = ""
 
 
 type OnProgress = Callable[[Progress], None]

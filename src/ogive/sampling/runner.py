@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -104,10 +105,29 @@ def _prepare(
     from ogive.likelihood.warm import compile_core
 
     limit = settings.time_limit and max(settings.time_limit, PREPARE_LIMIT)
-    with _deadline(limit), on_compile(lambda: report(Progress("compiling"))):
+    compiling = Progress("compiling", message="Compiling. This happens once.")
+    with _deadline(limit), on_compile(lambda: report(compiling)), _relayed_log(progress):
         compile_core()
         sampler.prepare(problem)
     return time.perf_counter() - began
+
+
+@contextmanager
+def _relayed_log(progress: OnProgress | None) -> Iterator[None]:
+    """A sampler with a compiler of its own announces it through the logger "ogive"."""
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if progress:
+                progress(Progress("compiling", message=record.getMessage()))
+
+    logger, relay = logging.getLogger("ogive"), Relay()
+    if progress:
+        logger.addHandler(relay)
+    try:
+        yield
+    finally:
+        logger.removeHandler(relay)
 
 
 def _chains(problem: Problem, plan: Plan, settings: Settings) -> list[Chain]:

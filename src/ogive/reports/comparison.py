@@ -1,0 +1,142 @@
+"""The report of a comparison: the verdict, then the evidence for it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from ogive.model.spec import PARAMETERS, Model
+from ogive.reports import comparison_figures as side_by_side
+from ogive.reports.figures import Figures, drawing
+from ogive.reports.fit import write_report as write_fit_report
+from ogive.reports.page import write_page
+from ogive.results import diagnostics
+from ogive.results.agreement import z_scores
+from ogive.results.comparison import Comparison
+from ogive.results.storage import read_run
+from ogive.results.verdicts import yes_or_no
+from ogive.results.wording import number
+
+# A longer test shows this many items, those on which the samplers differ most, and folds the rest.
+MOST_SHOWN, SHOWN_OF_MANY = 30, 12
+_MOST_FOLDED = 1000
+_FEWEST_DRAWS = 20  # to be worth plotting
+
+
+class Cell(NamedTuple):
+    text: str
+    disputed: bool = False
+
+
+def write_report(comparison: Comparison, folder: Path) -> None:
+    with drawing(folder) as figures:
+        images, traces = _overview(comparison, figures), _mixing(comparison, figures)
+    write_page(
+        "comparison.html",
+        folder,
+        comparison=comparison,
+        record=read_run(folder),
+        model=Model.named(comparison.record["model"]),
+        rows=comparison.table.astype({"divergences": float}).to_dict("records"),
+        pairs=comparison.pairs.to_dict("records"),
+        images=images | {"forest": traces.pop("", None)},
+        traces=traces,
+        rules=diagnostics,
+        most_followed=side_by_side.MOST_FOLLOWED,
+        yes_or_no=yes_or_no,
+        **_estimates(comparison),
+    )
+    for label, fit in comparison.fits.items():
+        if not (folder / label / "report.html").exists():
+            write_fit_report(fit, folder / label)
+
+
+def _overview(comparison: Comparison, figures: Figures) -> dict[str, Markup | None]:
+    plots = {
+        "efficiency": (side_by_side.efficiency, "Each sampler's efficiency"),
+        "differences": (side_by_side.differences, "Differences between the samplers' estimates"),
+        "rhat": (side_by_side.rhat_by_length, "R-hat against chain length"),
+    }
+    return {
+        name: (figure := draw(comparison)) and figures.add(name, figure, description)
+        for name, (draw, description) in plots.items()
+    }
+
+
+def _mixing(comparison: Comparison, figures: Figures) -> dict[str, Markup]:
+    """Each sampler's traces by its label, and the forest plot under no label."""
+    fits = {
+        label: fit
+        for label, fit in comparison.mcmc.items()
+        if len(fit.draws) > 1 and fit.draws.shape[1] >= _FEWEST_DRAWS
+    }
+    if not fits:
+        return {}
+    from ogive.reports.mixing_figures import forest, traces_and_ranks
+
+    images = {
+        label: figures.add(f"chains-{label}", traces_and_ranks(fit), f"Traces and ranks of {label}")
+        for label, fit in fits.items()
+    }
+    intervals = forest(comparison, side_by_side.colors_of(comparison))
+    return images | {
+        "": figures.add("forest", intervals, "Intervals of the worst-mixing parameters")
+    }
+
+
+def _estimates(comparison: Comparison) -> dict[str, Any]:
+    """For each parameter, a row an item and a cell a sampler."""
+    if not comparison.fits:
+        return {"estimates": {}, "all_estimates": {}}
+    problem = next(iter(comparison.fits.values())).problem
+    everything = _estimate_tables(comparison)
+    if problem.n_items <= MOST_SHOWN:
+        return {"estimates": everything, "all_estimates": {}}
+    distance = np.zeros(problem.free.shape)
+    trusted = [label for label, fit in comparison.mcmc.items() if fit.converged]
+    for label in trusted if len(trusted) > 1 else comparison.fits:
+        distance[problem.free] = np.fmax(distance[problem.free], np.abs(comparison.shifts(label)))
+    names = problem.responses.item_names
+    chosen = {names[at] for at in np.argsort(-distance.max(axis=1), kind="stable")[:SHOWN_OF_MANY]}
+    some = {key: [row for row in rows if row[0] in chosen] for key, rows in everything.items()}
+    return {"estimates": some, "all_estimates": everything if len(names) <= _MOST_FOLDED else {}}
+
+
+def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[Cell]]]]:
+    disputed, tables = _disputed(comparison), {}
+    estimates = comparison.estimates
+    for parameter, rows in estimates.groupby("parameter", sort=False):
+        if parameter not in PARAMETERS:
+            continue
+        columns = [
+            [
+                Cell(_mean_and_sd(mean, sd, parameter), (label, item, parameter) in disputed)
+                for item, mean, sd in rows[["item", f"{label}_mean", f"{label}_sd"]].to_numpy()
+            ]
+            for label in comparison.fits
+        ]
+        tables[parameter] = [
+            (item, cells) for item, *cells in zip(rows["item"], *columns, strict=True)
+        ]
+    return tables
+
+
+def _mean_and_sd(mean: float, sd: float, parameter: str) -> str:
+    decimals = 3 if parameter in ("guess", "slip") else 2
+    spread = " (fixed)" if sd == 0 else f" ({number(sd, decimals)})" if sd > 0 else ""
+    return number(mean, decimals) + spread
+
+
+def _disputed(comparison: Comparison) -> set[tuple[str, str, str]]:
+    """The (sampler, item, parameter) that lie beyond chance, for samplers that do not agree."""
+    found = set()
+    for pair in comparison.agreement.disputes:
+        first, second = comparison[pair.first], comparison[pair.second]
+        beyond = (np.abs(z_scores(first.summary, second.summary)) > pair.limit).any(axis=0)
+        for label in (pair.first, pair.second):
+            if not comparison.agreement.agrees[label]:
+                found |= {(label, *first.free_parameters[at]) for at in np.flatnonzero(beyond)}
+    return found

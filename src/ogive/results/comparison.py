@@ -1,0 +1,193 @@
+"""Several samplers' results on one posterior."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ogive.results.agreement import Agreement, assess
+from ogive.results.fit import Fit
+
+if TYPE_CHECKING:
+    from ogive.results.verdicts import Statement
+
+_AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients")
+_COLUMNS = (
+    *("sampler", "status", "converged", "agrees", "prepare_s", "wall_s", "cpu_s", "min_ess"),
+    *("ess_per_s", "max_rhat", "divergences", "ess_per_s_lower", "ess_per_s_upper"),
+    *("max_rhat_classic", "max_shift_sd", "form", "gradients", "chains", "warmup", "draws"),
+    *("repeats", "converged_repeats", "reason"),
+)
+
+
+@dataclass
+class Entry:
+    """One row. `fit` is the first seed's; `runs` has the figures of every seed.
+
+    `status` is "ok", "skipped", "failed", "timed out", "not run" (the comparison was cut short),
+    or "stored" for a reference that was read from a folder.
+    """
+
+    label: str
+    status: str = "not run"
+    reason: str = ""
+    runs: list[dict[str, Any]] = field(default_factory=list)
+    fit: Fit | None = None
+
+    def add(self, fit: Fit) -> None:
+        self.status, self.fit = "ok", self.fit or fit
+        record, verdict = fit.record, fit.verdict
+        run = {"seed": record["settings"]["seed"], "converged": fit.converged, **record["clocks"]}
+        run["gradients"] = record["gradients"]
+        if verdict is not None:
+            for name in ("min_ess", "max_rhat", "max_rhat_classic", "divergences"):
+                run[name] = getattr(verdict, name)
+            run["ess_per_s"] = verdict.min_ess / run["cpu_s"]
+        self.runs.append(run)
+
+    def values(self, name: str) -> np.ndarray:
+        return np.array([run.get(name) for run in self.runs], dtype=float)
+
+
+@dataclass(eq=False, repr=False)
+class Comparison:
+    """`record` is what `run.json` holds, apart from the entries."""
+
+    entries: list[Entry]
+    record: dict[str, Any]
+    folder: Path | None = None
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        return {entry.label: entry.fit for entry in self.entries if entry.fit}
+
+    @property
+    def mcmc(self) -> dict[str, Fit]:
+        return {label: fit for label, fit in self.fits.items() if not fit.approximate}
+
+    @property
+    def failed(self) -> list[str]:
+        return [entry.label for entry in self.entries if entry.status in ("failed", "timed out")]
+
+    def __getitem__(self, label: str) -> Fit:
+        return self.fits[label]
+
+    @cached_property
+    def agreement(self) -> Agreement:
+        summaries = {label: fit.summary for label, fit in self.mcmc.items()}
+        converged = [label for label, fit in self.mcmc.items() if fit.converged]
+        reference = self.record["reference"]
+        return assess(summaries, converged, reference if reference in converged else None)
+
+    @cached_property
+    def anchor(self) -> str | None:
+        """The sampler from which the others' estimates are measured: the reference if it has
+        converged, or else the most precise of those that can be trusted most."""
+
+        def trust(label: str) -> tuple[bool, bool, bool, float]:
+            fit = self.mcmc[label]
+            precision = np.nan_to_num(fit.verdict.min_ess) if fit.verdict else 0.0
+            chosen = fit.converged and label == self.record["reference"]
+            return chosen, fit.converged, self.agreement.agrees.get(label, True), precision
+
+        return max(self.mcmc, key=trust, default=None)
+
+    def shifts(self, label: str) -> np.ndarray:
+        """Each free parameter's distance from the anchor's mean, in the anchor's posterior SDs."""
+        if self.anchor is None:
+            return np.full(len(self[label].free_parameters), np.nan)
+        anchor = self[self.anchor].summary
+        with np.errstate(all="ignore"):
+            return (self[label].summary.mean - anchor.mean) / anchor.sd
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row a sampler: `comparison.csv`. Over repeats, times and ESS are geometric means,
+        R-hat is the largest, and `converged` means that all did."""
+        table = pd.DataFrame(map(self._row, self.entries), columns=list(_COLUMNS))
+        counts = ("divergences", "chains", "warmup", "draws", "repeats", "converged_repeats")
+        flags = dict.fromkeys(("converged", "agrees"), "boolean")
+        return table.astype(flags | dict.fromkeys(counts, "Int64"))
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        row: dict[str, Any] = {"sampler": entry.label, "status": entry.status}
+        row |= {"reason": entry.reason, "agrees": self.agreement.agrees.get(entry.label)}
+        if entry.fit is None:
+            return row
+        row |= {name: entry.fit.record["settings"][name] for name in ("chains", "warmup", "draws")}
+        with np.errstate(divide="ignore"):
+            row |= {name: np.exp(np.log(entry.values(name)).mean()) for name in _AVERAGED}
+        row |= {name: entry.values(name).max() for name in ("max_rhat", "max_rhat_classic")}
+        row["ess_per_s_lower"], row["ess_per_s_upper"] = _interval(entry.values("ess_per_s"))
+        return row | {
+            "converged": entry.values("converged").all(),
+            "prepare_s": entry.runs[0]["prepare_s"],
+            "divergences": entry.values("divergences").sum(),
+            "max_shift_sd": np.abs(self.shifts(entry.label)).max(),
+            "form": entry.fit.record["sampler"]["form"],
+            "repeats": len(entry.runs),
+            "converged_repeats": entry.values("converged").sum(),
+        }
+
+    @cached_property
+    def repeats(self) -> pd.DataFrame:
+        """A row for each sampler and seed: `repeats.csv`."""
+        runs = [{"sampler": entry.label} | run for entry in self.entries for run in entry.runs]
+        return pd.DataFrame(runs) if runs else pd.DataFrame(columns=["sampler", "seed"])
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """A row for each item and parameter, with all samplers side by side: `estimates.csv`."""
+        keys = ["item", "parameter"]
+        parts = [
+            fit.items[["mean", "sd", "mcse"]].add_prefix(f"{label}_")
+            for label, fit in self.fits.items()
+        ]
+        rows = [fit.items[keys] for fit in self.fits.values()][:1] or [pd.DataFrame(columns=keys)]
+        return pd.concat(rows + parts, axis=1)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """The largest difference of every pair of MCMC samplers: `agreement.csv`."""
+        rows = [
+            (pair.first, pair.second, pair.agrees if pair.judged else None, pair.z, pair.limit)
+            + (pair.rms, *self[pair.first].free_parameters[pair.parameter], pair.measure, pair.size)
+            for pair in self.agreement.pairs
+        ]
+        columns = ["first", "second", "agree", "max_z", "limit", "rms_z", "item", "parameter"]
+        table = pd.DataFrame(rows, columns=[*columns, "measure", "size_sd"])
+        return table.astype({"agree": "boolean"})
+
+    @cached_property
+    def verdict(self) -> list[Statement]:
+        """Who converged, who agrees and who is fastest, in words. Any disagreement comes first."""
+        from ogive.results.verdicts import statements
+
+        return statements(self)
+
+    def __repr__(self) -> str:
+        from ogive.results.wording import problem_line
+
+        return "\n".join([f"<Comparison: {problem_line(self.record)}>", *map(str, self.verdict)])
+
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+        from ogive.results.verdicts import brief_table
+
+        return render("notebook_comparison.html", comparison=self, table=brief_table(self))
+
+
+def _interval(values: np.ndarray) -> tuple[float, float]:
+    """Student's 95% interval for the geometric mean."""
+    if len(values) < 2:
+        return math.nan, math.nan
+    logs = np.log(values)
+    reach = special.stdtrit(len(logs) - 1, 0.975) * logs.std(ddof=1) / math.sqrt(len(logs))
+    return np.exp(logs.mean() - reach), np.exp(logs.mean() + reach)
