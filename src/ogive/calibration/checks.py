@@ -1,0 +1,115 @@
+"""The posterior predictive checks of one fit, and what they flag."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ogive.calibration.item_fit import ItemFit, ItemResiduals
+from ogive.calibration.kernels import N_DRAWS
+from ogive.calibration.pairs import PairResiduals, Pairs
+from ogive.calibration.totals import Extreme, Totals, check_extreme, check_totals
+from ogive.calibration.weighing import answer_chances, batches, grid_for, some_persons, spaced
+from ogive.likelihood.grid import Grid
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+from ogive.results.wording import joined, number
+
+type Array = NDArray[np.float64]
+
+# The chance that data from the model raise any flag at all, in each of the three checks.
+LEVEL = 0.05
+# With enough persons every model is rejected, so a flag also needs a size that matters.
+LEAST_MISFIT, LEAST_CORRELATION = 0.02, 0.1
+MOST_RESPONSES = 1_500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    item_names: tuple[str, ...]
+    n_persons: int  # those checked: all who answered, or a random sample
+    totals: Totals
+    none_right: Extreme
+    all_right: Extreme
+    item_fit: ItemFit
+    pairs: Pairs
+    grid: Grid
+    counts: Array  # (items, 2, nodes): wrong and right answers, spread over persons' posteriors
+
+    @cached_property
+    def misfitting(self) -> NDArray[np.bool_]:
+        clear = self.item_fit.p_value < LEVEL / len(self.item_names)
+        return clear & (self.item_fit.size >= LEAST_MISFIT)
+
+    @cached_property
+    def dependent(self) -> pd.DataFrame:
+        """The flagged pairs, strongest first: `pairs.csv`."""
+        pairs, names = self.pairs, np.array(self.item_names, dtype=object)
+        size = np.abs(pairs.correlation)
+        at = np.flatnonzero((pairs.p_value * len(size) < LEVEL) & (size >= LEAST_CORRELATION))
+        at = at[np.argsort(-size[at], kind="stable")]
+        columns = {"item": names[pairs.first[at]], "other": names[pairs.second[at]]}
+        measures = ("persons", "correlation", "p_value")
+        return pd.DataFrame(columns | {name: getattr(pairs, name)[at] for name in measures})
+
+    @property
+    def total_flags(self) -> list[str]:
+        """What is wrong with the total scores, in sentences."""
+        extremes = (
+            (self.none_right, "no answer", "If absentees were scored 0, remove them."),
+            (self.all_right, "every answer", "Look for a copy of the key among the persons."),
+        )
+        flags = [
+            f"{extreme.observed:,} persons have {what} right, where the model expects "
+            f"{number(extreme.expected, 0 if extreme.expected >= 10 else 1)}. {advice}"
+            for extreme, what, advice in extremes
+            if extreme.p_value < LEVEL / 3
+        ]
+        if self.totals.p_value < LEVEL / 3:
+            flags.append("Total scores are not spread as the model predicts.")
+        return flags
+
+    @property
+    def flags(self) -> list[str]:
+        """All that the checks found, in sentences."""
+        flags = self.total_flags
+        worst_first = np.argsort(-self.item_fit.size)
+        if names := [self.item_names[at] for at in worst_first if self.misfitting[at]]:
+            flags.append(f"Answers depart from the fitted curve for {joined(names)}.")
+        if count := len(self.dependent):
+            some = "; ".join(
+                f"{row.item} and {row.other}" for row in self.dependent[:3].itertuples()
+            )
+            what = "One pair of items is" if count == 1 else f"{count:,} pairs of items are"
+            flags.append(f"{what} related beyond ability{', most of all' * (count > 3)}: {some}.")
+        return flags
+
+
+def run_checks(problem: Problem, draws: Array, rng: np.random.Generator) -> Checks:
+    """`draws` is (draws, items, 4). A single one, such as a point estimate, is taken as known."""
+    problem, used = some_persons(problem, MOST_RESPONSES), spaced(draws, N_DRAWS)
+    grid = grid_for(problem, draws)
+    items = ItemResiduals(N_DRAWS, problem.n_items, grid)
+    pairs = PairResiduals(problem.responses, rng)
+    for batch in batches(problem, grid):
+        for number_of_draw, draw in enumerate(used):
+            posteriors = batch.posteriors(draw)
+            chances = answer_chances(draw, grid, problem.model.logistic)
+            items.add(number_of_draw, batch, posteriors, chances)
+            pairs.add(number_of_draw, batch, posteriors, chances)
+    likelihood = MarginalLikelihood(problem, grid, merge=False)
+    return Checks(
+        problem.responses.item_names,
+        problem.n_persons,
+        check_totals(problem, draws, grid, rng),
+        check_extreme(problem, draws, grid, 0),
+        check_extreme(problem, draws, grid, 1),
+        items.judge(),
+        pairs.judge(),
+        grid,
+        sum(map(likelihood.expected_counts, used), np.zeros(1)) / N_DRAWS,
+    )

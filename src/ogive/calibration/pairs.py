@@ -1,0 +1,80 @@
+"""Do two items share something besides ability?
+
+Given a posterior draw of items and abilities, the residuals y − P of two items are independent
+under the model. Their products, summed over the persons who answered both, are then normal about
+0 in replicated data. The sum is averaged over draws, which can only narrow that distribution.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.calibration.kernels import N_DRAWS, add_pair_sums
+from ogive.calibration.weighing import Batch
+from ogive.data.responses import Responses
+
+type Array = NDArray[np.float64]
+
+MOST_ITEMS, LEAST_PERSONS = 2000, 20
+_MOST_PRODUCTS = 400_000_000
+
+
+class Pairs(NamedTuple):
+    """One entry for each pair of items that enough persons answered both of."""
+
+    first: NDArray[np.intp]
+    second: NDArray[np.intp]
+    persons: NDArray
+    correlation: NDArray
+    p_value: NDArray
+    items: NDArray[np.intp]  # those that were looked at
+
+
+class PairResiduals:
+    def __init__(self, responses: Responses, rng: np.random.Generator) -> None:
+        self.items, self.rng = _affordable_items(responses), rng
+        self.place = np.full(responses.n_items, -1, np.int32)
+        self.place[self.items] = np.arange(len(self.items))
+        self.sums = np.zeros((len(self.items), len(self.items), 4), np.float32)
+
+    def add(self, draw: int, batch: Batch, posteriors: Array, chances: Array) -> None:
+        """A batch's draws must come in order, all N_DRAWS of them."""
+        responses = batch.responses
+        if draw == 0:
+            self._kept = np.flatnonzero(self.place[responses.item] >= 0)
+            self._person = responses.person[self._kept]
+            self._start = responses.item[self._kept].astype(np.intp) * chances.shape[2]
+            self._right = np.empty((N_DRAWS, len(self._kept)), np.float32)
+        passed = posteriors[:, :-1].cumsum(axis=1) < self.rng.random((len(posteriors), 1))
+        node = np.count_nonzero(passed, axis=1)
+        self._right[draw] = chances[:, 1].ravel()[self._start + node[self._person]]
+        if draw == N_DRAWS - 1:
+            self._add_products(responses)
+
+    def _add_products(self, responses: Responses) -> None:
+        right = np.ascontiguousarray(self._right.T)
+        residual = responses.correct[self._kept, None] - right
+        offsets = np.searchsorted(self._kept, responses.offsets)
+        place = self.place[responses.item[self._kept]]
+        add_pair_sums(offsets, place, residual, right * (1 - right), self.sums)
+
+    def judge(self) -> Pairs:
+        first, second = np.nonzero(self.sums[..., 3] >= LEAST_PERSONS)
+        product, squares, variance, persons = self.sums[first, second].T
+        # With few persons the sum is far from normal, and one rare coincidence would look
+        # decisive. Its own square then outweighs the model's variance.
+        z = product / np.sqrt(np.maximum(variance, squares) + 1e-9)
+        p_value = 2 * special.ndtr(-np.abs(z), dtype=float)
+        pair = self.items[first], self.items[second]
+        return Pairs(*pair, persons.astype(np.int32), z / np.sqrt(persons), p_value, self.items)
+
+
+def _affordable_items(responses: Responses) -> NDArray[np.intp]:
+    """All items or, since pairs grow with the square of a test's length, the most answered."""
+    products = np.sum(responses.answered.astype(float) ** 2) / 2
+    share = min(1, np.sqrt(_MOST_PRODUCTS / max(products, 1)))
+    answers = np.bincount(responses.item, minlength=responses.n_items)
+    count = min(MOST_ITEMS, int(share * responses.n_items))
+    return np.sort(np.argsort(-answers, kind="stable")[:count])

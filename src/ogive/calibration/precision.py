@@ -1,0 +1,90 @@
+"""How well the test measures persons, and how well the data measure the items."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ogive.calibration.weighing import at_most
+from ogive.likelihood.curves import information, probabilities
+from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
+
+if TYPE_CHECKING:
+    from ogive.results.fit import Fit
+
+type Array = NDArray[np.float64]
+
+# The prior decides a parameter when it supplies at least this share of the posterior's precision.
+PRIOR_DECIDES = 0.5
+_BAND_DRAWS, _PRIOR_DRAWS, _ITEMS_AT_ONCE = 200, 20_000, 100
+_ENDS = (0.025, 0.975)
+
+
+class Band(NamedTuple):
+    """A posterior mean and 95% interval at each of some abilities."""
+
+    mean: Array
+    lower: Array
+    upper: Array
+
+    @staticmethod
+    def of(values: Array) -> Band:
+        return Band(values.mean(axis=0), *np.quantile(values, _ENDS, axis=0))
+
+
+def item_curves(draws: Array, abilities: Array, logistic: bool) -> Band:
+    """Each part is (items, abilities)."""
+    parts = np.array_split(at_most(draws, _BAND_DRAWS), 1 + draws.shape[1] // _ITEMS_AT_ONCE, 1)
+    bands = [Band.of(probabilities(part, abilities, logistic)) for part in parts]
+    return Band(*np.concatenate(bands, axis=1))
+
+
+def mean_information(problem: Problem, draws: Array, abilities: Array) -> Band:
+    """Test information. An item counts by the share of persons who answered it, so that a booklet
+    design gets the information of its average booklet."""
+    responses = problem.responses
+    answers = sum(np.bincount(part.item, minlength=problem.n_items) for part in responses.batches())
+    share = answers / np.count_nonzero(responses.answered)
+    # A long test's sum varies little between draws.
+    some = at_most(draws, int(np.clip(20_000 // problem.n_items, 20, _BAND_DRAWS)))
+    curves = [share @ information(items, abilities, problem.model.logistic) for items in some]
+    return Band.of(np.array(curves))
+
+
+def reliability(persons: pd.DataFrame) -> float:
+    """The share of the abilities' variance that the scores capture."""
+    between = persons["ability"].var(ddof=0)
+    return float(between / (between + (persons["sd"] ** 2).mean()))
+
+
+def prior_shares(fit: Fit) -> pd.DataFrame:
+    """The squared ratio of each posterior interval's width to the prior's, a row a fitted item.
+
+    For normal distributions that is the prior's share of the posterior precision. Slopes are
+    taken in logs. It is blank for a fixed value, and without priors.
+    """
+    problem, priors = fit.problem, fit.problem.priors
+    names = list(PARAMETERS)
+    if priors and priors.on_difficulty:
+        names[THRESHOLD] = "difficulty"
+    index = pd.Index(problem.responses.item_names)
+    if priors is None:
+        return pd.DataFrame(np.nan, index, names)
+    rng = np.random.default_rng(0)
+    parts = (priors.slope, priors.location, priors.guess, priors.slip)
+    prior = np.array([np.quantile(part.sample(rng, _PRIOR_DRAWS), _ENDS) for part in parts])
+    rows = fit.items.set_index(["item", "parameter"])[["lower", "upper"]]
+    ends = rows.reindex(pd.MultiIndex.from_product([index, names])).to_numpy().reshape(-1, 4, 2)
+    shares = np.minimum(_widths(ends) / _widths(prior), 1) ** 2
+    return pd.DataFrame(np.where(problem.free, shares, np.nan), index, names)
+
+
+def _widths(ends: Array) -> Array:
+    widths = ends[..., 1] - ends[..., 0]
+    with np.errstate(all="ignore"):
+        widths[..., SLOPE] = np.log(ends[..., SLOPE, 1] / ends[..., SLOPE, 0])
+    return widths

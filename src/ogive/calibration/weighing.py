@@ -1,0 +1,99 @@
+"""Persons' posteriors over a grid of abilities, a batch of persons at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.calibration.kernels import expect_by_response
+from ogive.data.responses import Responses
+from ogive.errors import OgiveError
+from ogive.kernels.lanes import padded
+from ogive.likelihood.curves import probabilities
+from ogive.likelihood.grid import MOST_NODES, Grid, choose_grid
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+
+type Array = NDArray[np.float64]
+
+_BATCH_RESPONSES, _BATCH_MASSES = 100_000, 2_000_000
+_LEAST_PERSONS = 1000
+
+
+class Batch:
+    """Some persons' responses. `rows` is each response's row, 2·item + correct, in a table."""
+
+    def __init__(self, problem: Problem, responses: Responses, grid: Grid) -> None:
+        self.responses = responses
+        self.rows = 2 * responses.item + responses.correct
+        self._likelihood = MarginalLikelihood(
+            replace(problem, responses=responses), grid, merge=False
+        )
+
+    def posteriors(self, items: Array) -> Array:
+        """(persons, nodes)"""
+        return self._likelihood.posteriors(items)[self.responses.patterns.of_person]
+
+    def expect(self, posteriors: Array, table: Array) -> Array:
+        """For each response, the posterior mean of `table[item, correct]`, given at the nodes."""
+        assert table.shape[-1] == padded(table.shape[-1]), "the kernel reads whole vectors"
+        means = np.empty(len(self.rows))
+        table = np.ascontiguousarray(table).reshape(-1, table.shape[-1])
+        # A copy, so that read-only and writable offsets share one compiled kernel.
+        expect_by_response(self.responses.offsets.copy(), self.rows, posteriors, table, means)
+        return means
+
+
+def batches(problem: Problem, grid: Grid) -> Iterator[Batch]:
+    a_person = problem.responses.n_responses / problem.n_persons
+    size = min(_BATCH_RESPONSES, 1 + int(a_person * _BATCH_MASSES / grid.n_nodes))
+    for responses in problem.responses.batches(max(size, 50 * problem.n_items)):
+        yield Batch(problem, responses, grid)
+
+
+def answer_chances(items: Array, grid: Grid, logistic: bool) -> Array:
+    """P(wrong) and P(right), (items, 2, nodes), each accurate where it is tiny."""
+    mirrored = items[:, [0, 1, 3, 2]] * [-1, -1, 1, 1]
+    both = probabilities(np.stack([mirrored, items], axis=1), grid.nodes, logistic)
+    return np.maximum(both, 1e-150)
+
+
+def spaced(draws: Array, count: int) -> Array:
+    """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
+    return draws[((np.arange(count) + 0.5) * len(draws) / count).astype(int)]
+
+
+def at_most(draws: Array, count: int) -> Array:
+    return spaced(draws, min(count, len(draws)))
+
+
+def grid_for(problem: Problem, draws: Array) -> Grid:
+    """Chains that went astray may defeat every grid; their fit is still stored and described."""
+    try:
+        return choose_grid(some_persons(problem, _BATCH_RESPONSES), at_most(draws, 8))
+    except OgiveError:
+        return Grid.even(MOST_NODES)
+
+
+def some_persons(problem: Problem, n_responses: int) -> Problem:
+    """The persons who answered anything or, if they gave more responses than this, a random
+    sample of them. The sample depends on the data alone."""
+    responses = problem.responses
+    chosen = responses.answered > 0
+    candidates = np.flatnonzero(chosen)
+    wanted = max(_LEAST_PERSONS, len(candidates) * n_responses // max(responses.n_responses, 1))
+    chosen[np.random.default_rng(0).permutation(candidates)[wanted:]] = False
+    if chosen.all() or not chosen.any():
+        return problem
+    cells = np.repeat(chosen, responses.answered)
+    sample = Responses(
+        np.concatenate([[0], np.cumsum(responses.answered[chosen])]),
+        responses.item[cells],
+        responses.correct[cells],
+        responses.person_ids[chosen],
+        responses.item_names,
+    )
+    return replace(problem, responses=sample)
