@@ -81,7 +81,7 @@ def executable() -> Path:
     program = cache_folder("stan") / f"irt-{hashlib.sha256(source + recipe).hexdigest()[:16]}"
     program = program.with_suffix(_SUFFIX)
     if not program.exists():
-        logging.getLogger("ogive").warning("Compiling the Stan program, once: a minute or so.")
+        logging.getLogger("ogive").warning("Compiling the Stan program, once: a minute or two.")
         with FileLock(program.with_suffix(".lock")):
             if not program.exists():
                 _build(home, source, options, program)
@@ -134,10 +134,15 @@ def _build(home: Path, source: bytes, options: dict[str, str], program: Path) ->
         # Eigen aligns its memory to the processor's vectors, so CmdStan's ready-made main
         # object cannot be linked with native code. Build another, outside CmdStan's folder.
         main = shutil.copy(home / "src" / "cmdstan" / "main.cpp", folder)
-        variables = json.dumps(options | {"CMDSTAN_MAIN": Path(main).as_posix()})
+        options = options | {"CMDSTAN_MAIN": Path(main).as_posix()}
+        if " " in str(home) and "-conda-" in options["CXX"]:
+            # The specs of conda's GCC give its library path unquoted. Hide them behind empty
+            # ones: CmdStan gives the same path, quoted, for TBB.
+            (folder / "specs").touch()
+            options["LDFLAGS_OPTIM"] = f"-B{folder}/"
         environment = {"CMDSTAN": str(home), "PATH": _search_path(home), "TMPDIR": name}
         _run_compiler(
-            [sys.executable, "-P", "-c", _COMPILE, str(folder / "irt.stan"), variables],
+            [sys.executable, "-P", "-c", _COMPILE, str(folder / "irt.stan"), json.dumps(options)],
             os.environ | environment | {"MAKEFLAGS": "-j2"},
             log=program.with_suffix(".log"),
         )

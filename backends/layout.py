@@ -18,7 +18,7 @@ def answer_groups(problem: Problem) -> dict[str, NDArray]:
     responses = problem.responses
     group = responses.item + problem.n_items * responses.correct.astype(np.int32)
     order = np.argsort(group, kind="stable")
-    return {"person": responses.person[order], "group": group[order]}
+    return {"answerer": responses.person[order], "group": group[order]}
 
 
 def pattern_design(problem: Problem) -> dict[str, NDArray]:

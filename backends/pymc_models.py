@@ -46,7 +46,7 @@ def model_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """Data of the right types, to compile with."""
     if not marginal:
-        return {"person": np.zeros(2, np.int32), "group": np.zeros(2, np.int32)}
+        return {"answerer": np.zeros(2, np.int32), "group": np.zeros(2, np.int32)}
     vectors = {name: np.ones(2) for name in ("nodes", "weights", "counts")}
     design = np.ones((2, problem.n_items + 1))
     return vectors | {"partial": np.zeros(0, np.int32), "design": design}
@@ -61,8 +61,8 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
         if "nodes" in data:
             log_likelihood = _marginal(problem, curves, **shared)
         else:
-            model.add_coord("person_id", problem.responses.person_ids)
-            ability = pm.Normal("ability", shape=problem.n_persons, dims="person_id")
+            model.add_coord("person", problem.responses.person_ids)
+            ability = pm.Normal("ability", shape=problem.n_persons, dims="person")
             log_likelihood = _joint(problem, curves, ability, **shared)
         pm.Potential("log_likelihood", log_likelihood)
     return model
@@ -130,10 +130,10 @@ def _joint(
     problem: Problem,
     curves: _Curves,
     ability: TensorVariable,
-    person: TensorVariable,
+    answerer: TensorVariable,
     group: TensorVariable,
 ) -> TensorVariable:
-    return _log_chance(problem, _Curves(*(part[group] for part in curves)), ability[person]).sum()
+    return _log_chance(problem, _Curves(*(part[group] for part in curves)), ability[answerer]).sum()
 
 
 def _marginal(

@@ -47,7 +47,7 @@ class Recorder:
             self._abilities.append(ability.copy())
 
     def draws(self, metric: str) -> Draws:
-        stats = {
+        stats: dict[str, NDArray] = {
             name: np.array([row[name] for row in self._stats], dtype=_TYPES.get(name, float))
             for name in self._stats[0]
         }

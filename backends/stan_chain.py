@@ -59,7 +59,7 @@ def _joint_data(problem: Problem) -> dict[str, Any]:
     return {
         "n_persons": problem.n_persons,
         "group_size": np.bincount(answers["group"], minlength=2 * problem.n_items),
-        "person": answers["person"] + 1,
+        "person": answers["answerer"] + 1,
     }
 
 
