@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,6 +54,19 @@ def write_text(text: str, path: Path) -> None:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Without the index. Text that a spreadsheet would take for a formula gets a leading '."""
+    write_csv_parts([table], path)
+
+
+def write_csv_parts(parts: Iterable[pd.DataFrame], path: Path) -> None:
+    """`write_csv` for a table too long to hold, given as its runs of rows."""
+    with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:
+        for number, part in enumerate(parts):
+            _defused(part).to_csv(
+                file, header=number == 0, index=False, lineterminator="\n", float_format="%.10g"
+            )
+
+
+def _defused(table: pd.DataFrame) -> pd.DataFrame:
     import pandas as pd
 
     safe = table.copy(deep=False)
@@ -61,8 +74,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(position, _as_text(table.iloc[:, position]))
     safe.columns = pd.Index(_as_text(pd.Series(table.columns)))
-    with whole_file(path) as draft:
-        safe.to_csv(draft, index=False, lineterminator="\n", float_format="%.10g", errors="replace")
+    return safe
 
 
 def _as_text(column: pd.Series) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.model.spec import GUESS, PARAMETERS, SLOPE
+from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD
 from ogive.results.diagnostics import summarise
 
 if TYPE_CHECKING:
@@ -48,9 +48,13 @@ def _from_draws(fit: Fit) -> NDArray[np.float64]:
 
 
 def _from_estimate(fit: Fit) -> NDArray[np.float64]:
+    return wald_measures(fit.draws[0, 0], fit.standard_errors)
+
+
+def wald_measures(items: NDArray[np.float64], errors: NDArray[np.float64] | None) -> NDArray:
     """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
-    estimate = np.column_stack([fit.draws[0, 0], fit.difficulty[0, 0]])
-    error = np.full_like(estimate, np.nan) if fit.standard_errors is None else fit.standard_errors
+    estimate = np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
+    error = np.full_like(estimate, np.nan) if errors is None else errors
     values = np.full((*estimate.shape, len(MEASURES)), np.nan)
     values[..., 0], values[..., 1] = estimate, error
     centre, reach = estimate[..., None], error[..., None] * special.ndtri([0.025, 0.975])
