@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ogive.data.files import SAMPLE_ROWS
+from ogive.data.blocks import SAMPLE_ROWS, Block, Columns
 from ogive.data.limits import check_size
 from ogive.data.options import DataOptions
 from ogive.data.tables import Table
@@ -22,8 +22,10 @@ from ogive.data.tokens import (
     MISSING_TOKENS,
     Finding,
     as_option,
+    is_person_column,
     joined,
     listed,
+    matches,
     places,
     plain_name,
     shown,
@@ -32,9 +34,6 @@ from ogive.data.tokens import (
 )
 from ogive.errors import InputError
 
-_PERSON = re.compile(
-    r"id|(person|subject|student|examinee|respondent|participant|candidate|user|case|pupil)(id)?"
-)
 _ITEM = re.compile(r"(item|question|task|problem)(id|name)?")
 _RESPONSE = re.compile(r"resp|response|answer|score|correct|iscorrect|value|result|outcome|y")
 
@@ -79,14 +78,14 @@ class _Codebook(dict[Any, int]):
         self[cell] = self.by_text.get(text, 0)
         return self[cell]
 
-    def encode(self, cells: NDArray) -> NDArray[np.unsignedinteger]:
-        try:
-            place, distinct = pd.factorize(cells.ravel())
-        except TypeError:
-            raise InputError("A cell holds a list or the like, not one answer.") from None
-        # factorize gives NaN and None the place −1.
-        codes = np.array([*map(self.__getitem__, distinct.tolist()), self[BLANK]])
-        return codes.astype(np.min_scalar_type(len(self.texts))).take(place).reshape(cells.shape)
+    def encode(self, block: Block, columns: Columns) -> NDArray:
+        values, place = block.distinct(columns)
+        codes = np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+        return codes.astype(np.min_scalar_type(len(self.texts))).take(place)
+
+    def silent(self, codes: NDArray) -> NDArray[np.bool_]:
+        """Under --wrong blank, an empty cell has a code of its own."""
+        return (codes == 0) | (codes == self[BLANK])
 
 
 def code_tokens(codes: Sequence[str]) -> list[str]:
@@ -109,14 +108,18 @@ def read_answers(table: Table, options: DataOptions) -> Answers:
     return _read_wide(table, options, book)
 
 
-def _named(table: Table, pattern: re.Pattern[str]) -> list[int]:
-    return [i for i, name in enumerate(table.names) if pattern.fullmatch(plain_name(name))]
+def _roles(table: Table, options: DataOptions) -> list[list[int]]:
+    """The columns that are named like a person's id, an item and a response."""
+    dropped = set(matches(options.drop, table.names))
+    names = {i: plain_name(name) for i, name in enumerate(table.names) if i not in dropped}
+    tests = (is_person_column, _ITEM.fullmatch, _RESPONSE.fullmatch)
+    return [[i for i, name in names.items() if test(name)] for test in tests]
 
 
 def _long_columns(table: Table, options: DataOptions) -> list[int] | None:
     if options.long:
         return places("--long", options.long, table.names)
-    roles = [_named(table, pattern) for pattern in (_PERSON, _ITEM, _RESPONSE)]
+    roles = _roles(table, options)
     if not (roles[1] and roles[2]):
         return None
     if options.id not in (None, "none"):
@@ -135,11 +138,11 @@ def _id_column(table: Table, options: DataOptions) -> int | None:
         return None
     if options.id is not None:
         return places("--id", [options.id], table.names)[0]
-    dropped = {name.casefold() for name in options.drop}
-    named = [i for i in _named(table, _PERSON) if table.names[i].casefold() not in dropped]
-    if named or not table.names or table.names[0].casefold() in dropped:
-        return named[0] if named else None
-    labels = [text for text in _texts(table.first.take(0)[:SAMPLE_ROWS]) if text]
+    if named := _roles(table, options)[0]:
+        return named[0]
+    if not table.names or (table.has_header and 0 in matches(options.drop, table.names)):
+        return None
+    labels = list(filter(None, table.first.texts(0)[:SAMPLE_ROWS]))
     # With --cut, an item may well have a different number in each row.
     distinct = len(set(labels)) == len(labels) >= 10 and options.cut is None
     return 0 if distinct or _has_row_names(table) else None
@@ -147,11 +150,7 @@ def _id_column(table: Table, options: DataOptions) -> int | None:
 
 def _has_row_names(table: Table) -> bool:
     unnamed = bool(table.names) and table.names[0] in (BLANK, "Unnamed: 0")
-    return table.row_names or (unnamed and any(_texts(table.first.take(0)[:SAMPLE_ROWS])))
-
-
-def _texts(cells: NDArray) -> list[str]:
-    return list(map(text_of, np.where(pd.isna(cells), None, cells.astype(object)).tolist()))
+    return table.row_names or (unnamed and any(table.first.texts(0)))
 
 
 def _item_columns(table: Table, options: DataOptions, id_column: int | None) -> dict[int, str]:
@@ -177,16 +176,15 @@ def _read_wide(table: Table, options: DataOptions, book: _Codebook) -> Answers:
     columns, every_item = np.array(list(names), np.intp), np.arange(len(names), dtype=np.int32)
     parts, ids, n_persons, n_responses = [], [], 0, 0
     for block in table.blocks:
-        rows, codes = block.rows, book.encode(block.take(columns))
+        rows, codes = block.rows, book.encode(block, columns)
         if id_column is not None:
-            labels = _texts(block.take(id_column))
+            ids += (labels := block.texts(id_column))
             if not all(labels):
                 named = np.array(labels, dtype=object) != BLANK
-                # Under --wrong blank an empty cell has a code too, yet an empty row is no person.
-                said = ((codes != 0) & (codes != book[BLANK])).any(axis=1)
-                _require(named | ~said, rows, f"id in column {shown(table.names[id_column])}")
-                rows, codes, labels = rows[named], codes[named], list(filter(None, labels))
-            ids += labels
+                _require(named | book.silent(codes).all(axis=1), rows, "id")
+                rows, codes = rows[named], codes[named]
+        elif book[BLANK]:
+            codes[book.silent(codes).all(axis=1)] = 0  # an empty row has omitted nothing
         given = codes != 0
         item = np.broadcast_to(every_item, codes.shape)[given]
         parts.append((rows, given.sum(axis=1), item, codes[given]))
@@ -222,13 +220,15 @@ def _require(present: NDArray[np.bool_], rows: NDArray, what: str) -> None:
 
 
 def _unique_ids(ids: list[str], rows: NDArray, column: str) -> NDArray:
+    ids = list(filter(None, ids))
     labels = np.array(ids, dtype=object)
     if len(set(ids)) < len(ids):
         label = ids[pd.Index(labels).duplicated().argmax()]
+        drop = f" {as_option('--drop', ['q1' if column == '1' else column])}" if column else ""
         first, second = rows[labels == label][:2]
         raise InputError(
             f"Rows {first} and {second} have the same id, {shown(label)}. Give each person one "
-            f"row, or number the rows with {as_option('--drop', [column])}. For a table with a "
+            f"row, or number the rows with --id none{drop}. For a table with a "
             "row for each answer, use --long PERSON,ITEM,RESPONSE."
         )
     return labels
@@ -238,8 +238,8 @@ def _read_long(table: Table, columns: list[int], book: _Codebook) -> Answers:
     books = (_Codebook("persons", BLANK.__eq__), _Codebook("items", BLANK.__eq__), book)
     parts, n_rows = [], 0
     for block in table.blocks:
-        person, item, code = (b.encode(block.take(c)) for b, c in zip(books, columns, strict=True))
-        silent = (code == 0) | (code == book[BLANK])
+        person, item, code = (b.encode(block, c) for b, c in zip(books, columns, strict=True))
+        silent = book.silent(code)
         _require((person > 0) | (silent & (item == 0)), block.rows, "person")
         _require((item > 0) | silent, block.rows, "item")
         given = (code > 0) & (item > 0)

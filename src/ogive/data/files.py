@@ -15,19 +15,15 @@ from typing import Any
 
 import pandas as pd
 
+from ogive.data.blocks import SAMPLE_ROWS, Block, Row, TextBlock, rows_at_once, value_blocks
 from ogive.data.limits import check_size
 from ogive.data.options import DataOptions
-from ogive.data.tokens import listed, places, quoted, token_of
+from ogive.data.tokens import listed, places, quoted, text_of, token_of
 from ogive.errors import InputError
-
-# A row's number, as a spreadsheet shows it, and its cells.
-type Row = tuple[int, list[Any]]
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SPSS = (".sav", ".zsav")
 JSON_LINES = (".jsonl", ".jsonlines", ".ndjson", ".json")
-# Separator, header and id column are all judged from this many rows at the top.
-SAMPLE_ROWS = 50
 
 
 def check_file(path: Path) -> None:
@@ -36,11 +32,64 @@ def check_file(path: Path) -> None:
     check_size("bytes in a file", path.stat().st_size)
 
 
-def table_rows(path: Path, options: DataOptions) -> Iterator[Row]:
+def table_rows(path: Path, options: DataOptions) -> Rows:
     """The rows of a workbook or of delimited text."""
     if path.suffix.lower() in WORKBOOKS:
-        return _workbook_rows(path, options.sheet)
-    return _delimited_rows(_lines(path, options.encoding))
+        return Rows(_workbook_rows(path, options.sheet))
+    return DelimitedRows(_lines(path, options.encoding))
+
+
+class Rows:
+    """Rows to be read one by one from the top and, once their width is known, in blocks."""
+
+    def __init__(self, rows: Iterator[Row]) -> None:
+        self.rows = rows
+
+    def __iter__(self) -> Iterator[Row]:
+        return filter(_has_cells, self.rows)
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        return value_blocks(self, width)
+
+
+def _has_cells(row: Row) -> bool:
+    """A row of bare separators may be a person; an empty line is nothing."""
+    return len(row[1]) > 1 or any(map(text_of, row[1]))
+
+
+class DelimitedRows(Rows):
+    def __init__(self, lines: Iterator[str]) -> None:
+        top = list(islice(lines, SAMPLE_ROWS))
+        if declared := re.fullmatch(r"sep=([^\w\"])\n", top[0], re.IGNORECASE):
+            self.separator, top[0] = declared[1], "\n"
+        else:
+            self.separator = _separator(top)
+        self.lines: Iterator[str] = chain(top, lines)
+        if self.separator == " ":
+            _refuse_fixed_width(top)
+            self.lines = (line.replace("\t", " ").strip() + "\n" for line in self.lines)
+        self.rows_read = 0
+        super().__init__(self._parse(self.lines))
+
+    def blocks(self, width: int) -> Iterator[Block]:
+        while lines := list(islice(self.lines, rows_at_once(width))):
+            if block := TextBlock.split(lines, self.separator, width, self.rows_read + 1):
+                self.rows_read += len(lines)
+                yield block
+            else:
+                # A quoted cell may run on past the last of these lines.
+                rows = islice(self._parse(chain(lines, self.lines)), len(lines))
+                yield from value_blocks(filter(_has_cells, rows), width)
+
+    def _parse(self, lines: Iterator[str]) -> Iterator[Row]:
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                self.rows_read += 1
+                yield self.rows_read, cells
+        except csv.Error as error:
+            row = self.rows_read + 1
+            raise InputError(f"Cannot read row {row}: {error}. Check its quotes.") from None
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
@@ -57,27 +106,6 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
         raise InputError(f"There is no text encoding {encoding!r}.") from None
     except OSError as error:
         raise InputError(f"Cannot read the file: {error.strerror}.") from None
-
-
-def _delimited_rows(lines: Iterator[str]) -> Iterator[Row]:
-    top = list(islice(lines, SAMPLE_ROWS))
-    if declared := re.fullmatch(r"sep=(.)\n", top[0], re.IGNORECASE):
-        separator, top[0] = declared[1], ""
-    else:
-        separator = _separator(top)
-    lines = chain(top, lines)
-    if separator == " ":
-        _refuse_fixed_width(top)
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    number = 0
-    try:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        for number, cells in enumerate(reader, 1):
-            yield number, cells
-    except (csv.Error, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
-        raise InputError(f"Cannot read row {number + 1}: {error}. Check its quotes.") from None
 
 
 def _separator(lines: list[str]) -> str:
@@ -151,10 +179,12 @@ def _workbook_rows(path: Path, wanted: str | None) -> Iterator[Row]:
             names = book.sheet_names
             if wanted is not None:
                 names = [names[places("--sheet", [wanted], names)[0]]]
-            sheet = _only_table(map(book.get_sheet_by_name, names))
+            sheet = _only_table(book.get_sheet_by_name(n, load_merged_cells=False) for n in names)
     except (calamine.CalamineError, zipfile.BadZipFile, OSError) as error:
         raise InputError(f"Cannot read this as a workbook: {error}.") from None
-    return enumerate(sheet.to_python(), sheet.start[0] + 1) if sheet else iter(())
+    rows = sheet.to_python(preserve_errors=True) if sheet else []
+    for number, cells in enumerate(rows, sheet.start[0] + 1 if sheet else 1):
+        yield number, [c.value if isinstance(c, calamine.CellError) else c for c in cells]
 
 
 def _check_workbook(path: Path) -> None:
@@ -181,7 +211,7 @@ def _only_table(sheets: Iterable[Any]) -> Any:
 
 
 def spss_frame(path: Path, options: DataOptions) -> pd.DataFrame:
-    """Values that the file declares missing are blank, unless --wrong claims them."""
+    """Values that the file declares missing are missing, unless --wrong claims them."""
     readstat = _extra("pyreadstat", "spss")
     try:
         _, about = readstat.read_sav(path, metadataonly=True)
@@ -194,5 +224,6 @@ def spss_frame(path: Path, options: DataOptions) -> pd.DataFrame:
         for span in ranges:
             declared = frame[name][frame[name].between(span["lo"], span["hi"])].unique()
             missing = [value for value in declared if token_of(value) not in wrong]
-            frame[name] = frame[name].mask(frame[name].isin(missing))
+            # NA, since --wrong blank means the cells that are truly empty.
+            frame[name] = frame[name].astype(object).mask(frame[name].isin(missing), "NA")
     return frame

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
 from ogive.data import files
 from ogive.data.limits import LIMITS
 from ogive.data.options import DataOptions
-from ogive.data.tokens import MISSING_TOKENS, as_option, listed, matches, text_of, token_of
+from ogive.data.tokens import MISSING_TOKENS, listed, matches, text_of, token_of
 from ogive.errors import InputError
 
 
 def resolve_key(options: DataOptions, names: Sequence[str]) -> dict[str, str]:
-    """Each item's right choice, or several joined by `|`."""
+    """Each item's right choice, or several joined by `|`. An item that has none is left out."""
     key = _read(options, names) if isinstance(options.key, str) else options.key
     if not isinstance(key, dict):
         if len(key) != len(names):
@@ -24,13 +24,8 @@ def resolve_key(options: DataOptions, names: Sequence[str]) -> dict[str, str]:
             )
         key = dict(zip(names, key, strict=True))
     choices, found = list(key.values()), matches(names, list(key))
-    key = {name: "" if i is None else choices[i] for name, i in zip(names, found, strict=True)}
-    if lacking := [name for name in names if token_of(key[name]) in MISSING_TOKENS]:
-        raise InputError(
-            f"The key has no choice for {listed(lacking)}. Add them to it, or use "
-            f"{as_option('--drop', [*options.drop, *lacking])}."
-        )
-    return key
+    key = {name: choices[i] for name, i in zip(names, found, strict=True) if i is not None}
+    return {name: choice for name, choice in key.items() if token_of(choice) not in MISSING_TOKENS}
 
 
 def _read(options: DataOptions, names: Sequence[str]) -> dict[str, str] | list[str]:
@@ -49,13 +44,17 @@ def _read(options: DataOptions, names: Sequence[str]) -> dict[str, str] | list[s
         return list(lines[0][0]) if len(lines[0]) == 1 else list(filter(None, lines[0]))
     if all(len(line) == 1 for line in lines):
         return [line[0] for line in lines]
-    down = [(line[0], line[1]) for line in lines if len(line) > 1]
-    across = list(zip(lines[-2], lines[-1], strict=False))
     known = {name.casefold() for name in names}
-    pairs = max(down, across, key=lambda pairs: sum(n.casefold() in known for n, _ in pairs))
+
+    def n_known(cells: Iterable[str]) -> int:
+        return sum(cell.casefold() in known for cell in cells)
+
+    pairs = [(line[0], line[1]) for line in lines if len(line) > 1]
+    if n_known(header := max(lines, key=n_known)) > n_known(name for name, _ in pairs):
+        if header != lines[-2]:
+            raise InputError(f"The key {text} should have one row of choices below the names.")
+        pairs = list(zip(header, lines[-1], strict=False))
     key = dict(pairs)
     if twice := [name for name, choice in pairs if name and key[name] != choice]:
         raise InputError(f"The key {text} has more than one entry for {listed(twice)}.")
-    if pairs is across and len(lines) > 2:
-        raise InputError(f"The key {text} should be a row of names and one row of choices.")
     return key

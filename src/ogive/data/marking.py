@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +26,7 @@ def mark(answers: Answers, options: DataOptions) -> tuple[Responses, Answers, Da
     omitted = set(code_tokens(options.wrong))
     if options.key is not None:
         options = replace(options, key=resolve_key(options, answers.item_names))
+        answers = _only_keyed(answers, tokens, options)
         marks, answers = _by_key(answers, tokens, omitted, options.key)
     else:
         marks, answers = _by_code(answers, _marks(tokens, omitted, options), options)
@@ -76,26 +78,44 @@ def _by_code(
 
 
 def _used_codes(answers: Answers) -> list[int]:
-    return pd.unique(answers.codes.data).tolist()
+    """Columns that were left out may have had codes of their own."""
+    used = np.zeros(len(answers.texts), bool)
+    used[answers.codes.data[:100_000]] = True
+    if not used[1:].all():
+        used[answers.codes.data] = True
+    return np.flatnonzero(used).tolist()
 
 
 def _sorted(texts: list[str]) -> list[str]:
     return sorted(texts, key=lambda text: (number_of(token_of(text)) or 0, text))
 
 
-def _without_words(answers: Answers, marks: NDArray[np.int8]) -> Answers:
+def _without_words(answers: Answers, marks: NDArray[np.int8], keep: Container[str] = ()) -> Answers:
     """Names, remarks and the like: columns of words alone, in a table that is mostly scores."""
     is_word = np.array([number_of(token_of(text)) is None for text in answers.texts])
     code, item = answers.codes.data, answers.codes.indices
     words, scores = np.zeros((2, len(answers.item_names)), bool)
     words[item[(is_word & (marks == _UNKNOWN))[code]]] = True
     scores[item[((~is_word | (marks != _UNKNOWN)) & (marks != _OMITTED))[code]]] = True
-    words &= ~scores
+    words &= ~scores & np.array([name not in keep for name in answers.item_names], bool)
     if not 0 < words.sum() < scores.sum():
         return answers
     names = [answers.item_names[i] for i in np.flatnonzero(words)]
     message = f"Left out, as they hold words and no scores: {listed(names)}."
     return answers.select(np.flatnonzero(~words).tolist()).noting("words", names, message)
+
+
+def _only_keyed(answers: Answers, tokens: list[str], options: DataOptions) -> Answers:
+    if len(options.key) < len(answers.item_names):
+        choices = {token_of(part) for choice in options.key.values() for part in choice.split("|")}
+        marks = np.array([0 if token in choices else _UNKNOWN for token in tokens], np.int8)
+        answers = _without_words(answers, marks, keep=options.key)
+    if lacking := [name for name in answers.item_names if name not in options.key]:
+        raise InputError(
+            f"The key has no choice for {listed(lacking)}. Add to the key, or use "
+            f"{as_option('--drop', [*options.drop, *lacking])}."
+        )
+    return answers
 
 
 def _by_key(
@@ -109,7 +129,8 @@ def _by_key(
     for turn in range(max(map(len, right), default=0)):
         wanted = np.array([number[some[turn % len(some)]] for some in right], chosen.dtype)
         marks |= chosen[code] == wanted[item]
-    marks[np.array([token in omitted for token in tokens])[code]] = _OMITTED
+    if omitted:
+        marks[np.array([token in omitted for token in tokens])[code]] = _OMITTED
     used = [code for code in _used_codes(answers) if tokens[code] not in omitted]
     if strays := _sorted([answers.texts[code] for code in used if not chosen[code]]):
         if len(strays) == len(used):

@@ -56,7 +56,9 @@ def _read(path: str) -> pd.DataFrame:
     files.check_file(Path(path))
     try:
         table = from_rows(files.table_rows(Path(path), DataOptions()), header=None)
-        cells = np.concatenate([block.cells for block in table.blocks])
+        cells = np.hstack(
+            [[block.texts(i) for i in range(len(table.names))] for block in table.blocks]
+        ).T
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     frame = pd.DataFrame(cells, columns=table.names)

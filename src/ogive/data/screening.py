@@ -221,9 +221,9 @@ def _distractors(
     choice = np.where(responses.correct, -1, token[choices])
     cells = pd.DataFrame({"item": responses.item, "choice": choice, "rest": rest})[has_rest]
     groups = cells.groupby(["item", "choice"])["rest"].agg(["mean", "size"]).reset_index()
-    key = groups[groups["choice"] < 0].set_index("item")
+    key = groups[groups["choice"] < 0]
     rivals = groups[(groups["choice"] >= 0) & (groups["size"] >= 5)]
-    rivals = rivals.join(key, on="item", rsuffix="_key")
+    rivals = rivals.merge(key, on="item", suffixes=("", "_key"))
     spread = rivals["item"].map(cells.groupby("item")["rest"].std())
     rivals["lead"] = (rivals["mean"] - rivals["mean_key"]) / spread
     z = rivals["lead"] / np.sqrt(1 / rivals["size"] + 1 / rivals["size_key"])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -22,6 +21,7 @@ from ogive.data.tokens import listed
 from ogive.errors import InputError
 from ogive.likelihood.curves import probabilities
 from ogive.model.spec import PARAMETERS, Model
+from ogive.results.files import whole_file, write_csv
 
 if TYPE_CHECKING:
     from ogive.data.dataset import Dataset
@@ -156,17 +156,6 @@ def _check_output(out: Path, overwrite: bool) -> None:
 
 def _write(simulation: Simulation, out: Path) -> None:
     """Both files are complete before either takes its name."""
-    drafts = {
-        path: path.with_name(f".{os.getpid()}.{path.name}") for path in (truth_path(out), out)
-    }
-    with ExitStack() as cleanup:
-        try:
-            out.parent.mkdir(parents=True, exist_ok=True)
-            for draft in drafts.values():
-                cleanup.callback(draft.unlink, missing_ok=True)
-            simulation.truth.to_csv(drafts[truth_path(out)], lineterminator="\n")
-            simulation.data.to_csv(drafts[out], index=False, lineterminator="\n")
-            for path, draft in drafts.items():
-                draft.replace(path)
-        except OSError as error:
-            raise InputError(f"Cannot write {out}: {error.strerror}.") from None
+    with whole_file(out) as data, whole_file(truth_path(out)) as truth:
+        write_csv(simulation.data, data)
+        write_csv(simulation.truth.reset_index(), truth)

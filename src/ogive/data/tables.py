@@ -4,37 +4,31 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import batched, chain, islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ogive.data import files
-from ogive.data.files import SAMPLE_ROWS, Row
+from ogive.data.blocks import SAMPLE_ROWS, Block, Row, ValueBlock, rows_at_once, value_blocks
 from ogive.data.limits import check_size
 from ogive.data.options import DataOptions
-from ogive.data.tokens import BLANK, MISSING_TOKENS, Finding, quoted, text_of, token_of
+from ogive.data.tokens import (
+    BLANK,
+    MISSING_TOKENS,
+    Finding,
+    is_person_column,
+    number_of,
+    quoted,
+    text_of,
+    token_of,
+)
 from ogive.errors import InputError
-
-# Rows of Python objects are quickest in blocks that fit the processor's cache.
-_FILE_CELLS = 30_000
-_FRAME_CELLS = 1_000_000
-
-
-class Block(NamedTuple):
-    rows: NDArray[np.int64]
-    cells: NDArray | pd.DataFrame
-
-    def take(self, columns: int | NDArray[np.intp]) -> NDArray:
-        if isinstance(self.cells, pd.DataFrame):
-            return self.cells.iloc[:, columns].to_numpy()
-        return self.cells.take(columns, axis=1)
 
 
 @dataclass
@@ -67,11 +61,11 @@ def open_table(data: Any, options: DataOptions) -> Table:
         check_size("items", last - first + 1)
         has_id = "id" in options.layout
         names = ["id"] * has_id + [f"q{number + 1}" for number in range(last - first + 1)]
-        return Table(names, _blocks(files.fixed_width_rows(path, options), len(names)))
+        return Table(names, value_blocks(files.fixed_width_rows(path, options), len(names)))
     if path.suffix.lower() in files.SPSS:
         return _from_frame(files.spss_frame(path, options))
     if path.suffix.lower() in files.JSON_LINES:
-        blocks = _blocks(files.json_rows(path, options), 3)
+        blocks = value_blocks(files.json_rows(path, options), 3)
         return Table(["subject_id", "item", "response"], blocks, ordered=True)
     return from_rows(files.table_rows(path, options), options.header)
 
@@ -106,18 +100,15 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     if labelled:
         names = [*map(text_of, index.names), *names]
         frame = frame.reset_index(allow_duplicates=True)
-    step = max(SAMPLE_ROWS, _FRAME_CELLS // max(1, len(names)))
+    step = rows_at_once(len(names), 1_000_000)
     parts = ((first, frame.iloc[first : first + step]) for first in range(0, len(frame), step))
-    blocks = (Block(first + 1 + np.arange(len(part)), part) for first, part in parts)
+    blocks = (ValueBlock(first + 1 + np.arange(len(part)), part) for first, part in parts)
     return Table(names, blocks, has_header, row_names=labelled)
 
 
-def from_rows(rows: Iterator[Row], header: int | None) -> Table:
+def from_rows(rows: files.Rows, header: int | None) -> Table:
     """`header` is the number of the row of names, 0 for none, or None to look for it."""
-    rows = (row for row in rows if len(row[1]) > 1 or any(map(text_of, row[1])))
-    if header:
-        rows = (row for row in rows if row[0] >= header)
-    top = list(islice(rows, SAMPLE_ROWS))
+    top = list(islice((row for row in rows if row[0] >= (header or 0)), SAMPLE_ROWS))
     if not top or (header and top[0][0] != header):
         raise InputError(f"Row {header}, the header, is empty." if header else "The file is empty.")
     check_size("items", max(len(cells) for _, cells in top) - 1)
@@ -131,7 +122,8 @@ def from_rows(rows: Iterator[Row], header: int | None) -> Table:
     titles = [text for _, cells in top[:skipped] for text in map(text_of, cells) if text]
     note = f"Skipped what stands above row {top[skipped][0]}: {quoted(' '.join(titles))}."
     findings = (Finding("title", (), note),) if titles else ()
-    return Table(names, _blocks(chain(body, rows), len(names)), place is not None, findings)
+    blocks = chain(value_blocks(body, len(names)), rows.blocks(len(names)))
+    return Table(names, blocks, place is not None, findings)
 
 
 def _header_place(rows: list[list[Any]]) -> int | None:
@@ -147,14 +139,23 @@ def _header_place(rows: list[list[Any]]) -> int | None:
     for place, row in enumerate(tokens):
         filled = [(column, text) for column, text in enumerate(row) if text]
         names = {text for column, text in filled if seen[column, text] == 1} - MISSING_TOKENS
-        # Items may be named 0, 1, 2, …; otherwise a 0 or a 1 is an answer.
-        numbered = "2" in names and row.count("0") < 2 and row.count("1") < 2
-        scored = not numbered and ("0" in row or "1" in row)
+        if len(filled) > max(most, 2) and any(map(is_person_column, names)):
+            return place
+        # Items may be named 1, 2, 3, …; otherwise a 0 or a 1 is an answer.
+        numbered = ",1,2,3," in f",{','.join(row)}," and row.count("1") == 1
+        scored = not numbered and ("0" in row or "1" in row or _are_measures(tokens[place:][:2]))
         if len(names) + numbered > most and not scored:
-            best, most = place, len(names) + numbered
+            # One name more is no reason to prefer a later row: row names have no heading.
+            best, most = place, len(names) + numbered + 1
         elif scored or 2 * sum(seen[cell] > 1 for cell in filled) > len(filled):
             break
     return best
+
+
+def _are_measures(rows: list[list[str]]) -> bool:
+    """One row of numbers that mostly differ may name the items; two in a row are scores."""
+    numbers = ({text for text in row if number_of(text) is not None} - {"0", "1"} for row in rows)
+    return all(len(some) > max(len(rows[0]) / 2, 2) for some in numbers)
 
 
 def _names(header: list[Any], body: list[Row]) -> list[str]:
@@ -170,25 +171,3 @@ def _names(header: list[Any], body: list[Row]) -> list[str]:
 
 def _numbers(count: int) -> list[str]:
     return [str(number) for number in range(1, count + 1)]
-
-
-def _blocks(rows: Iterator[Row], width: int) -> Iterator[Block]:
-    for batch in batched(rows, max(SAMPLE_ROWS, _FILE_CELLS // width)):
-        numbers, lines = zip(*batch, strict=True)
-        if set(map(len, lines)) != {width}:
-            lines = tuple(_fitted(number, cells, width) for number, cells in batch)
-        cells = np.fromiter(chain.from_iterable(lines), object, len(lines) * width)
-        yield Block(np.array(numbers), cells.reshape(-1, width))
-
-
-def _fitted(number: int, cells: Sequence[Any], width: int) -> Sequence[Any]:
-    """A row of another length is refused, since there is no telling which cell is lost."""
-    if not any(map(text_of, cells)):
-        return [BLANK] * width
-    if len(cells) < width or any(map(text_of, cells[width:])):
-        raise InputError(
-            f"Row {number}, which starts with {quoted(text_of(cells[0]))}, has {len(cells)} "
-            f"cells, but the table has {width} columns. Mend or delete that row; a missing "
-            "answer needs a cell too, such as NA."
-        )
-    return cells[:width]

@@ -13,6 +13,9 @@ from ogive.errors import InputError
 BLANK = ""
 # What R, SAS, SPSS, Stata, Excel, pandas and databases write for a missing value.
 MISSING_TOKENS = frozenset({BLANK, "na", "n/a", "nan", ".", "null", "<na>", "#n/a", "#null!"})
+_PERSON = re.compile(
+    r"id|(person|subject|student|examinee|respondent|participant|candidate|user|case|pupil)(id)?"
+)
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|\.\d+)(e[+-]?\d{1,2})?")
 
 
@@ -30,7 +33,8 @@ def text_of(value: Any) -> str:
         return BLANK
     if isinstance(value, float):
         return BLANK if value != value else str(int(value) if value.is_integer() else value)
-    return unicodedata.normalize("NFC", str(value)).strip()
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def token_of(value: Any) -> str:
@@ -48,6 +52,10 @@ def number_of(token: str) -> float | None:
 def plain_name(name: str) -> str:
     """`Person ID`, `person_id` and `person.id` are one name."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_person_column(name: str) -> bool:
+    return _PERSON.fullmatch(plain_name(name)) is not None
 
 
 def quoted(text: str) -> str:
