@@ -146,7 +146,12 @@ def test_without_ids_an_empty_row_is_a_person(clean, save):
 
 def test_python_objects(clean):
     items = clean.iloc[:, 1:]
-    for data in (clean, clean.set_index("id"), clean.to_dict("list"), as_long(clean)):
+    for data in (
+        clean.set_index("id", drop=False),
+        clean.set_index("id"),
+        clean.to_dict("list"),
+        as_long(clean),
+    ):
         assert_holds(load(data), clean)
     assert_holds(load(as_long(clean).set_index(["id", "item"])), clean)
     for data in (items, items.to_numpy(bool), items.to_numpy().tolist(), load(items).responses):

@@ -41,6 +41,7 @@ def test_other_codings(clean, save):
     assert "Scored as 1: daily, often" in dataset.findings[0].message
     ratings = clean.replace({0: 1, 1: 4}).replace({"q2": {4: 2}})
     assert_holds(load(ratings, cut=2), clean)
+    assert_holds(load(ratings.rename(columns={"id": "code"}), cut=2), clean)
     assert "holds 'often', which is not a number" in refusal(
         words[["q1"]].replace("Never", 0), cut=1
     )

@@ -142,10 +142,14 @@ def _id_column(table: Table, options: DataOptions) -> int | None:
         return named[0]
     if not table.names or (table.has_header and 0 in matches(options.drop, table.names)):
         return None
-    labels = list(filter(None, table.first.texts(0)[:SAMPLE_ROWS]))
-    # With --cut, an item may well have a different number in each row.
-    distinct = len(set(labels)) == len(labels) >= 10 and options.cut is None
-    return 0 if distinct or _has_row_names(table) else None
+    # With --cut, the items too may have a different number in each row.
+    measures = options.cut is not None and _all_differ(table, len(table.names) - 1)
+    return 0 if _has_row_names(table) or (_all_differ(table, 0) and not measures) else None
+
+
+def _all_differ(table: Table, column: int) -> bool:
+    labels = list(filter(None, table.first.texts(column)[:SAMPLE_ROWS]))
+    return len(set(labels)) == len(labels) >= 10
 
 
 def _has_row_names(table: Table) -> bool:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ogive.data.answers import Answers, read_answers
+from ogive.data.files import is_file
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
@@ -148,7 +149,7 @@ def _naming(data: Any) -> Iterator[str]:
     try:
         yield Path(data).name
     except InputError as error:
-        if not Path(data).is_file():
+        if not is_file(data):
             raise
         raise InputError(f"{shown(Path(data).name)}: {error}") from None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import os
 import re
 import zipfile
 from collections import Counter
@@ -26,10 +27,18 @@ SPSS = (".sav", ".zsav")
 JSON_LINES = (".jsonl", ".jsonlines", ".ndjson", ".json")
 
 
-def check_file(path: Path) -> None:
-    if not path.exists() or path.is_dir():
-        raise InputError(f"There is no file {path}.")
+def is_file(name: str | os.PathLike[str]) -> bool:
+    """A pipe counts too. Unlike `Path`'s tests, these answer for any text at all."""
+    name = os.path.expanduser(name)  # noqa: PTH111
+    return os.path.exists(name) and not os.path.isdir(name)  # noqa: PTH110, PTH112
+
+
+def existing(name: str | os.PathLike[str]) -> Path:
+    if not is_file(name):
+        raise InputError(f"There is no file {os.fspath(name)[:200]}.")
+    path = Path(name).expanduser()
     check_size("bytes in a file", path.stat().st_size)
+    return path
 
 
 def table_rows(path: Path, options: DataOptions) -> Rows:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ogive.data.files import is_file
 from ogive.data.parameters import parameter_value, read_parameters
 from ogive.data.tokens import listed, quoted, text_of
 from ogive.errors import InputError
@@ -42,13 +42,13 @@ def _entries(fix: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(fix, list | tuple):
         for part in fix:
             yield from _entries(part)
-    elif isinstance(fix, str) and "=" in fix and not Path(fix).is_file():
+    elif isinstance(fix, str) and "=" in fix and not is_file(fix):
         for part in fix.split(","):
             parameter, _, value = part.partition("=")
             if not value.strip():
                 raise InputError(f"Cannot read {quoted(fix)}. {_USAGE}")
             yield parameter.strip().lower(), value
-    elif isinstance(fix, str | os.PathLike) and not Path(fix).is_file():
+    elif isinstance(fix, str | os.PathLike) and not is_file(fix):
         raise InputError(f"There is no file {fix}. {_USAGE}")
     elif isinstance(fix, str | os.PathLike | pd.DataFrame):
         yield from read_parameters(fix, ASYMPTOTES).items()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from pathlib import Path
 
 from ogive.data import files
 from ogive.data.limits import LIMITS
@@ -31,11 +30,11 @@ def resolve_key(options: DataOptions, names: Sequence[str]) -> dict[str, str]:
 def _read(options: DataOptions, names: Sequence[str]) -> dict[str, str] | list[str]:
     """Names above or beside their choices, or the choices alone in the order of the items."""
     text = options.key
-    if "," in text and (len(text) > 255 or not Path(text).is_file()):
+    if "," in text and not files.is_file(text):
         return [choice.strip() for choice in text.split(",")]
-    files.check_file(Path(text))
+    path = files.existing(text)
     try:
-        rows = files.table_rows(Path(text), DataOptions(encoding=options.encoding))
+        rows = files.table_rows(path, DataOptions(encoding=options.encoding))
         lines = [list(map(text_of, cells)) for _, cells in islice(rows, 2 * LIMITS["items"])]
     except InputError as error:
         raise InputError(f"The key {text}: {error}") from None

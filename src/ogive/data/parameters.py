@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,9 +52,9 @@ def parameter_value(cell: Any, what: str) -> float:
 
 
 def _read(path: str) -> pd.DataFrame:
-    files.check_file(Path(path))
+    file = files.existing(path)
     try:
-        table = from_rows(files.table_rows(Path(path), DataOptions()), header=None)
+        table = from_rows(files.table_rows(file, DataOptions()), header=None)
         cells = np.hstack(
             [[block.texts(i) for i in range(len(table.names))] for block in table.blocks]
         ).T

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ogive.data.files import is_file
 from ogive.data.limits import check_size
 from ogive.data.parameters import read_parameters
 from ogive.data.responses import Responses
@@ -76,7 +77,7 @@ def simulate(
     check_size("responses", n_persons * len(truth))
     seed = secrets.randbits(32) if seed is None else _whole("--seed", seed, least=0)
     if out is not None:
-        _check_output(Path(out), overwrite)
+        _check_output(out := Path(out).expanduser(), overwrite)
     rng = np.random.default_rng(seed)
     abilities = rng.standard_normal(n_persons)
     responses = simulate_responses(truth.to_numpy(), abilities, model.logistic, rng)
@@ -104,7 +105,7 @@ def scenario_items(scenario: Any) -> pd.DataFrame:
     if isinstance(scenario, str) and scenario in SCENARIOS:
         with (resources.files("ogive.data") / "scenarios" / f"{scenario}.csv").open("rb") as file:
             return pd.read_csv(file, index_col="item")
-    if not isinstance(scenario, pd.DataFrame) and not Path(str(scenario)).is_file():
+    if not isinstance(scenario, pd.DataFrame) and not is_file(str(scenario)):
         raise InputError(
             f"There is no scenario {str(scenario)!r}. Choose from {', '.join(SCENARIOS)}, "
             "or give a file with the columns item,slope,threshold,guess,slip."

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,9 +52,10 @@ class Table:
 
 def open_table(data: Any, options: DataOptions) -> Table:
     if not isinstance(data, str | os.PathLike):
+        if unused := sorted(options.to_json().keys() & {"layout", "header", "sheet", "encoding"}):
+            raise InputError(f"--{unused[0]} applies to files only.")
         return _from_frame(_as_frame(data))
-    path = Path(data)
-    files.check_file(path)
+    path = files.existing(data)
     if options.layout:
         first, last = options.layout["responses"]
         check_size("items", last - first + 1)
@@ -95,6 +95,8 @@ def _from_frame(frame: pd.DataFrame) -> Table:
     check_size("items", frame.shape[1] - 1)
     has_header = not isinstance(frame.columns, pd.RangeIndex)
     index = frame.index
+    if index.name is not None and index.name in frame.columns:
+        index = pd.RangeIndex(len(frame))
     labelled = any(index.names) or (index.is_unique and not index.equals(pd.RangeIndex(len(index))))
     names = [text_of(name) for name in frame.columns] if has_header else _numbers(frame.shape[1])
     if labelled:
@@ -145,8 +147,8 @@ def _header_place(rows: list[list[Any]]) -> int | None:
         numbered = ",1,2,3," in f",{','.join(row)}," and row.count("1") == 1
         scored = not numbered and ("0" in row or "1" in row or _are_measures(tokens[place:][:2]))
         if len(names) + numbered > most and not scored:
-            # One name more is no reason to prefer a later row: row names have no heading.
-            best, most = place, len(names) + numbered + 1
+            # In a wide table, a later row with one name more only adds its row name.
+            best, most = place, len(names) + numbered + (n_columns > 3)
         elif scored or 2 * sum(seen[cell] > 1 for cell in filled) > len(filled):
             break
     return best
