@@ -7,6 +7,10 @@ from typing import Any
 _HOMES = {
     "fit": "fitting",
     "compare": "comparing",
+    "study": "studies.running",
+    "Study": "studies.result",
+    "check": "conformance.checking",
+    "assert_conforms": "conformance.checking",
     "load": "loading",
     "report": "loading",
     "Fit": "results.fit",

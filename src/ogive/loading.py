@@ -11,7 +11,9 @@ from ogive.results.storage import PathLike, read_run
 
 # For each kind in run.json: load(folder) -> result, and write_report(result, folder).
 KINDS = {
+    "check": ("ogive.conformance.result:load_check", "ogive.reports.check:write_report"),
     "fit": ("ogive.results.fit_files:load_fit", "ogive.reports.fit:write_report"),
+    "study": ("ogive.studies.result:load_study", "ogive.reports.study:write_report"),
     "comparison": (
         "ogive.results.comparison_files:load_comparison",
         "ogive.reports.comparison:write_report",

@@ -21,8 +21,10 @@ COMMANDS = [
     "fit",
     "compare",
     "simulate",
+    "study",
     "report",
     "samplers",
+    "check",
 ]
 
 

@@ -1,1 +1,1 @@
-"""The checks behind `ogive check`."""
+"""The conformance kit: is a sampler right? `checking.check` runs it."""

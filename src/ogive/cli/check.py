@@ -1,0 +1,77 @@
+"""`ogive check`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import ogive
+from ogive.cli import shared
+
+if TYPE_CHECKING:
+    from ogive.conformance.result import Finding
+
+_STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow", "declined": "dim"}
+_EXIT_STATUS = {"passed": 0, "failed": shared.FAILED, "inconclusive": shared.NOT_TO_BE_TRUSTED}
+
+
+def command(
+    sampler: Annotated[
+        str, typer.Argument(metavar="SAMPLER", help="See `ogive samplers`; or module:Class.")
+    ],
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Longer runs, and simulation-based calibration.")
+    ] = False,
+    replications: Annotated[
+        int | None, shared.option("replications", "N", "Data sets a model for --thorough: 200.")
+    ] = None,
+    out: Annotated[
+        Path | None, shared.option("out", "DIR", "Write a report here, with the rank plots.")
+    ] = None,
+    options: shared.Options = None,
+    warmup: shared.Warmup = None,
+    draws: Annotated[
+        int | None, shared.option("draws", "N", "Draws a chain at first. Runs grow as needed.")
+    ] = None,
+    seed: shared.Seed = 1,
+    cores: shared.Cores = None,
+    time_limit: Annotated[
+        float | None,
+        shared.option("time-limit", "SECONDS", "For one run: 300. Runs grow to a tenth of it."),
+    ] = None,
+    overwrite: shared.Overwrite = False,
+) -> None:
+    """Find out whether a sampler is right, against exactly known posteriors.
+
+    Exit status: 0 passed; 1 failed; 3 no fault seen, but too slow to be judged.
+    """
+    from ogive.reports.terminal import say
+
+    result = ogive.check(
+        sampler,
+        thorough=thorough,
+        replications=replications,
+        options=options,
+        warmup=warmup,
+        draws=draws,
+        seed=seed,
+        cores=cores,
+        time_limit=time_limit,
+        out=out,
+        overwrite=overwrite,
+        progress=True,
+        on_finding=_show,
+    )
+    say(f"\n{result.verdict}", _STYLES[result.status])
+    if out is not None:
+        say(f"Report: {out}/report.html")
+    elif result.ranks:
+        say("For the rank plots, add --out DIR.")
+    raise typer.Exit(_EXIT_STATUS[result.status])
+
+
+def _show(finding: "Finding") -> None:
+    from ogive.reports.terminal import say
+
+    say(finding.heading, _STYLES[finding.status])
+    say(f"    {finding.message}")

@@ -1,0 +1,71 @@
+"""Checks for estimators that are not MCMC. They may be approximate, but not grossly wrong."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ogive.conformance.bench import Bench
+from ogive.conformance.cases import Case
+from ogive.conformance.exact import exact_posterior
+from ogive.conformance.moments import variable_names
+from ogive.conformance.plain import Array, pattern_masses
+from ogive.conformance.posterior import QUICK
+from ogive.conformance.result import Finding
+from ogive.model.problem import Problem
+from ogive.results.wording import number
+from ogive.sampling.runner import Outcome
+
+# A mode or a median is within √3 SDs of the mean of any unimodal density, and here far nearer.
+_MOST_SDS = 1.0
+_MOST_RATIO = 2.0
+_COPIES, _PERSONS = 3, 4000
+
+
+def check_nearness(bench: Bench, case: Case) -> Finding:
+    problem, exact = case.problem(), exact_posterior(case, QUICK.points)
+    outcome, names = _estimate(bench, problem), variable_names(problem)
+    found = np.concatenate([outcome.items[0, 0][problem.free], outcome.abilities.mean])
+    distance = np.abs(found - exact.mean) / exact.sd
+    if distance[at := distance.argmax()] > _MOST_SDS:
+        message = (
+            f"The estimate of {names[at]} is {number(found[at])}, which is {distance[at]:.1f} "
+            f"posterior SDs from the exact mean, {number(exact.mean[at])}."
+        )
+        return Finding("near the posterior", str(case), "failed", message)
+    message = f"Estimates are within {number(distance.max())} SDs of the exact means."
+    if (errors := outcome.chains[0].standard_errors) is not None:
+        spread = np.concatenate([errors[:, :4][problem.free], outcome.abilities.sd])
+        ratio = np.nan_to_num(np.maximum(spread / exact.sd, exact.sd / spread), nan=np.inf)
+        if ratio[at := ratio.argmax()] > _MOST_RATIO:
+            message = (
+                f"The standard error of {names[at]} is {number(spread[at], 3)}, but its exact "
+                f"posterior SD is {number(exact.sd[at], 3)}."
+            )
+            return Finding("near the posterior", str(case), "failed", message)
+        message += f" Standard errors are within a factor of {number(ratio.max())} of the SDs."
+    return Finding("near the posterior", str(case), "passed", message)
+
+
+def check_recovery(bench: Bench, case: Case) -> Finding:
+    """With many persons, any sound estimate explains the answers about as well as the truth."""
+    problem = case.problem(_COPIES, _PERSONS)
+    estimate = _estimate(bench, problem).items[0, 0]
+    gain = _log_likelihood(problem, estimate) - _log_likelihood(problem, case.truth(_COPIES))
+    message = (
+        f"On {_PERSONS:,} simulated persons, the estimate's log-likelihood is {abs(gain):,.1f} "
+        f"{'above' if gain > 0 else 'below'} that of the true values."
+    )
+    # The maximum lies about half the number of parameters above the truth.
+    if gain < -problem.free.sum():
+        hint = " Check the curve, and how missing answers are read."
+        return Finding("recovery", str(case), "failed", message + hint)
+    return Finding("recovery", str(case), "passed", message)
+
+
+def _estimate(bench: Bench, problem: Problem) -> Outcome:
+    return bench.run(problem, warmup=bench.warmup(0), seed=bench.seed("estimate"))
+
+
+def _log_likelihood(problem: Problem, items: Array) -> float:
+    masses = pattern_masses(items, problem.responses.to_matrix(), problem.model.logistic)
+    return float(np.log(masses.sum(axis=1)).sum())

@@ -1,0 +1,141 @@
+"""Moments of a small posterior by numerical integration, with the integration's own error.
+
+Abilities are summed by the trapezoid rule. Items are integrated by scrambled Sobol points over
+the priors' normal scores, moved and stretched to where a pilot run found the posterior.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, special, stats
+
+from ogive.conformance.cases import Case
+from ogive.conformance.plain import NODES, WEIGHTS, Array, chances, items_at, pattern_masses
+from ogive.model.problem import Problem
+
+type Tilt = Callable[[Array], Array]
+type Start = tuple[Array, Array]
+
+_SCRAMBLES = 8
+_PILOT_POINTS = 2**12
+_BATCH = 2**8
+
+
+@dataclass(frozen=True, eq=False)
+class Exact:
+    """The variables are the free item parameters, item by item, and then the abilities.
+
+    Each array has a row for each scramble. The rows are independent, so their spread is the error.
+    """
+
+    means: Array  # (scrambles, variables)
+    squares: Array  # (scrambles, variables)
+    products: Array  # (scrambles, free, free)
+    starts: list[Start]  # a draw of items and abilities from each scramble
+
+    @property
+    def mean(self) -> Array:
+        return self.means.mean(axis=0)
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.squares.mean(axis=0) - self.mean**2)
+
+    def reordered(self, order: NDArray[np.intp]) -> Exact:
+        """With the free item parameters in another order."""
+        every = np.concatenate([order, np.arange(len(order), len(self.mean))])
+        products = self.products[:, order][:, :, order]
+        return Exact(self.means[:, every], self.squares[:, every], products, [])
+
+
+class _Points(NamedTuple):
+    scores: Array
+    items: Array
+    weights: Array
+    ability: Array  # (points, patterns, 2): the first two moments, given the items
+    of_person: NDArray[np.intp]
+
+
+@cache
+def exact_posterior(case: Case, points: int) -> Exact:
+    return integrate(case.problem(), points)
+
+
+def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
+    """`points` is a power of 2, for each scramble. `tilt(items)` multiplies the density."""
+    rng = np.random.default_rng(1970)
+    size = int(problem.free.sum())
+    centre, root = np.zeros(size), np.eye(size)
+    for _ in range(2):
+        pilot = _weighted_points(problem, centre, root, _PILOT_POINTS, tilt, rng)
+        centre = pilot.weights @ pilot.scores
+        spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
+        # A proposal wider than the posterior keeps the weights tame.
+        root = linalg.sqrtm(1.25 * spread + 0.15 * np.eye(size))
+    rows, starts = [], []
+    for _ in range(_SCRAMBLES):
+        found = _weighted_points(problem, centre, root, points, tilt, rng)
+        rows.append(_moments(problem, found))
+        starts.append(_start(problem, found, rng))
+    means, squares, products = map(np.array, zip(*rows, strict=True))
+    return Exact(means, squares, products, starts)
+
+
+def _weighted_points(
+    problem: Problem,
+    centre: Array,
+    root: Array,
+    count: int,
+    tilt: Tilt | None,
+    rng: np.random.Generator,
+) -> _Points:
+    normal = special.ndtri(stats.qmc.Sobol(len(centre), bits=52, rng=rng).random(count))
+    scores = centre + normal @ root.T
+    items, inside = items_at(problem, scores)
+    log_likelihood, ability, of_person = _over_abilities(problem, items[inside])
+    log_weights = log_likelihood + 0.5 * (normal**2 - scores**2)[inside].sum(axis=1)
+    weights = special.softmax(log_weights) * (tilt(items[inside]) if tilt else 1)
+    return _Points(scores[inside], items[inside], weights / weights.sum(), ability, of_person)
+
+
+def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArray[np.intp]]:
+    """The marginal log-likelihood at each point, each pattern's moments, and who gave which."""
+    answers = np.nan_to_num(problem.responses.to_matrix(), nan=2).astype(int)
+    patterns, of_person, counts = np.unique(
+        answers, axis=0, return_inverse=True, return_counts=True
+    )
+    batches = np.array_split(items, max(1, len(items) // _BATCH))
+    sums = np.concatenate([_node_sums(problem, batch, patterns) for batch in batches])
+    sums[..., 0] = np.maximum(sums[..., 0], 1e-300)
+    return np.log(sums[..., 0]) @ counts, sums[..., 1:] / sums[..., :1], of_person
+
+
+def _node_sums(problem: Problem, items: Array, patterns: NDArray) -> Array:
+    """∫ P(pattern | ability)·ability^k for k = 0, 1, 2. In a pattern, 2 stands for missing."""
+    right = chances(items, NODES, problem.model.logistic)
+    factors = np.stack([1 - right, right, np.ones_like(right)], axis=2)
+    mass = factors[:, 0, patterns[:, 0]]
+    for item in range(1, problem.n_items):
+        mass *= factors[:, item, patterns[:, item]]
+    return mass @ (WEIGHTS[:, None] * NODES[:, None] ** [0, 1, 2])
+
+
+def _moments(problem: Problem, points: _Points) -> tuple[Array, Array, Array]:
+    free = points.items[:, problem.free]
+    products = (points.weights * free.T) @ free
+    ability = np.tensordot(points.weights, points.ability, 1)[points.of_person]
+    means = np.concatenate([points.weights @ free, ability[:, 0]])
+    return means, np.concatenate([np.diag(products), ability[:, 1]]), products
+
+
+def _start(problem: Problem, points: _Points, rng: np.random.Generator) -> Start:
+    items = points.items[rng.choice(len(points.items), p=points.weights)]
+    masses = pattern_masses(items, problem.responses.to_matrix(), problem.model.logistic)
+    ability = np.array([rng.choice(NODES, p=row / row.sum()) for row in masses])
+    return items, ability + (NODES[1] - NODES[0]) * rng.uniform(-0.5, 0.5, len(ability))

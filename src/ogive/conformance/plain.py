@@ -1,0 +1,68 @@
+"""The model and its priors once more, in plain NumPy and SciPy.
+
+The kit judges samplers that are built on this package's kernels, so it uses none of them.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from ogive.model.priors import Distribution
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
+
+type Array = NDArray[np.float64]
+
+NODES = np.linspace(-6, 6, 41)
+WEIGHTS = stats.norm.pdf(NODES) / stats.norm.pdf(NODES).sum()
+_SCORES = np.linspace(-7.5, 7.5, 3001)
+
+
+def chances(items: Array, ability: Array, logistic: bool) -> Array:
+    """P(right) as (..., items, abilities), for abilities of shape (..., abilities)."""
+    slope, threshold, guess, slip = np.moveaxis(items, -1, 0)[..., None]
+    curve = special.expit if logistic else special.ndtr
+    return guess + (1 - guess - slip) * curve(slope * ability[..., None, :] - threshold)
+
+
+def log_chances(items: Array, ability: Array, logistic: bool) -> tuple[Array, Array]:
+    """Of a wrong and of a right answer."""
+    right = np.clip(chances(items, ability, logistic), 1e-15, 1 - 1e-15)
+    return np.log1p(-right), np.log(right)
+
+
+def pattern_masses(items: Array, patterns: Array, logistic: bool) -> Array:
+    """P(pattern, ability at a node), as (..., patterns, nodes). NaN in a pattern is missing."""
+    wrong, right = log_chances(items, NODES, logistic)
+    return WEIGHTS * np.exp((patterns == 0) @ wrong + (patterns == 1) @ right)
+
+
+def items_at(problem: Problem, scores: Array) -> tuple[Array, NDArray[np.bool_]]:
+    """Turn standard normal scores, (..., free parameters), into draws from the priors.
+
+    Going through quantiles needs no density and no Jacobian. Also returns which draws keep
+    guess + slip < 1.
+    """
+    priors = problem.priors
+    assert priors is not None
+    items = np.zeros((*scores.shape[:-1], problem.n_items, 4))
+    items[..., problem.free] = scores
+    for column, prior in enumerate((priors.slope, priors.location, priors.guess, priors.slip)):
+        items[..., column] = np.interp(items[..., column], _SCORES, _quantiles(prior))
+    if priors.on_difficulty:
+        items[..., THRESHOLD] *= items[..., SLOPE]
+    items = np.where(problem.free, items, problem.fixed)
+    return items, (items[..., GUESS] + items[..., SLIP] < 1).all(axis=-1)
+
+
+@cache
+def _quantiles(prior: Distribution) -> Array:
+    family, first, second = prior
+    if family == "beta":
+        return stats.beta.ppf(special.ndtr(_SCORES), first, second)
+    if family == "truncated-normal":
+        return stats.truncnorm.ppf(special.ndtr(_SCORES), -first / second, np.inf, first, second)
+    normal = first + second * _SCORES
+    return {"normal": normal, "log-normal": np.exp(normal)}.get(family, special.expit(normal))

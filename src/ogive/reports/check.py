@@ -1,0 +1,52 @@
+"""The page of a conformance check, with ArviZ's rank plots."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ogive.conformance.ranks import N_ITEMS, N_PERSONS
+from ogive.conformance.result import Check
+from ogive.reports.figures import COLORS, RED, WIDTH, drawing
+from ogive.reports.page import write_page
+from ogive.results.storage import read_run
+
+# A page has some thirty panels, so ArviZ's usual 1% would often mark one of a correct sampler's.
+_MARKED_BELOW = 0.001
+
+
+def write_report(result: Check, folder: Path) -> None:
+    plots = {}
+    with drawing(folder) as figures:
+        for model, ranks in pd.DataFrame(result.ranks).groupby("model") if result.ranks else ():
+            if len(ranks) >= result.settings["replications"]:
+                figure = _rank_plot(ranks.drop(columns=["model", "replication"]).dropna(axis=1))
+                plots[model] = figures.add(f"ranks-{model}", figure, f"Rank plots, {model}")
+    sizes = {"n_items": N_ITEMS, "n_persons": N_PERSONS, "marked_below": _MARKED_BELOW}
+    write_page("check.html", folder, record=read_run(folder), result=result, plots=plots, **sizes)
+
+
+def _rank_plot(ranks: pd.DataFrame) -> Figure:
+    import xarray as xr
+    from arviz_plots import plot_ecdf_pit
+    from matplotlib import pyplot
+
+    data = xr.Dataset({name: ("replication", ranks[name].to_numpy()) for name in ranks})
+    collection = plot_ecdf_pit(
+        xr.DataTree.from_dict({"prior_sbc": data}),
+        sample_dims=["replication"],
+        envelope_prob=1 - _MARKED_BELOW,
+        backend="matplotlib",
+        col_wrap=len(ranks.columns),
+        figure_kwargs={"figsize": (WIDTH, 1.9), "layout": "constrained"},
+        visuals={
+            "ecdf_lines": {"color": COLORS[0]},
+            "suspicious_points": {"color": RED},
+            "xlabel": {"text": "rank"},
+        },
+    )
+    figure = collection.viz["figure"].item()
+    pyplot.close(figure)
+    return figure
