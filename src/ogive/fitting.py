@@ -15,7 +15,7 @@ from ogive.model.spec import Model
 from ogive.reports.terminal import Display
 from ogive.results.files import WriteError
 from ogive.results.fit import Fit
-from ogive.results.fit_files import FIT_FILES, store_fit
+from ogive.results.fit_files import fit_files, store_fit
 from ogive.results.storage import Output, PathLike, claim
 from ogive.sampling.contract import Sampler
 from ogive.sampling.entrants import OptionsLike, entrants
@@ -41,6 +41,7 @@ def fit(
     cores: int | None = None,
     time_limit: float | None = None,
     keep_abilities: bool = False,
+    knew: bool = False,
     out: PathLike | None = None,
     overwrite: bool = False,
     progress: bool | None = None,
@@ -50,7 +51,8 @@ def fit(
 
     Without `draws`, a sampler that can go on drawing does so until it has converged. `options` are
     the sampler's own; other keywords are those of `DataOptions`. `progress` shows bars and notes,
-    by default in a terminal or a notebook; without it, the notes are warnings.
+    by default in a terminal or a notebook; without it, the notes are warnings. `knew` adds
+    `knew.csv` to `out`.
     """
     settings = Settings(chains, warmup, draws, seed, cores, time_limit, None, keep_abilities)
     [entrant] = entrants([sampler], options, settings)
@@ -58,7 +60,7 @@ def fit(
         raise entrant.sampler
     settings = replace(entrant.settings, until_converged=entrant.settings.draws is None)
     display = Display(progress)
-    with nullcontext() if out is None else claim(out, FIT_FILES, overwrite) as output:
+    with nullcontext() if out is None else claim(out, fit_files(knew), overwrite) as output:
         problem, about_data = pose_problem(data, model, priors, fix, data_options, display)
         with display.watching(entrant.label) as on_progress:
             outcome = _run(entrant.sampler, problem, settings, on_progress)
@@ -66,7 +68,7 @@ def fit(
         for note in result.notes:
             display.note(note)
         if output:
-            _store_or_rescue(result, output)
+            _store_or_rescue(result, output, knew)
     if not result.converged:
         display.note(result.status)
     return result
@@ -105,9 +107,9 @@ def _run(
         return run_in_worker(worker, sampler, problem, settings, progress)
 
 
-def _store_or_rescue(result: Fit, output: Output) -> None:
+def _store_or_rescue(result: Fit, output: Output, knew: bool) -> None:
     try:
-        store_fit(result, output)
+        store_fit(result, output, knew=knew)
     except WriteError as error:
         if result.folder is None:
             raise rescued(result, error) from None

@@ -60,14 +60,14 @@ class Checks:
     def total_flags(self) -> list[str]:
         """What is wrong with the total scores, in sentences."""
         extremes = (
-            (self.none_right, "no answer", "If absentees were scored 0, remove them."),
-            (self.all_right, "every answer", "Look for a copy of the key among the persons."),
+            (self.none_right, "no answer", "Were absentees scored 0? Then remove them."),
+            (self.all_right, "every answer", "The model misdescribes the ablest persons."),
         )
         flags = [
             f"{extreme.observed:,} persons have {what} right, where the model expects "
             f"{number(extreme.expected, 0 if extreme.expected >= 10 else 1)}. {advice}"
             for extreme, what, advice in extremes
-            if extreme.p_value < LEVEL / 3
+            if extreme.p_value < LEVEL / 3 and extreme.observed > extreme.expected
         ]
         if self.totals.p_value < LEVEL / 3:
             flags.append("Total scores are not spread as the model predicts.")

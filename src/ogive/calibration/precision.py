@@ -36,10 +36,11 @@ class Band(NamedTuple):
         return Band(values.mean(axis=0), *np.quantile(values, _ENDS, axis=0))
 
 
-def item_curves(draws: Array, abilities: Array, logistic: bool) -> Band:
+def item_curves(draws: Array, items: NDArray[np.intp], abilities: Array, logistic: bool) -> Band:
     """Each part is (items, abilities)."""
-    parts = np.array_split(at_most(draws, _BAND_DRAWS), 1 + draws.shape[1] // _ITEMS_AT_ONCE, 1)
-    bands = [Band.of(probabilities(part, abilities, logistic)) for part in parts]
+    draws = at_most(draws, _BAND_DRAWS)
+    parts = np.array_split(items, 1 + len(items) // _ITEMS_AT_ONCE)
+    bands = [Band.of(probabilities(draws[:, part], abilities, logistic)) for part in parts]
     return Band(*np.concatenate(bands, axis=1))
 
 

@@ -10,17 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.calibration.weighing import at_most, some_persons, spaced
+from ogive.calibration.weighing import answer_chances, at_most, batches, some_persons, spaced
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import Grid
-from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 
 type Array = NDArray[np.float64]
 
 N_REPLICATES = 200
 _MOST_RESPONSES, _MOST_BARS = 200_000, 64
-_EXTREME_DRAWS = 32
+_EXTREME_DRAWS = 24
 
 
 class Totals(NamedTuple):
@@ -37,7 +36,7 @@ class Extreme(NamedTuple):
 
     observed: int
     expected: float
-    p_value: float  # of so many or more
+    p_value: float
 
 
 def check_totals(problem: Problem, draws: Array, grid: Grid, rng: np.random.Generator) -> Totals:
@@ -65,14 +64,28 @@ def check_totals(problem: Problem, draws: Array, grid: Grid, rng: np.random.Gene
 
 
 def check_extreme(problem: Problem, draws: Array, grid: Grid, answer: int) -> Extreme:
-    """The chance of such a row is its marginal likelihood, so the far tail needs no simulation."""
+    """Count the rows that hold `answer` throughout, among all rows and among those within one
+    answer of that. A fit can bend to the first count, but not to a spike beside its neighbour."""
     responses = problem.responses
-    matching = responses.sum_by_person((responses.correct == answer).astype(np.int32))
-    observed = int(np.sum(matching == responses.answered))
-    uniform = replace(responses, correct=np.full_like(responses.correct, answer))
-    likelihood = MarginalLikelihood(replace(problem, responses=uniform), grid, merge=False)
-    chances = [np.exp(likelihood.by_pattern(items)) for items in at_most(draws, _EXTREME_DRAWS)]
-    expected = np.array([uniform.patterns.counts @ chance for chance in chances])
-    share = np.minimum(expected / responses.n_persons, 1)
-    tails = special.bdtrc(observed - 1, responses.n_persons, share)
-    return Extreme(observed, float(expected.mean()), float(tails.mean()))
+    others = responses.sum_by_person((responses.correct != answer).astype(np.int32))
+    observed, near = int(np.sum(others == 0)), int(np.sum(others <= 1))
+    expected, one_off = _expected_extremes(problem, at_most(draws, _EXTREME_DRAWS), grid, answer)
+    of_all = special.bdtrc(observed - 1, len(others), np.minimum(expected / len(others), 1))
+    of_near = special.bdtrc(observed - 1, near, expected / (expected + one_off + 1e-300))
+    return Extreme(observed, expected.mean(), min(1, 2 * of_all.mean(), 2 * of_near.mean()))
+
+
+def _expected_extremes(problem: Problem, draws: Array, grid: Grid, answer: int) -> Array:
+    """For each draw, how many rows should be all `answer`, and all but one. These are marginal
+    likelihoods, so the far tail needs no simulation."""
+    responses = problem.responses
+    designs = replace(responses, correct=np.full_like(responses.correct, answer)).patterns
+    counts, expected, first = designs.counts, np.zeros((2, len(draws))), 0
+    for batch in batches(replace(problem, responses=designs.responses), grid):
+        persons = counts[first : (first := first + batch.responses.n_persons)]
+        for at, items in enumerate(draws):
+            chances = answer_chances(items, grid, problem.model.logistic)
+            odds = batch.expect(batch.posteriors(items), chances[:, ::-1] / chances)
+            rows = persons * np.exp(batch.log_likelihoods(items))
+            expected[:, at] += rows.sum(), rows @ batch.responses.sum_by_person(odds)
+    return expected

@@ -37,6 +37,9 @@ class Batch:
         """(persons, nodes)"""
         return self._likelihood.posteriors(items)[self.responses.patterns.of_person]
 
+    def log_likelihoods(self, items: Array) -> Array:
+        return self._likelihood.by_pattern(items)[self.responses.patterns.of_person]
+
     def expect(self, posteriors: Array, table: Array) -> Array:
         """For each response, the posterior mean of `table[item, correct]`, given at the nodes."""
         assert table.shape[-1] == padded(table.shape[-1]), "the kernel reads whole vectors"

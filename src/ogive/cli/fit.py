@@ -31,6 +31,9 @@ def command(
     cores: shared.Cores = None,
     time_limit: shared.TimeLimit = None,
     keep_abilities: shared.KeepAbilities = False,
+    knew: Annotated[
+        bool, typer.Option("--knew", help="Write each answer's probability of having been known.")
+    ] = False,
     overwrite: shared.Overwrite = False,
     **data_options: Any,
 ) -> None:
@@ -52,6 +55,7 @@ def command(
         cores=cores,
         time_limit=time_limit,
         keep_abilities=keep_abilities,
+        knew=knew,
         out=out,
         overwrite=overwrite,
         progress=True,
@@ -78,6 +82,8 @@ def _show(fit: "Fit") -> None:
     )
     if len(rows) > _MOST_ITEMS:
         say(f"The other {len(rows) - _MOST_ITEMS:,} items are in item_table.csv.")
+    for flag in fit.checks.flags:
+        say(flag, "yellow")
     if fit.converged:
         say(fit.status, "green")
     else:

@@ -55,9 +55,12 @@ class Figures:
     def add(self, name: str, figure: Figure, description: str) -> Markup:
         """Save `figures/NAME.svg`, and return the `<img>` that embeds it."""
         figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+        return self.add_svg(name, image.getvalue(), description)
+
+    def add_svg(self, name: str, image: bytes, description: str) -> Markup:
         with whole_file(self.folder / "figures" / f"{name}.svg") as draft:
-            draft.write_bytes(image.getvalue())
-        encoded = base64.b64encode(image.getvalue()).decode()
+            draft.write_bytes(image)
+        encoded = base64.b64encode(image).decode()
         return Markup('<img src="data:image/svg+xml;base64,{}" alt="{}">').format(
             encoded, description
         )

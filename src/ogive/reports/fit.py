@@ -3,18 +3,87 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from ogive.calibration import checks, pairs, totals
+from ogive.calibration.persons import UNUSUAL_FIT
+from ogive.calibration.precision import PRIOR_DECIDES
+from ogive.reports import fit_figures
+from ogive.reports.figures import drawing
+from ogive.reports.item_curves import MOST_CURVES, curve_sheets
 from ogive.reports.page import write_page
 from ogive.results.fit import Fit
 from ogive.results.storage import read_run
-from ogive.results.wording import number
+from ogive.results.tables import shown_parameters
+
+_MOST_ROWS = 2000
+_LIMITS = {
+    "level": checks.LEVEL,
+    "misfit": checks.LEAST_MISFIT,
+    "correlation": checks.LEAST_CORRELATION,
+    "pair_persons": pairs.LEAST_PERSONS,
+    "replicates": totals.N_REPLICATES,
+    "person_fit": UNUSUAL_FIT,
+    "curves": MOST_CURVES,
+    "listed": 12,
+}
 
 
 def write_report(fit: Fit, folder: Path) -> None:
-    parameters = list(fit.items["parameter"].unique())
-    rows = [
-        [row["item"], *(number(row[parameter]) for parameter in parameters)]
-        for row in fit.item_table.to_dict("records")
+    table, person_fit = fit.item_table, fit.persons["person_fit"].dropna()
+    flagged = table["flags"] != ""
+    shown = np.sort(np.argsort(~flagged, kind="stable")[:_MOST_ROWS])
+    write_page(
+        "fit.html",
+        folder,
+        fit=fit,
+        checks=fit.checks,
+        record=read_run(folder),
+        limits=_LIMITS,
+        images=_images(fit, folder),
+        parameters=shown_parameters(fit.problem.model.n_parameters),
+        rows=table.iloc[shown].to_dict("records"),
+        flagged=table["item"][flagged].tolist(),
+        misfits=_misfits(fit).to_dict("records"),
+        prior_led=_prior_led(fit),
+        n_answering=np.count_nonzero(fit.persons["answered"]),
+        n_judged=len(person_fit),
+        n_unusual=int((person_fit < UNUSUAL_FIT).sum()),
+    )
+
+
+def _images(fit: Fit, folder: Path) -> dict[str, Any]:
+    makers = {
+        "information": (fit_figures.information_figure, "Information, error and reliability"),
+        "map": (fit_figures.map_figure, "Persons and items on one scale"),
+        "totals": (fit_figures.totals_figure, "Observed and replicated total scores"),
+        "pairs": (fit_figures.pairs_figure, "Residual correlations of pairs of items"),
+    }
+    with drawing(folder) as figures:
+        images: dict[str, Any] = {"curves": curve_sheets(fit, figures)}
+        for name, (make, description) in makers.items():
+            figure = make(fit)
+            images[name] = figure and figures.add(name, figure, description)
+    return images
+
+
+def _misfits(fit: Fit) -> pd.DataFrame:
+    fitted = fit.item_table.query("estimated")
+    return fitted[fit.checks.misfitting].sort_values("misfit", ascending=False)
+
+
+def _prior_led(fit: Fit) -> list[dict[str, Any]]:
+    """For each kind of parameter that is estimated, the items for which the prior decides it."""
+    return [
+        {
+            "parameter": parameter,
+            "names": shares.index[shares >= PRIOR_DECIDES].tolist(),
+            "free": shares.count(),
+            "median": shares.median(),
+        }
+        for parameter, shares in fit.prior_shares.items()
+        if shares.count()
     ]
-    headings = ["item", *parameters]
-    write_page("fit.html", folder, fit=fit, record=read_run(folder), headings=headings, rows=rows)

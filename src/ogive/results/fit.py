@@ -17,11 +17,13 @@ from ogive.results import diagnostics
 from ogive.results.diagnostics import Summary, Verdict
 from ogive.sampling.contract import Abilities, Sampler
 from ogive.sampling.options import options_of
+from ogive.sampling.settings import derive_seed
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+    from ogive.calibration.checks import Checks
     from ogive.results.storage import PathLike
     from ogive.sampling.runner import Outcome, Settings
 
@@ -135,9 +137,37 @@ class Fit:
     @cached_property
     def persons(self) -> pd.DataFrame:
         """A row a person, in the data's order: `persons.csv`."""
-        from ogive.results.tables import person_rows
+        from ogive.calibration.persons import person_table
 
-        return person_rows(self)
+        return person_table(self.problem, self.pooled, self.abilities)
+
+    @cached_property
+    def knew(self) -> pd.DataFrame:
+        """A row a response, with the probability that the person knew the answer: `knew.csv`."""
+        from ogive.calibration.persons import knew_table
+
+        return knew_table(self.problem, self.pooled)
+
+    @cached_property
+    def checks(self) -> Checks:
+        """Posterior predictive checks of total scores, items and pairs of items."""
+        from ogive.calibration.checks import run_checks
+
+        rng = np.random.default_rng(derive_seed(self.record["settings"]["seed"], "checks"))
+        return run_checks(self.problem, self.pooled, rng)
+
+    @cached_property
+    def prior_shares(self) -> pd.DataFrame:
+        """How much of each parameter's precision is the prior's, from 0 to 1."""
+        from ogive.calibration.precision import prior_shares
+
+        return prior_shares(self)
+
+    @property
+    def reliability(self) -> float:
+        from ogive.calibration.precision import reliability
+
+        return reliability(self.persons)
 
     @cached_property
     def idata(self) -> xr.DataTree:
@@ -146,13 +176,13 @@ class Fit:
 
         return tree.to_tree(fit_files.groups(self), fit_files.attributes(self))
 
-    def save(self, out: PathLike, overwrite: bool = False) -> Path:
+    def save(self, out: PathLike, overwrite: bool = False, knew: bool = False) -> Path:
         """Write the results and the report to a folder, as `out=` would have."""
-        from ogive.results.fit_files import FIT_FILES, store_fit
+        from ogive.results.fit_files import fit_files, store_fit
         from ogive.results.storage import claim
 
-        with claim(out, FIT_FILES, overwrite) as output:
-            store_fit(self, output)
+        with claim(out, fit_files(knew), overwrite) as output:
+            store_fit(self, output, knew=knew)
         return output.path
 
     def __repr__(self) -> str:

@@ -20,17 +20,24 @@ from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
 from ogive.sampling.contract import Abilities
 
-FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv")
+FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv")
 _DRAW = ("chain", "draw")
 
 
-def store_fit(fit: Fit, output: Output, report: bool = True) -> None:
+def fit_files(knew: bool) -> tuple[str, ...]:
+    return (*FIT_FILES, "knew.csv") if knew else FIT_FILES
+
+
+def store_fit(fit: Fit, output: Output, report: bool = True, knew: bool = False) -> None:
     """The results first, so that a failure in drawing the report loses nothing."""
     with output.storing("fit", fit.record | {"converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
         write_csv(fit.items, draft / "items.csv")
         write_csv(fit.item_table, draft / "item_table.csv")
         write_csv(fit.persons, draft / "persons.csv")
+        write_csv(fit.checks.dependent, draft / "pairs.csv")
+        if knew:
+            write_csv(fit.knew, draft / "knew.csv")
     fit.folder = output.path
     if report:
         from ogive.reports.fit import write_report

@@ -68,24 +68,35 @@ def wald_measures(items: NDArray[np.float64], errors: NDArray[np.float64] | None
 
 
 def item_table(fit: Fit) -> pd.DataFrame:
-    """The classical statistics, then each parameter's estimate and interval."""
+    """The classical statistics, each parameter's estimate and interval, and the checks."""
     table = pd.DataFrame(fit.record["data"]["items"])
-    flags = table.pop("flags")
+    table = table.astype({"proportion_correct": float, "item_rest": float})
+    screened = table.pop("flags")
     for parameter, rows in fit.items.groupby("parameter", sort=False):
         table[parameter] = rows["mean"].to_numpy()
         for end in ("lower", "upper"):
             table[f"{parameter}_{end}"] = rows[end].to_numpy()
-    return table.assign(flags=flags)
+    checked = _checked_items(fit).reindex(table["item"]).reset_index(drop=True)
+    checked = checked.fillna({"prior_decides": "", "flags": ""})
+    flags = ["; ".join(filter(None, both)) for both in zip(screened, checked["flags"], strict=True)]
+    return table.join(checked).assign(flags=flags)
 
 
-def person_rows(fit: Fit) -> pd.DataFrame:
-    """A person who answered nothing gets no ability."""
-    answered = fit.problem.responses.answered
-    return pd.DataFrame(
-        {
-            "person": fit.problem.responses.person_ids,
-            "ability": np.where(answered > 0, fit.abilities.mean, np.nan),
-            "sd": np.where(answered > 0, fit.abilities.sd, np.nan),
-            "answered": answered,
-        }
-    )
+def _checked_items(fit: Fit) -> pd.DataFrame:
+    from ogive.calibration.precision import PRIOR_DECIDES
+
+    checks, decided = fit.checks, fit.prior_shares >= PRIOR_DECIDES
+    paired = decided.index.isin({*checks.dependent["item"], *checks.dependent["other"]})
+    flagged = pd.DataFrame({"misfit": checks.misfitting, "dependent": paired})
+    columns = {
+        "misfit": checks.item_fit.size,
+        "misfit_p": checks.item_fit.p_value,
+        "prior_decides": _true_columns(decided),
+        "flags": _true_columns(flagged),
+    }
+    return pd.DataFrame(columns, decided.index)
+
+
+def _true_columns(table: pd.DataFrame) -> list[str]:
+    names = table.columns.to_numpy()
+    return ["; ".join(names[row]) for row in table.to_numpy()]

@@ -1,0 +1,119 @@
+"""The figures of a fit's report. Their margins are fixed, since a layout pass doubles the time."""
+
+from __future__ import annotations
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ogive.calibration.precision import mean_information
+from ogive.reports.figures import COLORS, GREY, INK, RED, label, new_figure
+from ogive.results.fit import Fit
+
+_REACH = 4.0
+_ABILITIES = np.linspace(-_REACH, _REACH, 81)
+_MOST_NAMES, _MOST_CELLS = 60, 300
+
+
+def _figure(height: float) -> Figure:
+    figure = new_figure(height, layout="none")
+    figure.subplots_adjust(0.075, 0.5 / height, 0.99, 1 - 0.12 / height, wspace=0.27, hspace=0.0)
+    return figure
+
+
+def information_figure(fit: Fit) -> Figure:
+    band = np.array(mean_information(fit.problem, fit.pooled, _ABILITIES))
+    panels = {
+        "information": band,
+        "standard error": 1 / np.sqrt(1 + band),
+        "reliability": band / (1 + band),
+    }
+    figure = _figure(2.5)
+    for axes, (name, (mean, *ends)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        axes.fill_between(_ABILITIES, *ends, alpha=0.22, linewidth=0)
+        axes.plot(_ABILITIES, mean)
+        top = None if name == "information" else 1
+        axes.set(xlabel="ability", ylabel=name, xlim=(-_REACH, _REACH), ylim=(0, top))
+        axes.set_xticks([-4, -2, 0, 2, 4])
+        axes.grid(axis="y")
+    return figure
+
+
+def map_figure(fit: Fit) -> Figure:
+    """Persons and items on one upright scale, which leaves room for the items' names."""
+    table = fit.item_table.query("estimated")
+    difficulty = table["difficulty"].clip(-_REACH, _REACH).to_numpy()
+    step = 0.25
+    edges = np.arange(-_REACH - step / 2, _REACH + step, step)
+    figure = _figure(4.8)
+    figure.subplots_adjust(wspace=0.02)
+    persons, items = figure.subplots(1, 2, width_ratios=[1, 2.6])
+    abilities = fit.persons["ability"].dropna().clip(-_REACH, _REACH)
+    lying = {"orientation": "horizontal", "fill": True}
+    persons.stairs(np.histogram(abilities, edges)[0], edges, alpha=0.55, **lying)
+    persons.set(xlabel="persons", ylabel="ability and difficulty", ylim=edges[[0, -1]])
+    persons.invert_xaxis()
+    persons.locator_params(axis="x", nbins=3)
+    items.set(xlabel="items", ylim=edges[[0, -1]], yticks=[])
+    if len(table) > _MOST_NAMES:
+        items.stairs(np.histogram(difficulty, edges)[0], edges, color=COLORS[1], **lying)
+        items.xaxis.set_major_locator(MaxNLocator(integer=True, prune="lower"))
+        return figure
+    items.set_xticks([])
+    rows = np.rint(difficulty / step) * step
+    for row in np.unique(rows):
+        names = table["item"].to_numpy()[rows == row]
+        text = _in_one_line([label(name, 18) for name in names])
+        items.text(0.015, row, text, size=8, verticalalignment="center")
+    return figure
+
+
+def _in_one_line(names: list[str], room: int = 84) -> str:
+    fitting = int(np.searchsorted(np.cumsum([len(name) + 3 for name in names]), room))
+    more = [f"and {len(names) - fitting} more"] if fitting < len(names) else []
+    return " · ".join(names[:fitting] + more)
+
+
+def totals_figure(fit: Fit) -> Figure:
+    totals = fit.checks.totals
+    edges = totals.width * np.arange(len(totals.observed) + 1) - 0.5
+    middles = (edges[1:] + edges[:-1]) / 2
+    lower, upper = np.quantile(totals.replicated, [0.025, 0.975], axis=0)
+    outside = (totals.observed < lower) | (totals.observed > upper)
+    figure = _figure(2.7)
+    axes = figure.subplots()
+    axes.stairs(upper, edges, baseline=lower, fill=True, alpha=0.25, label="95% of replicates")
+    axes.stairs(totals.replicated.mean(axis=0), edges, baseline=None, color=COLORS[0])
+    for which, color, marker, name in ((~outside, INK, "o", "observed"), (outside, RED, "D", None)):
+        dots = middles[which], totals.observed[which]
+        axes.plot(*dots, marker, color=color, markersize=4, label=name, clip_on=False)
+    top = 1.2 * max(upper.max(), totals.observed.max())
+    axes.set(xlabel="right answers", ylabel="persons", xlim=edges[[0, -1]], ylim=(0, top))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    axes.legend(loc="upper center", ncols=2, borderaxespad=0)
+    return figure
+
+
+def pairs_figure(fit: Fit) -> Figure | None:
+    """None when the cells would be too small to see, or all blank."""
+    pairs = fit.checks.pairs
+    size = len(pairs.items)
+    if size > _MOST_CELLS or not len(pairs.first):
+        return None
+    cells = np.full((size, size), np.nan)
+    first, second = np.searchsorted(pairs.items, [pairs.first, pairs.second])
+    cells[first, second] = cells[second, first] = pairs.correlation
+    side = float(np.clip(0.16 * size, 1.8, 4.6))
+    figure = new_figure(side + 1.1, layout="none")
+    width, height = figure.get_size_inches()
+    left, bottom = (width - side) / 2 / width, 1.0 / height
+    axes = figure.add_axes((left, bottom, side / width, side / height), facecolor="#dfe3e8")
+    image = axes.imshow(cells, cmap="RdBu_r", vmin=-0.3, vmax=0.3, interpolation="nearest")
+    ticks = np.arange(0, size, -(-size // 30))
+    names = [label(fit.checks.item_names[item], 14) for item in pairs.items[ticks]]
+    axes.set_xticks(ticks, names, rotation=90, size=7)
+    axes.set_yticks(ticks, names, size=7)
+    axes.spines[:].set(visible=True, color=GREY)
+    scale = figure.add_axes((left + (side + 0.2) / width, bottom, 0.014, side / height))
+    figure.colorbar(image, scale, ticks=[-0.3, 0, 0.3], label="residual correlation")
+    return figure

@@ -1,0 +1,76 @@
+"""Sheets of item curves. They come from an SVG template, since hundreds of axes draw slowly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import batched
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from numpy.typing import NDArray
+
+from ogive.calibration.precision import item_curves
+from ogive.reports.figures import COLORS, GREY, INK, RED, Figures, label
+from ogive.reports.page import render
+from ogive.results.fit import Fit
+
+type Array = NDArray[np.float64]
+
+MOST_CURVES = 2000
+_COLUMNS, _ROWS = 5, 4
+# A panel's drawing area, in the units of the template.
+_WIDTH, _HEIGHT, _REACH = 146, 96, 3.0
+_LINE = np.linspace(-_REACH, _REACH, 49)
+_DOTS = np.arange(-2.5, 2.6, 0.5)
+_LEAST_ANSWERS = 5
+
+
+def curve_sheets(fit: Fit, figures: Figures) -> list[Markup]:
+    colors = {"line": COLORS[0], "ink": INK, "grey": GREY, "red": RED}
+    sheets = []
+    for number, panels in enumerate(batched(_panels(fit), _COLUMNS * _ROWS), 1):
+        rows = list(batched(panels, _COLUMNS))
+        image = render("curves.svg", rows=rows, width=_WIDTH, height=_HEIGHT, **colors)
+        description = f"Curves of the items {panels[0]['name']} to {panels[-1]['name']}"
+        sheets.append(figures.add_svg(f"curves-{number:02}", image.encode(), description))
+    return sheets
+
+
+def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
+    names = fit.problem.responses.item_names
+    flags = fit.item_table.query("estimated")["flags"].to_numpy()
+    shown = np.sort(np.argsort(flags == "", kind="stable")[:MOST_CURVES])
+    band = item_curves(fit.pooled, shown, _LINE, fit.problem.model.logistic)
+    answers, proportions = _observed(fit)
+    for item, mean, lower, upper in zip(shown, *band, strict=True):
+        enough = answers[item] >= _LEAST_ANSWERS
+        radius = 1.2 + 1.8 * np.sqrt(answers[item] / max(answers[item].max(), 1))
+        dots = np.column_stack([*_placed(_DOTS, proportions[item]), radius])[enough]
+        yield {
+            "name": label(names[item], 22),
+            "flagged": bool(flags[item]),
+            "line": _points(_LINE, mean),
+            "band": f"{_points(_LINE, lower)} {_points(_LINE[::-1], upper[::-1])}",
+            "dots": dots.round(1).tolist(),
+        }
+
+
+def _observed(fit: Fit) -> tuple[Array, Array]:
+    """Answers near each dot, and the share of right ones at it. Persons are spread over their
+    posteriors: sorting them by score instead would flatten the dots in a short test."""
+    grid, counts = fit.checks.grid, fit.checks.counts
+    onto_dots = np.array([np.interp(_DOTS, grid.nodes, unit) for unit in np.eye(grid.n_nodes)])
+    answers = counts.sum(axis=1)
+    per_dot = answers / np.gradient(grid.nodes) * (_DOTS[1] - _DOTS[0])
+    return per_dot @ onto_dots, counts[:, 1] / np.maximum(answers, 1e-300) @ onto_dots
+
+
+def _placed(abilities: Array, chances: Array) -> tuple[Array, Array]:
+    return (abilities + _REACH) * _WIDTH / (2 * _REACH), (1 - chances) * _HEIGHT
+
+
+def _points(abilities: Array, chances: Array) -> str:
+    return " ".join(
+        map(str, np.column_stack(_placed(abilities, chances)).round(1).ravel().tolist())
+    )
