@@ -136,9 +136,10 @@ def _build(home: Path, source: bytes, options: dict[str, str], program: Path) ->
         main = shutil.copy(home / "src" / "cmdstan" / "main.cpp", folder)
         options = options | {"CMDSTAN_MAIN": Path(main).as_posix()}
         if " " in str(home) and "-conda-" in options["CXX"]:
-            # The specs of conda's GCC give its library path unquoted. Hide them behind empty
-            # ones: CmdStan gives the same path, quoted, for TBB.
-            (folder / "specs").touch()
+            # The specs of conda's GCC give its library path unquoted. Use GCC's built-in
+            # ones instead: CmdStan gives the same path, quoted, for TBB.
+            specs = subprocess.check_output([home.parent / options["CXX"], "-dumpspecs"])
+            (folder / "specs").write_bytes(specs)
             options["LDFLAGS_OPTIM"] = f"-B{folder}/"
         environment = {"CMDSTAN": str(home), "PATH": _search_path(home), "TMPDIR": name}
         _run_compiler(
