@@ -150,11 +150,15 @@ def _from_table(name: str, table: Mapping[str, Any], model: Model) -> Priors:
                 f"Choose from {', '.join(FAMILIES)}."
             )
         field = "location" if parameter in ("threshold", "difficulty") else parameter
-        changes[field] = _distribution(f"Priors {name}, {parameter}", entry, FAMILIES[parameter])
+        changes[field] = read_distribution(
+            f"Priors {name}, {parameter}", entry, FAMILIES[parameter]
+        )
     return replace(_scaled_default(model), **changes)
 
 
-def _distribution(where: str, entry: Any, families: Mapping[str, tuple[str, str]]) -> Distribution:
+def read_distribution(
+    where: str, entry: Any, families: Mapping[str, tuple[str, str]]
+) -> Distribution:
     family = str(entry.get("family")) if isinstance(entry, Mapping) else ""
     if family not in families or set(entry) != {"family", *families[family]}:
         forms = (f'{{family = "{f}", {a} = …, {b} = …}}' for f, (a, b) in families.items())
@@ -167,7 +171,7 @@ def _distribution(where: str, entry: Any, families: Mapping[str, tuple[str, str]
             or not math.isfinite(value)
         ):
             raise InputError(f"{where}: {key} must be a number, not {value!r}.")
-        if key != "mean" and value <= 0:
+        if key in ("sd", "alpha", "beta") and value <= 0:
             raise InputError(f"{where}: {key} must be above 0, not {value}.")
     first, second = (float(entry[key]) for key in families[family])
     return Distribution(family, first, second)

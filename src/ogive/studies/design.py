@@ -1,0 +1,251 @@
+"""From a spec to its cells: each a condition and a sampler, with all that its fits depend on."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple, cast
+
+from ogive.data.limits import check_size
+from ogive.data.simulation import SCENARIOS
+from ogive.errors import InputError
+from ogive.model.priors import PRESETS, Priors, resolve_priors
+from ogive.model.problem import Problem
+from ogive.model.spec import Model
+from ogive.sampling.contract import Sampler
+from ogive.sampling.entrants import Entrant, OptionsLike, entrants
+from ogive.sampling.failures import SamplerError
+from ogive.sampling.options import options_of
+from ogive.sampling.settings import Plan, Settings, plan_run
+from ogive.studies.spec import Experiment, Lengths, SamplerEntry, Spec
+from ogive.studies.truth import Listed, Recipe, digest, resolve_scenario
+
+MAX_CELLS = 10_000
+MAX_FITS = 10_000_000
+
+
+class Factors(NamedTuple):
+    experiment: str
+    scenario: str
+    persons: int
+    items: int
+    model: str
+    priors: str
+
+    @property
+    def name(self) -> str:
+        start = f"{self.experiment}/" if self.experiment else ""
+        return f"{start}{self.scenario}-{self.persons}x{self.items}-{self.model}-{self.priors}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one command changes in a spec. `samplers` and `only` choose the cells to fit; the
+    lengths, options and replications apply to those alone."""
+
+    samplers: Mapping[str, SamplerEntry] = field(default_factory=dict)
+    only: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    lengths: Mapping[str, Any] = field(default_factory=dict)
+    options: OptionsLike = None
+    replications: int | None = None
+    priors: Any = None
+
+    def chooses(self, factors: Factors, label: str) -> bool:
+        return (not self.samplers or label in self.samplers) and all(
+            str(getattr(factors, factor)) in levels for factor, levels in self.only.items()
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    factors: Factors
+    label: str
+    recipe: Recipe
+    priors: Priors | None
+    sampler: Sampler
+    settings: Settings
+    replications: int
+    chosen: bool
+
+    @cached_property
+    def plan(self) -> Plan:
+        sizes = SimpleNamespace(n_persons=self.recipe.n_persons, n_items=self.recipe.n_items)
+        return plan_run(self.sampler, cast(Problem, sizes), self.settings)
+
+    @cached_property
+    def method(self) -> dict[str, Any]:
+        """All that a fit depends on besides its data. Labels and file names are not part of it."""
+        return {
+            "sampler": identity(self.sampler),
+            "priors": self.priors and self.priors.to_table(),
+            **{key: getattr(self.plan, key) for key in ("chains", "warmup", "draws", "thin")},
+            "time_limit": self.settings.time_limit and float(self.settings.time_limit),
+        }
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.recipe.key, self.method)
+
+
+def identity(sampler: Sampler) -> dict[str, Any]:
+    # The class is named too, since a subclass inherits its parent's name and version.
+    about = {"name": sampler.name, "class": type(sampler).__name__, "version": str(sampler.version)}
+    return about | {"options": options_of(sampler)}
+
+
+def lay_out(spec: Spec, folder: Path, request: Request) -> list[Cell]:
+    """Every cell of the spec. Whatever is wrong with it is raised here, before any fit."""
+    experiments = spec.each_experiment()
+    _check_count(experiments.values(), request)
+    listed = {label for each in experiments.values() for label in each.samplers}
+    added = {label: entry for label, entry in request.samplers.items() if label not in listed}
+    cells = [
+        cell
+        for name, each in experiments.items()
+        for cell in _cells(name, each, each.samplers | added, spec, folder, request)
+    ]
+    _check_choice(cells, request)
+    cells = _with_options(cells, request.options)
+    if len({(cell.factors.name, cell.label) for cell in cells}) < len(cells):
+        raise InputError("Two conditions have the same name: a level of some factor is repeated.")
+    if (n_fits := sum(cell.replications for cell in cells)) > MAX_FITS:
+        raise InputError(
+            f"The limit is {MAX_FITS:,} fits, and here are {n_fits:,}. Split the study."
+        )
+    for cell in cells:
+        try:
+            cell.key  # noqa: B018  # its plan refuses draws that would not fit in memory
+        except InputError as error:
+            raise InputError(f"{cell.label} in {cell.factors.name}: {error}") from None
+    return cells
+
+
+def _check_count(experiments: Iterable[Experiment], request: Request) -> None:
+    count = sum(
+        math.prod(
+            len(levels or [1])
+            for levels in (each.scenario, each.persons, each.items, each.model, each.priors)
+        )
+        * len(each.samplers.keys() | request.samplers.keys() or [1])
+        for each in experiments
+    )
+    if count > MAX_CELLS:
+        raise InputError(
+            f"The limit is {MAX_CELLS:,} conditions × samplers, and here are {count:,}. "
+            "Split the study."
+        )
+
+
+def _cells(
+    name: str,
+    experiment: Experiment,
+    entries: Mapping[str, SamplerEntry],
+    spec: Spec,
+    folder: Path,
+    request: Request,
+) -> Iterator[Cell]:
+    where = f"Experiment {name}" if name else "The spec"
+    if not entries:
+        raise InputError(f'{where} needs samplers, as in samplers = ["collapsed", "em"].')
+    samplers = {label: _sampler(label, entry) for label, entry in entries.items()}
+    levels = [(each, folder) for each in experiment.priors]
+    for scenario, recipe in _recipes(where, experiment, spec, folder):
+        for level, start in levels if request.priors is None else [(request.priors, Path())]:
+            shared = _priors(level, recipe.model, start)
+            sizes = recipe.n_persons, recipe.n_items
+            factors = Factors(name, scenario, *sizes, recipe.model.name, priors_name(shared))
+            for label, entry in entries.items():
+                asked = request if (chosen := request.chooses(factors, label)) else Request()
+                lengths = experiment.given(Lengths) | entry.given(Lengths) | dict(asked.lengths)
+                count = asked.replications or experiment.replications
+                own = entry.priors is not None
+                yield Cell(
+                    factors,
+                    label,
+                    recipe,
+                    _priors(entry.priors, recipe.model, folder) if own else shared,
+                    samplers[label],
+                    Settings(**lengths),
+                    min(count, entry.replications or count),
+                    chosen,
+                )
+
+
+def _recipes(
+    where: str, experiment: Experiment, spec: Spec, folder: Path
+) -> Iterator[tuple[str, Recipe]]:
+    if experiment.scenario is None:
+        raise InputError(f'{where} needs a scenario, as in scenario = "educational".')
+    find = cache(partial(resolve_scenario, distributions=spec.distributions, folder=folder))
+    hold = tuple(sorted(set(experiment.hold)))
+    for name, model in itertools.product(experiment.scenario, map(Model.named, experiment.model)):
+        scenario = find(name, model)
+        most = len(scenario.names) if isinstance(scenario, Listed) else 0
+        persons = experiment.persons or [SCENARIOS.get(name, 0) if most else 0]
+        for n_persons, n_items in itertools.product(persons, experiment.items or [most]):
+            if not (n_persons and n_items):
+                absent = "items" if n_persons else "persons"
+                raise InputError(f"{where} needs {absent} for the scenario {name}.")
+            if most and n_items > most:
+                raise InputError(f"{where} asks for {n_items} items, but {name} has {most}.")
+            check_size("responses", n_persons * n_items)
+            yield Path(name).stem, Recipe(scenario, n_persons, n_items, model, hold, spec.seed)
+
+
+def _priors(source: Any, model: Model, folder: Path) -> Priors | None:
+    if not isinstance(source, str | Path | Mapping | Priors):
+        raise InputError(f"priors cannot be {source!r}. Give a preset, a TOML file or a table.")
+    if isinstance(source, str | Path) and str(source).strip().lower() not in (*PRESETS, "none"):
+        source = folder / Path(source).expanduser()
+    return resolve_priors(source, model)
+
+
+def priors_name(priors: Priors | None) -> str:
+    return priors.name.removesuffix(".toml") if priors else "none"
+
+
+def _sampler(label: str, entry: SamplerEntry) -> Sampler:
+    named = label if entry.sampler is None else entry.sampler
+    [entrant] = entrants({label: named}, {label: entry.options}, Settings())
+    if isinstance(entrant.sampler, SamplerError):
+        raise entrant.sampler
+    if entrant.settings != Settings():
+        raise InputError(f"samplers.{label}: warmup, draws and thin go beside options, not in it.")
+    return entrant.sampler
+
+
+def _check_choice(cells: list[Cell], request: Request) -> None:
+    for factor, wanted in request.only.items():
+        levels = list(dict.fromkeys(str(getattr(cell.factors, factor)) for cell in cells))
+        if absent := [level for level in wanted if level not in levels]:
+            raise InputError(
+                f"--only: no condition has {factor} {absent[0]!r}. "
+                f"The spec has {', '.join(levels)}."
+            )
+    if not any(cell.chosen for cell in cells):
+        raise InputError("No condition has all that --only and --samplers ask for.")
+
+
+def _with_options(cells: list[Cell], options: OptionsLike) -> list[Cell]:
+    """Apply --option to the chosen cells. A label may be a different sampler in each experiment."""
+    if not options:
+        return cells
+    chosen = {cell.label: cell.sampler for cell in cells if cell.chosen}
+    changed: dict[int, Entrant] = {}
+
+    def apply(cell: Cell) -> Cell:
+        if id(cell.sampler) not in changed:
+            everyone = entrants(chosen | {cell.label: cell.sampler}, options, Settings())
+            changed[id(cell.sampler)] = next(each for each in everyone if each.label == cell.label)
+        entrant = changed[id(cell.sampler)]
+        lengths = {key: getattr(entrant.settings, key) for key in ("warmup", "draws", "thin")}
+        given = {key: value for key, value in lengths.items() if value is not None}
+        sampler = cast(Sampler, entrant.sampler)
+        return replace(cell, sampler=sampler, settings=replace(cell.settings, **given))
+
+    return [apply(cell) if cell.chosen else cell for cell in cells]

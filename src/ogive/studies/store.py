@@ -1,0 +1,73 @@
+"""Finished fits, in one SQLite file, under the key of all that they depend on."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ogive.errors import InputError
+from ogive.results.files import WriteError
+from ogive.studies.recovery import VALUES
+from ogive.studies.trial import Trial
+
+STORE_FILE = "fits.sqlite"
+# The folder's lock admits one process. An exclusive log needs no shared memory, so it also works
+# on a network disk; a commit survives a killed process without waiting for the disk.
+_SETUP = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS fits (
+    key TEXT, replication INTEGER, status TEXT, facts TEXT, numbers BLOB,
+    PRIMARY KEY (key, replication)
+);
+"""
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def add(self, trial: Trial) -> None:
+        facts, numbers = json.dumps(trial.facts), trial.values.astype("<f8").tobytes()
+        row = trial.key, trial.replication, trial.facts["status"], facts, numbers
+        self._connection.execute("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?, ?)", row)
+
+    def statuses(self, key: str, replications: int) -> Iterable[tuple[int, str]]:
+        query = "SELECT replication, status FROM fits WHERE key = ? AND replication <= ?"
+        return self._connection.execute(query, (key, replications))
+
+    def trials(self, key: str, replications: int) -> Iterator[Trial]:
+        query = (
+            "SELECT replication, facts, numbers FROM fits WHERE key = ? AND replication <= ? "
+            "ORDER BY replication"
+        )
+        for replication, facts, numbers in self._connection.execute(query, (key, replications)):
+            values = np.frombuffer(numbers, "<f8").reshape(-1, 5, len(VALUES))
+            yield Trial(key, replication, json.loads(facts), values)
+
+    def __len__(self) -> int:
+        return self._connection.execute("SELECT count(*) FROM fits").fetchone()[0]
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[Store]:
+    path = folder / STORE_FILE
+    try:
+        with closing(sqlite3.connect(path, autocommit=True)) as connection:
+            connection.executescript(_SETUP)
+            yield Store(connection)
+    except sqlite3.OperationalError as error:
+        raise WriteError(
+            f"Cannot use {path}: {error}. The fits stored so far are safe: "
+            "remove the cause, and run the same command again."
+        ) from None
+    except sqlite3.DatabaseError:
+        raise InputError(
+            f"{path} is damaged. Restore it from a copy, or delete it to fit everything again."
+        ) from None

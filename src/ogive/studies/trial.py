@@ -1,0 +1,149 @@
+"""One fit of one simulated data set, boiled down to what a study keeps of it."""
+
+from __future__ import annotations
+
+import pickle
+import socket
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.errors import OgiveError
+from ogive.model.priors import Priors
+from ogive.model.problem import Problem
+from ogive.model.spec import SLOPE, THRESHOLD
+from ogive.results.diagnostics import judge, summarise
+from ogive.results.tables import wald_measures
+from ogive.sampling.contract import Abilities, Sampler
+from ogive.sampling.failures import describe, status_of
+from ogive.sampling.runner import Outcome, run_sampler
+from ogive.sampling.settings import Settings, derive_seed
+from ogive.sampling.workers import Worker
+from ogive.studies.design import Cell, identity
+from ogive.studies.recovery import VALUES, losses
+from ogive.studies.truth import Recipe
+
+type Array = NDArray[np.float64]
+
+
+class SetupError(OgiveError):
+    """A worker lacks the study's sampler. That says nothing of the fit, so it is never stored."""
+
+
+class Trial(NamedTuple):
+    """`facts` become a row of fits.csv. `values` is (items, 5, VALUES); difficulty is the fifth."""
+
+    key: str
+    replication: int
+    facts: dict[str, Any]
+    values: Array
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a fit needs, so that its host needs no file."""
+
+    key: str
+    replication: int
+    recipe: Recipe
+    priors: Priors | None
+    sampler: bytes  # unpacked only in the process that may crash
+    identity: dict[str, Any]
+    settings: Settings
+
+    @staticmethod
+    def of(cell: Cell, replication: int, cores: int) -> Task:
+        # The seed follows the data, so that all samplers of a data set share their starts.
+        seed = derive_seed(cell.recipe.seed, cell.recipe.key, replication)
+        settings = replace(cell.settings, seed=seed, cores=cores)
+        packed, who = cloudpickle.dumps(cell.sampler), cell.method["sampler"]
+        return Task(cell.key, replication, cell.recipe, cell.priors, packed, who, settings)
+
+
+def attempt(task: Task, worker: Worker) -> Trial:
+    """A fit that fails is a trial too: it has the truth, the reason and no estimates."""
+    truth = _with_difficulty(task.recipe.items(task.replication))
+    values = np.full((*truth.shape, len(VALUES)), np.nan)
+    values[..., 0] = truth
+    try:
+        facts, values[..., 1:] = worker.call(_fit, task)
+    except SetupError:
+        raise
+    except OgiveError as error:
+        facts = {"status": status_of(error), "reason": describe(error)}
+    facts |= {"host": socket.gethostname(), "seed": task.settings.seed}
+    return Trial(task.key, task.replication, facts, values)
+
+
+def _fit(task: Task) -> tuple[dict[str, Any], Array]:
+    sampler = _unpacked(task)
+    responses, abilities = task.recipe.data(task.replication)
+    problem = Problem.build(responses, task.recipe.model, task.priors)
+    outcome = run_sampler(sampler, problem, task.settings)
+    facts, values = (_of_estimate if sampler.approximate else _of_draws)(outcome, problem)
+    facts |= {clock: getattr(outcome, clock) for clock in ("prepare_s", "wall_s", "cpu_s")}
+    return facts | {
+        "status": "done",
+        "notes": " ".join(outcome.notes),
+        "gradients": outcome.gradients,
+        "data_hash": responses.digest[:16],
+        "ability": _ability_losses(outcome.abilities, abilities),
+    }, values
+
+
+def _unpacked(task: Task) -> Sampler:
+    name, host = task.identity["name"], socket.gethostname()
+    cure = "Install the same packages on every worker, and run the same command again."
+    try:
+        sampler = pickle.loads(task.sampler)
+    except Exception as error:
+        raise SetupError(f"{host} cannot load {name}: {describe(error)}. {cure}") from None
+    here = identity(sampler)
+    if any(list(here[part]) != list(task.identity[part]) for part in ("version", "options")):
+        raise SetupError(f"{host} has another version of {name}. {cure}")
+    return sampler
+
+
+def _of_estimate(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
+    [result] = outcome.chains
+    values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
+    values[..., :4] = wald_measures(result.items[0], result.standard_errors)[..., :4]
+    return dict.fromkeys(("converged", "converged_classic"), bool(result.settled)), values
+
+
+def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
+    items = outcome.items
+    free = items[:, :, problem.free]
+    summary = summarise(free)
+    verdict = judge(summary, outcome.stats)
+    values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
+    least = np.minimum(summary.ess_bulk, summary.ess_tail)
+    values[:, :4][problem.free] = np.column_stack([*summary[:5], least, summary.rhat])
+    ratio = (items[..., THRESHOLD] / items[..., SLOPE]).reshape(-1, problem.n_items)
+    ends = np.quantile(ratio, [0.025, 0.975], axis=0)
+    values[:, 4, :4] = np.column_stack([ratio.mean(axis=0), ratio.std(axis=0), *ends])
+    return {
+        "converged": bool(verdict.converged),
+        "converged_classic": bool(verdict.converged_classic),
+        "reason": "; ".join(verdict.faults),
+        "max_rhat": verdict.max_rhat,
+        "max_rhat_classic": verdict.max_rhat_classic,
+        "max_chain_sd": float(free.mean(axis=1).std(axis=0, ddof=min(1, len(free) - 1)).max()),
+        "min_ess": verdict.min_ess,
+        "divergences": verdict.divergences,
+    }, values
+
+
+def _ability_losses(estimated: Abilities, truth: Array) -> list[float]:
+    """Means over the persons. Their draws are not kept, so intervals are normal ones."""
+    mean, reach = estimated.mean, special.ndtri(0.975) * estimated.sd
+    values = np.column_stack([truth, mean, estimated.sd, mean - reach, mean + reach])
+    return losses(values).mean(axis=0).tolist()
+
+
+def _with_difficulty(items: Array) -> Array:
+    return np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
