@@ -61,7 +61,7 @@ def _overview(comparison: Comparison, figures: Figures) -> dict[str, Markup | No
         "rhat": (side_by_side.rhat_by_length, "R-hat against chain length"),
     }
     return {
-        name: (figure := draw(comparison)) and figures.add(name, figure, description)
+        name: figures.add(name, figure, description) if (figure := draw(comparison)) else None
         for name, (draw, description) in plots.items()
     }
 

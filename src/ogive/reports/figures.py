@@ -14,14 +14,17 @@ from typing import Any
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from ogive.results.files import whole_file
 from ogive.results.wording import printable
 
 WIDTH = 9.0  # inches: the page's column
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
-COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")
-COLORS += ("#882255", "#44aa99", "#000000")  # type: ignore[assignment]
+COLORS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"),
+    *("#332288", "#999933", "#882255", "#44aa99"),
+)
 INK, GREY, RED = "#1f2933", "#9aa5b1", "#b42318"
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # an item may be called $x$
@@ -32,7 +35,7 @@ _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
     "text.color": INK,
-    "axes.prop_cycle": mpl.cycler(color=COLORS),
+    "axes.prop_cycle": cycler(color=COLORS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
@@ -71,6 +74,9 @@ def drawing(folder: Path) -> Iterator[Figures]:
     """Make and add all figures inside this block, so that they get the style."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # only used for layout
+        warnings.filterwarnings(
+            "ignore", category=FutureWarning, module="arviz_"
+        )  # ArviZ's to mend
         yield Figures(folder)
 
 

@@ -36,9 +36,9 @@ def traces_and_ranks(fit: Fit) -> Figure:
     )
     tree = xr.DataTree.from_dict({"posterior": posterior})
     figure = new_figure(3.1, layout=None)
-    margins = {"left": 0.075, "right": 0.985, "top": 0.87, "bottom": 0.13}
+    margins = {"left": 0.095, "right": 0.985, "top": 0.87, "bottom": 0.13}
     above, below = figure.subplots(
-        2, len(chosen), gridspec_kw=margins | {"hspace": 0.55, "wspace": 0.22}
+        2, len(chosen), gridspec_kw=margins | {"hspace": 0.55, "wspace": 0.27}
     )
     bare: dict[Any, Any] = {"title": False, "xlabel": False}
     arviz_plots.plot_trace(
@@ -46,19 +46,23 @@ def traces_and_ranks(fit: Fit) -> Figure:
         plot_collection=_collection(posterior, above),
         visuals=bare | {"trace": {"width": 0.5, "alpha": 0.75}, "ticklabels": False},
     )
-    # ArviZ's test of the ranks assumes independent draws, which these are not.
-    untested = {"suspicious_points": False, "p_value_text": False, "remove_axis": False}
+    # ArviZ's envelope needs independent draws, and thinning a slow chain so far leaves no picture.
+    untested: dict[Any, Any] = {"credible_interval": False, "remove_axis": False}
+    untested["ecdf_lines"] = {"width": 0.9}
     arviz_plots.plot_rank(
         tree,
+        method="envelope",
+        thin=False,
+        stats={"ecdf_pit": {"n_simulations": 1}},
         plot_collection=_collection(posterior, below),
-        visuals=bare | untested | {"ecdf_lines": {"width": 0.9}},
+        visuals=bare | untested,
     )
     for at, trace, rank in zip(chosen, above, below, strict=True):
         ess = np.minimum(fit.summary.ess_bulk[at], fit.summary.ess_tail[at])
         figures = f"ESS {number(ess, 0)}, R-hat {number(fit.summary.rhat[at], 3)}"
         trace.set_title(f"{_name(fit, at)}\n{figures}")
         trace.locator_params(nbins=4)
-        rank.locator_params(nbins=4)
+        rank.locator_params(nbins=4, steps=[1, 2, 5, 10])
         rank.axhline(0, color=GREY, linewidth=0.8, zorder=0)
         rank.set_xlabel("fractional rank")
     above[0].set_ylabel("trace")
@@ -111,7 +115,7 @@ def forest(comparison: Comparison, colors: dict[str, str]) -> Figure:
             backend="matplotlib",
             color=[colors[name] for name in fits],
             figure_kwargs={
-                "figsize": (WIDTH, 1 + len(chosen) * (0.15 + 0.14 * len(fits))),
+                "figsize": (WIDTH, 1 + len(chosen) * (0.12 + 0.12 * len(fits))),
                 "layout": "constrained",
             },
         )
@@ -120,6 +124,7 @@ def forest(comparison: Comparison, colors: dict[str, str]) -> Figure:
     names, intervals = figure.axes
     for text, at in zip(names.texts, chosen, strict=True):
         text.set(text=_name(anchor, at), fontsize=9)
+    names.set_axis_off()
     intervals.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     intervals.set_xlabel(f"posterior SDs from {label(comparison.anchor)}'s mean")
     keys = [Line2D([], [], color=colors[name], linewidth=3) for name in fits]

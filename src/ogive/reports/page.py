@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from ogive.results import wording
 from ogive.results.files import write_text
@@ -23,7 +25,13 @@ def _environment() -> jinja2.Environment:
     )
     for helper in (wording.number, wording.significant, wording.joined, wording.problem_line):
         environment.filters[helper.__name__] = helper
+    environment.filters["with_options"] = _with_options
     return environment
+
+
+def _with_options(text: str) -> Markup:
+    """Set --options as code, so that a line never breaks between the dashes."""
+    return Markup(re.sub(r"(?<!\S)--[a-z][a-z-]*", r"<code>\g<0></code>", escape(text)))
 
 
 def render(template: str, **context: Any) -> str:

@@ -157,8 +157,11 @@ class Comparison:
     def pairs(self) -> pd.DataFrame:
         """The largest difference of every pair of MCMC samplers: `agreement.csv`."""
         rows = [
-            (pair.first, pair.second, pair.agrees if pair.judged else None, pair.z, pair.limit)
-            + (pair.rms, *self[pair.first].free_parameters[pair.parameter], pair.measure, pair.size)
+            (
+                *(pair.first, pair.second, pair.agrees if pair.judged else None),
+                *(pair.z, pair.limit, pair.rms),
+                *(*self[pair.first].free_parameters[pair.parameter], pair.measure, pair.size),
+            )
             for pair in self.agreement.pairs
         ]
         columns = ["first", "second", "agree", "max_z", "limit", "rms_z", "item", "parameter"]

@@ -192,9 +192,9 @@ def _normal_scores(batch: Array) -> tuple[Array, Array]:
     scores = np.empty(batch.size)
     scores[order] = np.repeat(_score_table(size)[2 * (first % size) + length - 1], length)
     rows = ordered.reshape(-1, size)
-    scores = scores.reshape(batch.shape)
-    scores[~np.isfinite(rows[:, 0] + rows[:, -1]) | (rows[:, 0] == rows[:, -1])] = np.nan
-    return scores, (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
+    useless = ~np.isfinite(rows[:, 0] + rows[:, -1]) | (rows[:, 0] == rows[:, -1])
+    scores.reshape(-1, size)[useless] = np.nan
+    return scores.reshape(batch.shape), (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
 
 
 @lru_cache(maxsize=2)

@@ -70,7 +70,7 @@ def groups(fit: Fit) -> Groups:
         posterior |= person | {"ability": ((*_DRAW, "person"), values)}
     elif len(fit.abilities.draws):
         abilities["ability"] = (("plausible_value", "person"), fit.abilities.draws)
-    result = {
+    result: Groups = {
         "posterior": posterior,
         "sample_stats": draw | _sample_stats(fit),
         "abilities": abilities,

@@ -41,7 +41,7 @@ def write_netcdf(groups: Groups, attributes: Mapping[str, Any], path: Path) -> N
         for name, group in groups.items():
             _write_group(file.create_group(name), group)
     with whole_file(path) as draft:
-        draft.write_bytes(image.getbuffer())
+        draft.write_bytes(image.getvalue())
 
 
 def _write_group(stored: Any, group: Group) -> None:

@@ -35,7 +35,9 @@ def _disagreement(comparison: Comparison) -> Iterator[Statement]:
         pairs = [pair for pair in agreement.disputes if label in (pair.first, pair.second)]
         others = [pair.second if pair.first == label else pair.first for pair in pairs]
         headline = f"{label} is the odd one out: it disagrees with {joined(others)}."
-        yield Statement("loud", headline, f"{_difference(comparison, pairs[0])} Do not rely on it.")
+        yield Statement(
+            "loud", headline, f"{_difference(comparison, pairs[0])} Do not rely on {label}."
+        )
     unsettled = [
         pair for pair in agreement.disputes if {pair.first, pair.second}.isdisjoint(agreement.odd)
     ]
@@ -125,10 +127,12 @@ def _speed(comparison: Comparison) -> Iterator[Statement]:
 def _unconverged(comparison: Comparison) -> Iterator[Statement]:
     for entry in _ran(comparison):
         fit, converged = comparison[entry.label], entry.values("converged")
-        if not fit.converged and fit.verdict:
+        if not fit.record["settled"]:
+            yield Statement("warn", f"{entry.label} stopped short of its tolerance.")
+        elif not fit.converged and fit.verdict:
             cure = advice(fit).replace("--draws ", f"--option {entry.label}.draws=")
             classic = " By the papers' rule, R-hat < 1.1, it would pass."
-            detail = f"Here {joined(fit.verdict.faults)}.{classic * fit.verdict.converged_classic}"
+            detail = f"In its run, {joined(fit.verdict.faults)}.{classic * fit.verdict.converged_classic}"
             yield Statement("warn", f"{entry.label} did not converge.", f"{detail} {cure}")
         elif not converged.all():
             count = f"{int(converged.sum())} of {len(converged)} repeats"
@@ -163,28 +167,20 @@ def yes_or_no(flag: Any) -> str:
 
 def brief_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """Headings and rows that fit an 80-column terminal."""
-    headings = [
-        "sampler",
-        "status",
-        "agrees",
-        "wall s",
-        "CPU s",
-        "min ESS",
-        "ESS/s",
-        "R-hat",
-        "div.",
-    ]
-    rows = []
-    for row in comparison.table.itertuples():
-        status = row.status
-        if status == "ok":
-            status = "converged" if row.converged else "unconverged"
-        rows.append(
-            [row.sampler, status, yes_or_no(row.agrees), significant(row.wall_s, 2)]
-            + [significant(row.cpu_s, 2), number(row.min_ess, 0), significant(row.ess_per_s)]
-            + [
-                number(row.max_rhat, 3),
-                BLANK if pd.isna(row.divergences) else f"{row.divergences:,}",
-            ]
-        )
-    return headings, rows
+    rows = [_brief_row(row) for row in comparison.table.itertuples()]
+    return list(rows[0]), [list(row.values()) for row in rows]
+
+
+def _brief_row(row: Any) -> dict[str, str]:
+    ran = row.status == "ok"
+    return {
+        "sampler": row.sampler,
+        "status": ("converged" if row.converged else "unconverged") if ran else row.status,
+        "agrees": yes_or_no(row.agrees),
+        "wall s": significant(row.wall_s, 2),
+        "CPU s": significant(row.cpu_s, 2),
+        "min ESS": number(row.min_ess, 0),
+        "ESS/s": significant(row.ess_per_s),
+        "R-hat": number(row.max_rhat, 3),
+        "div.": BLANK if pd.isna(row.divergences) else f"{row.divergences:,}",
+    }

@@ -49,7 +49,7 @@ def problem_line(record: Mapping[str, Any]) -> str:
 def fit_status(fit: Fit) -> str:
     verdict = fit.verdict
     if not fit.record["settled"]:
-        return "Not converged: the estimator stopped short of its tolerance."
+        return f"Not converged: {fit.sampler} stopped short of its tolerance."
     if verdict is None:
         return "Converged to a point estimate. This is not MCMC, so its intervals are approximate."
     if verdict.converged:

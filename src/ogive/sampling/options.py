@@ -5,7 +5,9 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any
+from inspect import get_annotations
+from types import GenericAlias, SimpleNamespace
+from typing import Any, get_type_hints
 
 from ogive.errors import InputError
 from ogive.sampling.contract import Sampler
@@ -41,7 +43,9 @@ def _converted(sampler: Sampler, key: str, value: Any) -> Any:
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
-    adapter = TypeAdapter(list[_annotation(sampler, key)], config=config)  # type: ignore[misc,valid-type]
+    # In a list, since pydantic takes no settings for some bare types.
+    wrapped: Any = GenericAlias(list, _annotation(sampler, key))
+    adapter = TypeAdapter(wrapped, config=config)
     reason = ""
     for candidate in [value, None] if str(value).lower() == "none" else [value]:
         try:
@@ -53,10 +57,6 @@ def _converted(sampler: Sampler, key: str, value: Any) -> Any:
 
 def _annotation(sampler: Sampler, key: str) -> Any:
     """The field's type, or its default's if the annotation names something that is not loaded."""
-    from inspect import get_annotations
-    from types import SimpleNamespace
-    from typing import get_type_hints
-
     owner = next(each for each in type(sampler).__mro__ if key in get_annotations(each))
     holder = SimpleNamespace(__annotations__={key: get_annotations(owner)[key]})
     try:

@@ -179,6 +179,8 @@ def _abilities(problem: Problem, chains: list[Draws], seed: int, keep_all: bool)
 
         rng = np.random.default_rng(derive_seed(seed, "abilities"))
         pooled = np.concatenate([chain.items for chain in chains])
+        if chains[0].grid is not None:
+            problem = problem.on_grid(chains[0].grid)
         return summarise_abilities(problem, pooled, rng, keep_all=keep_all)
     means = np.stack([part.mean for part in parts])
     variance = np.mean([part.sd**2 for part in parts], axis=0) + means.var(axis=0)

@@ -1,0 +1,63 @@
+import csv
+import json
+
+import pandas as pd
+import pytest
+
+from ogive import InputError
+from ogive.results.files import write_csv
+from ogive.results.storage import claim, read_run
+
+
+def store(folder, overwrite=False, **files):
+    with claim(folder, files, overwrite) as output, output.storing("test", {}) as draft:
+        for name, text in files.items():
+            (draft / name).write_text(text)
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir() if path.name != "run.json"}
+
+
+def test_results_are_replaced_only_on_request_and_never_mixed(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    store(tmp_path, a="old", b="old")
+    (tmp_path / "report.html").write_text("old")
+    with pytest.raises(InputError, match="--overwrite"):
+        store(tmp_path, a="new")
+    store(tmp_path, overwrite=True, a="new")
+    assert contents(tmp_path) == {"a": "new", "notes": "mine"}
+    with pytest.raises(InputError, match="holds notes"):
+        store(tmp_path, overwrite=True, notes="theirs")
+
+
+def test_old_results_outlive_a_run_that_fails(tmp_path):
+    store(tmp_path, a="old")
+    with pytest.raises(TypeError):
+        store(tmp_path, overwrite=True, a="new", b=None)
+    assert contents(tmp_path) == {"a": "old"}
+    assert read_run(tmp_path)["files"] == ["a"]
+
+
+def test_overwriting_stays_inside_the_folder(tmp_path):
+    (tmp_path / "neighbour").write_text("safe")
+    store(folder := tmp_path / "out", a="old")
+    record = read_run(folder) | {"files": ["../neighbour", "..", str(tmp_path / "neighbour")]}
+    (folder / "run.json").write_text(json.dumps(record))
+    store(folder, overwrite=True, b="new")
+    assert (tmp_path / "neighbour").read_text() == "safe"
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path):
+    with claim(tmp_path / "out"), pytest.raises(InputError, match="Another run"):
+        store(tmp_path / "out", a="second")
+    assert not (tmp_path / "out").exists()
+
+
+def test_text_does_not_become_a_formula(tmp_path):
+    formulas, plain = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\tx"], ["-7", "0001", "a=b", "é"]
+    table = pd.DataFrame({"=name": formulas + plain, "value": -1.5, "flag": pd.NA})
+    write_csv(table, tmp_path / "table.csv")
+    head, *rows = csv.reader((tmp_path / "table.csv").read_text("utf-8").splitlines())
+    assert head == ["'=name", "value", "flag"]
+    assert rows == [[text, "-1.5", ""] for text in [f"'{each}" for each in formulas] + plain]
