@@ -177,7 +177,8 @@ def _item_columns(table: Table, options: DataOptions, id_column: int | None) -> 
 def _read_wide(table: Table, options: DataOptions, book: _Codebook) -> Answers:
     id_column = _id_column(table, options)
     names = _item_columns(table, options, id_column)
-    columns, every_item = np.array(list(names), np.intp), np.arange(len(names), dtype=np.int32)
+    columns = np.array(list(names), np.intp)
+    every_item = np.arange(len(names), dtype=np.min_scalar_type(len(names)))
     parts, ids, n_persons, n_responses = [], [], 0, 0
     for block in table.blocks:
         rows, codes = block.rows, book.encode(block, columns)
@@ -198,7 +199,7 @@ def _read_wide(table: Table, options: DataOptions, book: _Codebook) -> Answers:
     offsets = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
     id_name = None if id_column is None else table.names[id_column]
     answers = Answers(
-        sparse.csr_array((codes, item, offsets), shape=(n_persons, len(names))),
+        sparse.csr_array((codes, item.astype(np.int32), offsets), shape=(n_persons, len(names))),
         book.texts,
         np.arange(1, n_persons + 1) if id_name is None else _unique_ids(ids, rows, id_name),
         tuple(names.values()),
@@ -226,7 +227,8 @@ def _require(present: NDArray[np.bool_], rows: NDArray, what: str) -> None:
 def _unique_ids(ids: list[str], rows: NDArray, column: str) -> NDArray:
     ids = list(filter(None, ids))
     labels = np.array(ids, dtype=object)
-    if len(set(ids)) < len(ids):
+    hashes = np.sort(np.fromiter(map(hash, ids), np.int64, len(ids)))  # far quicker than a set
+    if (hashes[1:] == hashes[:-1]).any() and len(set(ids)) < len(ids):
         label = ids[pd.Index(labels).duplicated().argmax()]
         drop = f" {as_option('--drop', ['q1' if column == '1' else column])}" if column else ""
         first, second = rows[labels == label][:2]

@@ -117,13 +117,15 @@ class TextBlock:
 
     def distinct(self, columns: Columns) -> tuple[list[Any], NDArray]:
         starts, sizes = self.starts[:, _run(columns)], self.sizes[:, _run(columns)]
-        if sizes.max(initial=0) > 8:
+        if (longest := sizes.max(initial=0)) > 8:
             cells = np.array(self._cut(starts.ravel(), sizes.ravel()), dtype=object)
             place, values = pd.factorize(cells)
             return values.tolist(), place.reshape(starts.shape)
         # A cell of up to 8 bytes is one whole number: the word at its start, less what follows.
-        words = np.ndarray(len(self.data) - 7, "<u8", self.data, strides=1)
-        place, values = pd.factorize((words.take(starts) & _FIRST_BYTES.take(sizes)).ravel())
+        kind = np.dtype("u1" if longest < 2 else "<u2" if longest < 3 else "<u8")
+        words = np.ndarray(len(self.data) - 7, kind, self.data, strides=1)
+        keys = words.take(starts) & _FIRST_BYTES.astype(kind).take(sizes)
+        place, values = pd.factorize(keys.ravel(), size_hint=64)
         return values.astype("<u8").view("S8").tolist(), place.reshape(starts.shape)
 
     def _cut(self, starts: NDArray, sizes: NDArray) -> list[bytes]:

@@ -128,7 +128,8 @@ def _by_key(
     marks = np.zeros(len(code), np.int8)
     for turn in range(max(map(len, right), default=0)):
         wanted = np.array([number[some[turn % len(some)]] for some in right], chosen.dtype)
-        marks |= chosen[code] == wanted[item]
+        for part in (slice(first, first + 100_000) for first in range(0, len(code), 100_000)):
+            marks[part] |= chosen.take(code[part]) == wanted.take(item[part])
     if omitted:
         marks[np.array([token in omitted for token in tokens])[code]] = _OMITTED
     used = [code for code in _used_codes(answers) if tokens[code] not in omitted]
