@@ -55,16 +55,13 @@ def fit(
     `knew.csv` to `out`.
     """
     settings = Settings(chains, warmup, draws, seed, cores, time_limit, None, keep_abilities)
-    [entrant] = entrants([sampler], options, settings)
-    if isinstance(entrant.sampler, SamplerError):
-        raise entrant.sampler
-    settings = replace(entrant.settings, until_converged=entrant.settings.draws is None)
+    label, sampler, settings = sole_sampler(sampler, options, settings)
     display = Display(progress)
     with nullcontext() if out is None else claim(out, fit_files(knew), overwrite) as output:
         problem, about_data = pose_problem(data, model, priors, fix, data_options, display)
-        with display.watching(entrant.label) as on_progress:
-            outcome = _run(entrant.sampler, problem, settings, on_progress)
-        result = Fit.of(outcome, entrant.sampler, problem, settings, about_data)
+        with display.watching(label) as on_progress:
+            outcome = run_once(sampler, problem, settings, on_progress)
+        result = Fit.of(outcome, sampler, problem, settings, about_data)
         for note in result.notes:
             display.note(note)
         if output:
@@ -72,6 +69,17 @@ def fit(
     if not result.converged:
         display.note(result.status)
     return result
+
+
+def sole_sampler(
+    sampler: SamplerLike, options: OptionsLike, settings: Settings
+) -> tuple[str, Sampler, Settings]:
+    """Its label, itself with its options, and settings that let it run until it converges."""
+    [entrant] = entrants([sampler], options, settings)
+    if isinstance(entrant.sampler, SamplerError):
+        raise entrant.sampler
+    settings = replace(entrant.settings, until_converged=entrant.settings.draws is None)
+    return entrant.label, entrant.sampler, settings
 
 
 def pose_problem(
@@ -85,19 +93,24 @@ def pose_problem(
     """Read and screen the data. Returns the problem, and what `run.json` keeps about the data."""
     model = Model.named(model)
     priors = resolve_priors(priors, model)
-    if unknown := sorted(data_options.keys() - DataOptions.__dataclass_fields__.keys()):
-        raise InputError(f"There is no setting {unknown[0]!r}. A sampler's own go in `options`.")
+    options = checked_options(data_options)
     from ogive.data.dataset import load_dataset
     from ogive.data.fixes import resolve_fixes
 
-    dataset = load_dataset(data, DataOptions(**data_options))
+    dataset = load_dataset(data, options)
     for finding in dataset.findings:
         display.note(finding.message)
     problem = Problem.build(dataset.responses, model, priors, resolve_fixes(fix, dataset))
     return problem, dataset.to_json()
 
 
-def _run(
+def checked_options(data_options: dict[str, Any]) -> DataOptions:
+    if unknown := sorted(data_options.keys() - DataOptions.__dataclass_fields__.keys()):
+        raise InputError(f"There is no setting {unknown[0]!r}. A sampler's own go in `options`.")
+    return DataOptions(**data_options)
+
+
+def run_once(
     sampler: Sampler, problem: Problem, settings: Settings, progress: OnProgress | None
 ) -> Outcome:
     """A worker costs a second of imports, but only a process can be stopped on time for sure."""

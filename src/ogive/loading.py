@@ -11,6 +11,7 @@ from ogive.results.storage import PathLike, read_run
 
 # For each kind in run.json: load(folder) -> result, and write_report(result, folder).
 KINDS = {
+    "model choice": ("ogive.calibration.choice:load_choice", "ogive.reports.models:write_report"),
     "check": ("ogive.conformance.result:load_check", "ogive.reports.check:write_report"),
     "fit": ("ogive.results.fit_files:load_fit", "ogive.reports.fit:write_report"),
     "study": ("ogive.studies.result:load_study", "ogive.reports.study:write_report"),

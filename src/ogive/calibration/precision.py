@@ -25,15 +25,15 @@ _ENDS = (0.025, 0.975)
 
 
 class Band(NamedTuple):
-    """A posterior mean and 95% interval at each of some abilities."""
+    """A posterior median and 95% interval at each of some abilities."""
 
-    mean: Array
+    median: Array
     lower: Array
     upper: Array
 
     @staticmethod
     def of(values: Array) -> Band:
-        return Band(values.mean(axis=0), *np.quantile(values, _ENDS, axis=0))
+        return Band(*np.quantile(values, (0.5, *_ENDS), axis=0))
 
 
 def item_curves(draws: Array, items: NDArray[np.intp], abilities: Array, logistic: bool) -> Band:

@@ -20,6 +20,9 @@ from ogive.errors import InputError, OgiveError
 COMMANDS = [
     "fit",
     "compare",
+    "models",
+    "score",
+    "export",
     "simulate",
     "study",
     "report",

@@ -12,7 +12,7 @@ from ogive.results.fit import Fit
 
 _REACH = 4.0
 _ABILITIES = np.linspace(-_REACH, _REACH, 81)
-_MOST_NAMES, _MOST_CELLS = 60, 300
+_MOST_NAMES, _MOST_CELLS = 80, 300
 
 
 def _figure(height: float) -> Figure:
@@ -29,9 +29,9 @@ def information_figure(fit: Fit) -> Figure:
         "reliability": band / (1 + band),
     }
     figure = _figure(2.5)
-    for axes, (name, (mean, *ends)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+    for axes, (name, (line, *ends)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.fill_between(_ABILITIES, *ends, alpha=0.22, linewidth=0)
-        axes.plot(_ABILITIES, mean)
+        axes.plot(_ABILITIES, line)
         top = None if name == "information" else 1
         axes.set(xlabel="ability", ylabel=name, xlim=(-_REACH, _REACH), ylim=(0, top))
         axes.set_xticks([-4, -2, 0, 2, 4])
@@ -44,11 +44,12 @@ def map_figure(fit: Fit) -> Figure:
     table = fit.item_table.query("estimated")
     difficulty = table["difficulty"].clip(-_REACH, _REACH).to_numpy()
     step = 0.25
-    edges = np.arange(-_REACH - step / 2, _REACH + step, step)
-    figure = _figure(4.8)
+    abilities = fit.persons["ability"].dropna().clip(-_REACH, _REACH)
+    reach = np.ceil(max(np.abs(difficulty).max(), abilities.abs().max(), 2))
+    edges = np.arange(-reach - step / 2, reach + step, step)
+    figure = _figure(1.1 * reach + 0.9)
     figure.subplots_adjust(wspace=0.02)
     persons, items = figure.subplots(1, 2, width_ratios=[1, 2.6])
-    abilities = fit.persons["ability"].dropna().clip(-_REACH, _REACH)
     lying = {"orientation": "horizontal", "fill": True}
     persons.stairs(np.histogram(abilities, edges)[0], edges, alpha=0.55, **lying)
     persons.set(xlabel="persons", ylabel="ability and difficulty", ylim=edges[[0, -1]])
@@ -68,7 +69,7 @@ def map_figure(fit: Fit) -> Figure:
     return figure
 
 
-def _in_one_line(names: list[str], room: int = 84) -> str:
+def _in_one_line(names: list[str], room: int = 92) -> str:
     fitting = int(np.searchsorted(np.cumsum([len(name) + 3 for name in names]), room))
     more = [f"and {len(names) - fitting} more"] if fitting < len(names) else []
     return " · ".join(names[:fitting] + more)
@@ -104,13 +105,14 @@ def pairs_figure(fit: Fit) -> Figure | None:
     first, second = np.searchsorted(pairs.items, [pairs.first, pairs.second])
     cells[first, second] = cells[second, first] = pairs.correlation
     side = float(np.clip(0.16 * size, 1.8, 4.6))
-    figure = new_figure(side + 1.1, layout="none")
-    width, height = figure.get_size_inches()
-    left, bottom = (width - side) / 2 / width, 1.0 / height
-    axes = figure.add_axes((left, bottom, side / width, side / height), facecolor="#dfe3e8")
-    image = axes.imshow(cells, cmap="RdBu_r", vmin=-0.3, vmax=0.3, interpolation="nearest")
     ticks = np.arange(0, size, -(-size // 30))
     names = [label(fit.checks.item_names[item], 14) for item in pairs.items[ticks]]
+    below = 0.2 + 0.07 * max(map(len, names))
+    figure = new_figure(side + below + 0.1, layout="none")
+    width, height = figure.get_size_inches()
+    left, bottom = (width - side) / 2 / width, below / height
+    axes = figure.add_axes((left, bottom, side / width, side / height), facecolor="#b4bbc3")
+    image = axes.imshow(cells, cmap="RdBu_r", vmin=-0.3, vmax=0.3, interpolation="nearest")
     axes.set_xticks(ticks, names, rotation=90, size=7)
     axes.set_yticks(ticks, names, size=7)
     axes.spines[:].set(visible=True, color=GREY)

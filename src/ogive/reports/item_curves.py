@@ -43,14 +43,14 @@ def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
     shown = np.sort(np.argsort(flags == "", kind="stable")[:MOST_CURVES])
     band = item_curves(fit.pooled, shown, _LINE, fit.problem.model.logistic)
     answers, proportions = _observed(fit)
-    for item, mean, lower, upper in zip(shown, *band, strict=True):
+    for item, median, lower, upper in zip(shown, *band, strict=True):
         enough = answers[item] >= _LEAST_ANSWERS
         radius = 1.2 + 1.8 * np.sqrt(answers[item] / max(answers[item].max(), 1))
         dots = np.column_stack([*_placed(_DOTS, proportions[item]), radius])[enough]
         yield {
             "name": label(names[item], 22),
             "flagged": bool(flags[item]),
-            "line": _points(_LINE, mean),
+            "line": _points(_LINE, median),
             "band": f"{_points(_LINE, lower)} {_points(_LINE[::-1], upper[::-1])}",
             "dots": dots.round(1).tolist(),
         }

@@ -1,0 +1,81 @@
+"""The result of `ogive.models`, and its folder."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ogive.calibration import criteria
+from ogive.model.spec import MODELS
+from ogive.results.files import write_csv
+from ogive.results.fit import Fit
+from ogive.results.fit_files import load_fit, store_fit
+from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
+
+KIND = "model choice"
+
+
+@dataclass(eq=False, repr=False)
+class ModelChoice:
+    """`table` is `models.csv`, and `fits` holds each model's fit by name."""
+
+    table: pd.DataFrame
+    fits: dict[str, Fit]
+    folder: Path | None = None
+
+    @property
+    def best(self) -> str | None:
+        """The chosen model's name; None if no fit converged."""
+        return next(iter(self.table["model"][self.table["chosen"]]), None)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.table["converged"].all())
+
+    @property
+    def verdict(self) -> str:
+        return criteria.verdict(self.table)
+
+    @property
+    def notes(self) -> list[str]:
+        return criteria.cautions(self.table)
+
+    def __repr__(self) -> str:
+        shown = self.table[list(criteria.COLUMNS[:9])].round(1).to_string(index=False)
+        return "\n".join([self.verdict, shown, *self.notes])
+
+    def _repr_html_(self) -> str:
+        from ogive.reports.models import notebook_view
+
+        return notebook_view(self)
+
+
+def store_fits(fits: dict[str, Fit], table: pd.DataFrame | None, output: Output) -> None:
+    """Store the fits not yet there and, once there is one, the table."""
+    new = {name: fit for name, fit in fits.items() if name not in output.stored}
+    rows = None if table is None else table.to_dict("list")
+    record: dict[str, Any] = {"models": list(fits), "table": rows}
+    record |= {key: next(iter(fits.values())).record[key] for key in ("sampler", "data")}
+    with output.storing(KIND, record) as draft:
+        for name, fit in new.items():
+            (draft / name).mkdir()
+            store_fit(fit, Output(draft / name, []), report=False)
+        if table is not None:
+            write_csv(table, draft / "models.csv")
+    for name, fit in new.items():
+        fit.folder = output.path / name
+
+
+def load_choice(folder: PathLike) -> ModelChoice:
+    """A run that was cut short has fits but no table, which is then worked out from them."""
+    record, folder = read_run(folder, KIND), Path(folder)
+    with reading(folder / RUN_FILE):
+        fits = {name: load_fit(folder / MODELS[name].name) for name in record["models"]}
+        if record["table"] is None:
+            return ModelChoice(criteria.criteria_table(fits), fits, folder)
+        table = pd.DataFrame(record["table"])[list(criteria.COLUMNS)]
+        blank = table.columns[table.isna().all()]
+        return ModelChoice(table.astype(dict.fromkeys(blank, float)), fits, folder)

@@ -1,0 +1,88 @@
+"""`ogive.models`: fit several models to one data set, and choose among them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from ogive.calibration.choice import ModelChoice, store_fits
+from ogive.calibration.criteria import criteria_table
+from ogive.errors import InputError
+from ogive.fitting import pose_problem, run_once, sole_sampler
+from ogive.model.priors import PriorsLike
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, PARAMETERS, Model
+from ogive.reports.terminal import Display
+from ogive.results.fit import Fit
+from ogive.results.storage import PathLike, claim
+from ogive.sampling.entrants import OptionsLike
+from ogive.sampling.registry import SamplerLike
+from ogive.sampling.runner import Settings
+
+
+def models(
+    data: Any,
+    models: str | Iterable[str | Model] = "2pno,3pno,4pno",
+    sampler: SamplerLike = "collapsed",
+    *,
+    priors: PriorsLike = "default",
+    fix: Any = None,
+    options: OptionsLike = None,
+    chains: int = 4,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int = 1,
+    cores: int | None = None,
+    time_limit: float | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+    **data_options: Any,
+) -> ModelChoice:
+    """Compare models by their maximised likelihoods and by leaving out one person at a time.
+
+    `fix` applies to the models that have the parameter. With an estimator that is not MCMC there
+    is no cross-validation, and AIC decides. Other arguments are as in `fit`.
+    """
+    wanted, display = _distinct(models), Display(progress)
+    settings = Settings(chains, warmup, draws, seed, cores, time_limit)
+    _, sampler, settings = sole_sampler(sampler, options, settings)
+    names = ["models.csv", *(model.name for model in wanted)]
+    with nullcontext() if out is None else claim(out, names, overwrite) as output:
+        largest = max(wanted, key=lambda model: model.n_parameters)
+        posed, about_data = pose_problem(data, largest, priors, fix, data_options, display)
+        fits = {}
+        for problem in [_as_model(posed, model, priors) for model in wanted]:
+            with display.watching(problem.model.name) as on_progress:
+                outcome = run_once(sampler, problem, settings, on_progress)
+            fits[problem.model.name] = Fit.of(outcome, sampler, problem, settings, about_data)
+            if output:
+                store_fits(fits, None, output)
+        display.say("Maximising the likelihoods and cross-validating.")
+        choice = ModelChoice(criteria_table(fits), fits, output.path if output else None)
+        if output:
+            from ogive.reports.models import write_report
+
+            store_fits(fits, choice.table, output)
+            write_report(choice, output.path)
+    for name, fit in fits.items():
+        for note in fit.notes + ([] if fit.converged else [fit.status]):
+            display.note(f"{name}: {note}")
+    return choice
+
+
+def _distinct(given: str | Iterable[str | Model]) -> list[Model]:
+    names = [part for part in given.split(",") if part.strip()] if isinstance(given, str) else given
+    wanted = list(dict.fromkeys(map(Model.named, names)))
+    if len(wanted) < 2:
+        raise InputError("Name two or more models to compare, as in --models 2pno,3pno.")
+    return wanted
+
+
+def _as_model(posed: Problem, model: Model, priors: PriorsLike) -> Problem:
+    columns = np.arange(GUESS, model.n_parameters)
+    fix = {PARAMETERS[column]: posed.fixed[:, column] for column in columns}
+    return Problem.build(posed.responses, model, priors, fix)

@@ -1,0 +1,43 @@
+"""How well a fit predicts a person whom it has not seen, by ArviZ's PSIS-LOO."""
+
+from typing import NamedTuple
+
+import numpy as np
+from arviz_stats.base import array_stats
+from numpy.typing import NDArray
+
+from ogive.calibration.weighing import at_most, grid_for
+from ogive.errors import InputError
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+
+type Array = NDArray[np.float64]
+
+# Draws are thinned to this many, which leaves them about independent.
+_MOST_DRAWS, LEAST_DRAWS = 1000, 100
+_PATTERNS_AT_ONCE = 10_000
+
+
+class Loo(NamedTuple):
+    """One value for each person who answered anything."""
+
+    elpd: Array
+    pareto_k: Array
+    penalty: Array
+    good_k: float  # above this, a person's value is unreliable
+
+
+def leave_persons_out(problem: Problem, draws: Array) -> Loo:
+    """Abilities are summed out, so a person's likelihood depends on the items alone and the
+    importance weights are mild. Persons with the same answers are worked out once."""
+    if len(draws) < LEAST_DRAWS:
+        raise InputError(f"Cross-validation needs {LEAST_DRAWS} draws. Ask for more --draws.")
+    grid, draws, patterns = grid_for(problem, draws), at_most(draws, _MOST_DRAWS), problem.patterns
+    answering = np.flatnonzero(patterns.responses.answered)
+    values = np.empty((3, len(patterns.counts)))
+    for chosen in np.array_split(answering, 1 + len(answering) // _PATTERNS_AT_ONCE):
+        likelihood = MarginalLikelihood(problem, grid, chosen=chosen)
+        pointwise = np.array([likelihood.by_pattern(items) for items in draws])
+        values[:, chosen] = array_stats.loo(pointwise.T[:, None])
+    elpd, pareto_k, penalty = values[:, patterns.of_person[problem.responses.answered > 0]]
+    return Loo(elpd, pareto_k, penalty, min(1 - 1 / np.log10(len(draws)), 0.7))

@@ -1,0 +1,48 @@
+"""Maximised marginal likelihoods of several models, some of them nested in others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.likelihood.mode import Mode, find_mode
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS
+
+type Array = NDArray[np.float64]
+
+# Far below any difference that a criterion or a test could notice.
+_TOLERANCE = 1e-5
+# On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
+_NEW_ASYMPTOTES = (0.02, 1e-10)
+
+
+def is_nested(smaller: Problem, larger: Problem) -> bool:
+    return (
+        smaller.model.logistic == larger.model.logistic
+        and smaller.free.sum() < larger.free.sum()
+        and bool(np.all(larger.free | (larger.fixed == smaller.fixed)))
+    )
+
+
+def maximise(problems: Mapping[str, Problem], hints: Mapping[str, Array]) -> dict[str, Mode]:
+    """The likelihood has many local maxima, so climb from each model's hint, from classical
+    values and from the best model nested in it."""
+    modes: dict[str, Mode] = {}
+    for name in sorted(problems, key=lambda name: problems[name].free.sum()):
+        problem = replace(problems[name], priors=None)
+        nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
+        nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
+        starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
+        found = [find_mode(problem, start, _TOLERANCE) for start in starts]
+        # The nested maximum is a point of this model too, on its boundary.
+        modes[name] = max(found + nested, key=lambda mode: mode.log_likelihood)
+    return modes
+
+
+def _from(nested: Mode, problem: Problem) -> Iterator[Array]:
+    room = 1 - nested.items[:, GUESS:].sum(axis=1, keepdims=True)
+    freed = problem.free & (np.arange(4) >= GUESS)
+    for least in _NEW_ASYMPTOTES:
+        yield np.where(freed, np.maximum(nested.items, least * room), nested.items)

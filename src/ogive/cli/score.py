@@ -1,0 +1,30 @@
+"""`ogive score`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ogive
+from ogive.cli import shared
+
+
+@shared.with_data_options
+def command(
+    fit: Annotated[Path, typer.Argument(metavar="FIT_DIR", help="A fit's folder.")],
+    data: shared.Data,
+    out: Annotated[Path, shared.option("out", "FILE.csv", "The file for the scores.")],
+    cores: shared.Cores = None,
+    overwrite: shared.Overwrite = False,
+    **data_options: Any,
+) -> None:
+    """Score new persons with a stored fit.
+
+    Items are matched by name, and the fit's key, codes and reversals are reused.
+    """
+    from ogive.reports.terminal import say
+
+    table = ogive.score(
+        fit, data, cores=cores, out=out, overwrite=overwrite, progress=True, **data_options
+    )
+    say(f"Scored {table['ability'].count():,} of {len(table):,} persons: {out}")
