@@ -68,7 +68,7 @@ def write_files(folder, n_persons):
 def measure(reader, path, options):
     """The best CPU time of a few, and the process's peak memory in MB."""
     times = []
-    for _ in range(20 if Path(path).stat().st_size < 1e6 else 2):
+    for _ in range(20 if Path(path).stat().st_size < 1e6 else 4):
         start = time.process_time()
         READERS[reader](path, json.loads(options))
         times.append(time.process_time() - start)
