@@ -15,7 +15,7 @@ from ogive.model.spec import Model
 from ogive.reports.terminal import Display
 from ogive.results.files import WriteError
 from ogive.results.fit import Fit
-from ogive.results.fit_files import fit_files, store_fit
+from ogive.results.fit_files import fit_files, store_draws, store_fit
 from ogive.results.storage import Output, PathLike, claim
 from ogive.sampling.contract import Sampler
 from ogive.sampling.entrants import OptionsLike, entrants
@@ -126,12 +126,12 @@ def _store_or_rescue(result: Fit, output: Output, knew: bool) -> None:
     except WriteError as error:
         if result.folder is None:
             raise rescued(result, error) from None
-        raise WriteError(f"{error} The results are whole: `ogive report` draws the rest.") from None
+        raise WriteError(f"{error} The draws are stored: `ogive report` writes the rest.") from None
 
 
 def rescued(result: Fit, error: WriteError) -> WriteError:
     """A disk that fills up during a run should not cost its draws: try the temporary folder."""
     with suppress(OSError, WriteError), claim(tempfile.mkdtemp(prefix="ogive-fit-")) as spare:
-        store_fit(result, spare, report=False)
+        store_draws(result, spare)
         return WriteError(f"{error} The fit by {result.sampler} was saved in {spare.path} instead.")
     return error

@@ -13,7 +13,7 @@ from ogive.results.storage import PathLike, read_run
 KINDS = {
     "model choice": ("ogive.calibration.choice:load_choice", "ogive.reports.models:write_report"),
     "check": ("ogive.conformance.result:load_check", "ogive.reports.check:write_report"),
-    "fit": ("ogive.results.fit_files:load_fit", "ogive.reports.fit:write_report"),
+    "fit": ("ogive.results.fit_files:load_fit", "ogive.results.fit_files:complete_fit"),
     "study": ("ogive.studies.result:load_study", "ogive.reports.study:write_report"),
     "comparison": (
         "ogive.results.comparison_files:load_comparison",

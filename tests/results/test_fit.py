@@ -91,7 +91,7 @@ def test_findings_are_warnings_when_nothing_is_shown(data):
     assert any("easy" in str(warning.message) for warning in caught)
 
 
-def test_format_1_opens(tmp_path):
+def test_format_1_opens():
     fit = ogive.load(STORED / "fit")
     stored = pd.read_csv(STORED / "fit" / "items.csv")
     pd.testing.assert_frame_equal(fit.items, stored, rtol=1e-6)
@@ -100,8 +100,14 @@ def test_format_1_opens(tmp_path):
     for column in ("sampler", "status"):
         assert comparison.table[column].tolist() == stored[column].tolist()
     np.testing.assert_allclose(comparison.table["ess_per_s"], stored["ess_per_s"])
-    shutil.copytree(STORED / "fit", tmp_path / "fit")
-    assert fit.problem.model.equation in ogive.report(tmp_path / "fit").read_text("utf-8")
+
+
+def test_report_finishes_a_folder_that_was_cut_short(tmp_path):
+    folder = shutil.copytree(STORED / "fit", tmp_path / "fit")
+    (folder / "persons.csv").unlink()
+    assert ogive.load(folder).problem.model.equation in ogive.report(folder).read_text("utf-8")
+    written, stored = (pd.read_csv(each / "persons.csv") for each in (folder, STORED / "fit"))
+    pd.testing.assert_series_equal(written["ability"], stored["ability"])
 
 
 @pytest.mark.parametrize("name", ["fit.nc", "run.json"])
@@ -116,6 +122,6 @@ def test_a_truncated_file_is_named(tmp_path, name, share):
 def test_a_later_format_is_refused_and_left_alone(tmp_path, data):
     (tmp_path / "run.json").write_text(json.dumps({"format_version": 2, "kind": "fit"}))
     for attempt in (ogive.load, lambda out: fitted(data, "2pl", Toy, out=out, overwrite=True)):
-        with pytest.raises(InputError, match="format version 2.*Upgrade"):
+        with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
             attempt(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]

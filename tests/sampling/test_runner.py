@@ -104,7 +104,7 @@ def test_one_chains_error_stops_the_others(problem):
 
 def test_time_limit_and_progress(problem):
     events = []
-    with pytest.raises(TimeLimitError, match="0.3 s"):
+    with pytest.raises(TimeLimitError, match=r"0\.3 s"):
         run_sampler(Toy(pause=1), problem, Settings(time_limit=0.3, cores=1), events.append)
     assert events[0].phase == "preparing"
     assert events[-1].phase == "sampling"
@@ -152,8 +152,16 @@ def test_only_an_estimator_runs_without_priors_and_it_runs_once(problem):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"chains": 0}, {"chains": 10**6}, {"draws": 10**12}, {"draws": 2.5}, {"seed": -1}]
-    + [{"time_limit": float("nan")}, {"cores": 0}, {"draws": 10**8, "chains": 1000}],
+    [
+        {"chains": 0},
+        {"chains": 10**6},
+        {"draws": 10**12},
+        {"draws": 2.5},
+        {"seed": -1},
+        {"time_limit": float("nan")},
+        {"cores": 0},
+        {"draws": 10**8, "chains": 1000},
+    ],
 )
 def test_absurd_settings_are_refused(problem, settings):
     with pytest.raises(InputError, match=next(iter(settings)).replace("_", "-")):

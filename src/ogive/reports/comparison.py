@@ -11,14 +11,16 @@ from markupsafe import Markup
 from ogive.model.spec import PARAMETERS, Model
 from ogive.reports import comparison_figures as side_by_side
 from ogive.reports.figures import Figures, drawing
-from ogive.reports.fit import write_report as write_fit_report
 from ogive.reports.page import write_page
 from ogive.results import diagnostics
 from ogive.results.agreement import z_scores
 from ogive.results.comparison import Comparison
+from ogive.results.files import WriteError
+from ogive.results.fit_files import complete_fit
 from ogive.results.storage import read_run
 from ogive.results.verdicts import yes_or_no
 from ogive.results.wording import number
+from ogive.sampling.failures import describe
 
 # A longer test shows this many items, those on which the samplers differ most, and folds the rest.
 MOST_SHOWN, SHOWN_OF_MANY = 30, 12
@@ -34,6 +36,7 @@ class Cell(NamedTuple):
 def write_report(comparison: Comparison, folder: Path) -> None:
     with drawing(folder) as figures:
         images, traces = _overview(comparison, figures), _mixing(comparison, figures)
+    unfinished = _complete_folders(comparison, folder)
     write_page(
         "comparison.html",
         folder,
@@ -44,14 +47,26 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         pairs=comparison.pairs.to_dict("records"),
         images=images | {"forest": traces.pop("", None)},
         traces=traces,
+        unfinished=unfinished,
         rules=diagnostics,
         most_followed=side_by_side.MOST_FOLLOWED,
         yes_or_no=yes_or_no,
         **_estimates(comparison),
     )
+
+
+def _complete_folders(comparison: Comparison, folder: Path) -> dict[str, str]:
+    """Each sampler's own tables and report, and why any has none: wild draws can defeat them."""
+    unfinished = {}
     for label, fit in comparison.fits.items():
-        if not (folder / label / "report.html").exists():
-            write_fit_report(fit, folder / label)
+        try:
+            if not (folder / label / "report.html").exists():
+                complete_fit(fit, folder / label)
+        except WriteError:
+            raise
+        except Exception as error:
+            unfinished[label] = describe(error)
+    return unfinished
 
 
 def _overview(comparison: Comparison, figures: Figures) -> dict[str, Markup | None]:

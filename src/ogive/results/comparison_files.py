@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ogive.results.comparison import Comparison, Entry
 from ogive.results.files import write_csv
-from ogive.results.fit_files import load_fit, store_fit
+from ogive.results.fit_files import load_fit, store_draws
 from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
 
 COMPARISON_FILES = ("comparison.csv", "estimates.csv", "agreement.csv", "repeats.csv")
@@ -22,7 +22,7 @@ def store_comparison(comparison: Comparison, output: Output) -> None:
     with output.storing("comparison", comparison.record | {"samplers": rows}) as draft:
         for label, fit in new.items():
             (draft / label).mkdir()
-            store_fit(fit, Output(draft / label, []), report=False)
+            store_draws(fit, Output(draft / label, []))
         tables = (comparison.table, comparison.estimates, comparison.pairs, comparison.repeats)
         for name, table in zip(COMPARISON_FILES, tables, strict=True):
             write_csv(table, draft / name)

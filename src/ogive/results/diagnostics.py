@@ -60,7 +60,7 @@ class Verdict:
         faults = []
         if self.max_rhat > MAX_RHAT:
             shown = max(self.max_rhat, MAX_RHAT + 0.001)
-            faults.append(f"R-hat reaches {shown:.3f} (limit {MAX_RHAT})")
+            faults.append(f"R-hat reaches {shown:.4g} (limit {MAX_RHAT})")
         if self.min_ess < MIN_ESS:
             faults.append(f"the smallest ESS is {math.floor(self.min_ess)} ({MIN_ESS} needed)")
         if self.diverged:

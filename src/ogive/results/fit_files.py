@@ -29,20 +29,34 @@ def fit_files(knew: bool) -> tuple[str, ...]:
 
 
 def store_fit(fit: Fit, output: Output, report: bool = True, knew: bool = False) -> None:
-    """The results first, so that a failure in drawing the report loses nothing."""
+    store_draws(fit, output, knew)
+    complete_fit(fit, output.path, report)
+
+
+def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
+    """What cannot be derived again. From here on, `ogive report` can finish the folder."""
+    output.stored.update(fit_files(knew))
     with output.storing("fit", fit.record | {"converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
         write_csv(fit.items, draft / "items.csv")
-        write_csv(fit.item_table, draft / "item_table.csv")
-        write_csv(fit.persons, draft / "persons.csv")
-        write_csv(fit.checks.dependent, draft / "pairs.csv")
-        if knew:
-            write_csv(fit.knew, draft / "knew.csv")
     fit.folder = output.path
+
+
+def complete_fit(fit: Fit, folder: Path, report: bool = True) -> None:
+    """Write those of the derived tables that are missing, and draw the report."""
+    tables = {
+        "item_table.csv": lambda: fit.item_table,
+        "persons.csv": lambda: fit.persons,
+        "pairs.csv": lambda: fit.checks.dependent,
+        "knew.csv": lambda: fit.knew,
+    }
+    for name in read_run(folder).get("files", ()):
+        if name in tables and not (folder / name).exists():
+            write_csv(tables[name](), folder / name)
     if report:
         from ogive.reports.fit import write_report
 
-        write_report(fit, output.path)
+        write_report(fit, folder)
 
 
 def attributes(fit: Fit) -> dict[str, str]:

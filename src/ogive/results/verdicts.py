@@ -73,10 +73,10 @@ def _convergence(comparison: Comparison) -> Iterator[Statement]:
     bad = [entry.label for entry in ran if entry.label not in good]
     if good:
         rest = f"{joined(bad)} did not." if bad else ""
-        yield Statement("warn" if bad else "good", f"{joined(good)} converged.", rest)
+        yield Statement("warn" if bad else "good", f"{joined(good, 20)} converged.", rest)
     elif bad:
         detail = "So there is no winner, and agreement is not judged."
-        yield Statement("bad", "No sampler converged.", detail)
+        yield Statement("bad", "No MCMC sampler converged.", detail)
 
 
 def _agreement(comparison: Comparison) -> Iterator[Statement]:
@@ -89,7 +89,7 @@ def _agreement(comparison: Comparison) -> Iterator[Statement]:
             f"Their posterior means and SDs differ by at most {worst.z:.1f} Monte Carlo errors, "
             f"and chance explains up to {worst.limit:.1f}."
         )
-        yield Statement("good", f"{joined(agreeing)} agree.", detail)
+        yield Statement("good", f"{joined(agreeing, 20)} agree.", detail)
     elif not agreement.agrees and any(fit.converged for fit in comparison.mcmc.values()):
         yield Statement("plain", "Agreement is not judged.", "That takes two converged samplers.")
     if reference and not (reference in comparison.mcmc and comparison[reference].converged):
@@ -132,7 +132,8 @@ def _unconverged(comparison: Comparison) -> Iterator[Statement]:
         elif not fit.converged and fit.verdict:
             cure = advice(fit).replace("--draws ", f"--option {entry.label}.draws=")
             classic = " By the papers' rule, R-hat < 1.1, it would pass."
-            detail = f"In its run, {joined(fit.verdict.faults)}.{classic * fit.verdict.converged_classic}"
+            detail = f"In its run, {joined(fit.verdict.faults)}."
+            detail += classic if fit.verdict.converged_classic else ""
             yield Statement("warn", f"{entry.label} did not converge.", f"{detail} {cure}")
         elif not converged.all():
             count = f"{int(converged.sum())} of {len(converged)} repeats"

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ogive.results.fit import Fit
 
 BLANK = "–"
+# Chains that would have to be this many times longer need more than patience.
+_HOPELESS = 30
 
 
 def printable(text: object) -> str:
@@ -22,7 +24,7 @@ def printable(text: object) -> str:
 def number(value: Any, decimals: int = 2) -> str:
     if value is None or math.isnan(value):
         return BLANK
-    return f"{value:z,.{decimals}f}".replace("-", "−")
+    return format(value, f"z,.{decimals}f" if abs(value) < 1e12 else ".1e").replace("-", "−")
 
 
 def significant(value: Any, digits: int = 3) -> str:
@@ -79,8 +81,10 @@ def advice(fit: Fit) -> str:
     where = f"This concerns {joined(items, 5)}."
     # An R-hat of 1 + x goes with about (half-chains) / 2x effective draws.
     factor = max(2, 1.5 * MIN_ESS / verdict.min_ess, 1.5 * (verdict.max_rhat - 1) / (MAX_RHAT - 1))
-    draws = int(float(f"{settings['draws'] * factor:.1e}"))
-    if (settings["draws"] >= settings["max_draws"] and settings["until_converged"]) or factor > 30:
+    draws = int(float(f"{settings['draws'] * min(factor, _HOPELESS):.1e}"))
+    if (
+        settings["draws"] >= settings["max_draws"] and settings["until_converged"]
+    ) or factor > _HOPELESS:
         return (
             f"{where} The chains mix very slowly, or have found different modes. Try a simpler "
             f"model, tighter --priors, another sampler, or --draws {draws} or more."
