@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Draws, Run
 
 from .layout import Coordinates
-from .pymc_models import Structure, model_data
+from .pymc_models import Structure, compile_once, model_data
 from .recorder import Recorder
 
 _STATS = {
@@ -110,4 +109,4 @@ def _column(batch: Any, name: str) -> np.ndarray:
     return values.to_numpy(zero_copy_only=False)
 
 
-compiled = lru_cache(maxsize=8)(CompiledModel)
+compiled = compile_once(CompiledModel)

@@ -9,7 +9,6 @@ from __future__ import annotations
 import threading
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pymc as pm
@@ -21,7 +20,7 @@ from ogive.sampling.contract import Chain, Draws, Run
 
 from .forking import map_chains
 from .layout import Coordinates
-from .pymc_models import Structure, model_data
+from .pymc_models import Structure, compile_once, model_data
 from .recorder import Recorder
 
 _STATS = {
@@ -95,4 +94,4 @@ def _potential(metric: str, start: np.ndarray) -> quadpotential.QuadPotential:
         return quadpotential.QuadPotentialFullAdapt(size, start, np.eye(size), 10)
 
 
-compiled = lru_cache(maxsize=8)(CompiledModel)
+compiled = compile_once(CompiledModel)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pymc.distributions import transforms
 from pytensor.gradient import disconnected_grad
 from pytensor.tensor import TensorVariable
 
+from ogive.cache import cache_folder
 from ogive.errors import InputError
 from ogive.model.priors import Distribution, Priors
 from ogive.model.problem import Problem
@@ -171,3 +174,17 @@ class Structure:
 
     def model(self) -> pm.Model:
         return build_model(self.problem, _placeholder_data(self.problem, self.marginal))
+
+
+def compile_once[Compiled](
+    build: Callable[[Structure], Compiled],
+) -> Callable[[Structure], Compiled]:
+    """Remember the last few models that `build` compiled."""
+
+    @lru_cache(maxsize=8)
+    def compiled(structure: Structure) -> Compiled:
+        # PyTensor would otherwise leave its generated sources in the temporary folder.
+        with pytensor.config.change_flags(generated_src_dir=str(cache_folder("pytensor"))):
+            return build(structure)
+
+    return compiled

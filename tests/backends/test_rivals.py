@@ -38,9 +38,12 @@ def problem(make_problem):
 
 
 @pytest.fixture(params=NAMES)
-def sampler(request, rival, problem):
-    sampler = rival(request.param)
-    sampler.prepare(problem)
+def sampler(request, rival, problem, tmp_path_factory):
+    sampler, scratch = rival(request.param), tmp_path_factory.mktemp("scratch")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(scratch))
+        sampler.prepare(problem)
+    assert not list(scratch.iterdir()), "compiling left temporary files"
     return sampler
 
 
