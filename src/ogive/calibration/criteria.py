@@ -66,7 +66,8 @@ def _cross_validation(fits: Mapping[str, Fit]) -> pd.DataFrame:
     from ogive.calibration.loo import leave_persons_out
 
     loos = {name: leave_persons_out(fit.problem, fit.pooled) for name, fit in fits.items()}
-    best = loos[max(fits, key=lambda name: (fits[name].converged, loos[name].elpd.sum()))]
+    elpds = {name: np.nan_to_num(loo.elpd.sum(), nan=-np.inf) for name, loo in loos.items()}
+    best = loos[max(fits, key=lambda name: (fits[name].converged, elpds[name]))]
     root_n = np.sqrt(len(best.elpd))
     return pd.DataFrame(
         {

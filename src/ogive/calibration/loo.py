@@ -1,5 +1,6 @@
 """How well a fit predicts a person whom it has not seen, by ArviZ's PSIS-LOO."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,13 @@ from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
 from ogive.calibration.weighing import at_most, grid_for
-from ogive.errors import InputError
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 
 type Array = NDArray[np.float64]
 
 # Draws are thinned to this many, which leaves them about independent.
-_MOST_DRAWS, LEAST_DRAWS = 1000, 100
+_MOST_DRAWS = 1000
 _PATTERNS_AT_ONCE = 10_000
 
 
@@ -30,14 +30,13 @@ class Loo(NamedTuple):
 def leave_persons_out(problem: Problem, draws: Array) -> Loo:
     """Abilities are summed out, so a person's likelihood depends on the items alone and the
     importance weights are mild. Persons with the same answers are worked out once."""
-    if len(draws) < LEAST_DRAWS:
-        raise InputError(f"Cross-validation needs {LEAST_DRAWS} draws. Ask for more --draws.")
     grid, draws, patterns = grid_for(problem, draws), at_most(draws, _MOST_DRAWS), problem.patterns
     answering = np.flatnonzero(patterns.responses.answered)
-    values = np.empty((3, len(patterns.counts)))
+    values = np.full((3, len(patterns.counts)), np.nan)
     for chosen in np.array_split(answering, 1 + len(answering) // _PATTERNS_AT_ONCE):
         likelihood = MarginalLikelihood(problem, grid, chosen=chosen)
         pointwise = np.array([likelihood.by_pattern(items) for items in draws])
-        values[:, chosen] = array_stats.loo(pointwise.T[:, None])
+        with suppress(ValueError):  # ArviZ fits no tail to very few draws, or to a stuck chain's
+            values[:, chosen] = array_stats.loo(pointwise.T[:, None])
     elpd, pareto_k, penalty = values[:, patterns.of_person[problem.responses.answered > 0]]
-    return Loo(elpd, pareto_k, penalty, min(1 - 1 / np.log10(len(draws)), 0.7))
+    return Loo(elpd, pareto_k, penalty, min(1 - 1 / np.log10(max(len(draws), 10)), 0.7))

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ogive.calibration.persons import person_table
 from ogive.calibration.stored import checked_output, open_fit
-from ogive.calibration.weighing import grid_for
+from ogive.calibration.weighing import at_most, grid_for
 from ogive.data.dataset import load_for_scoring
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.fitting import checked_options
-from ogive.likelihood.abilities import summarise_abilities
+from ogive.likelihood.abilities import ITEM_DRAWS, summarise_abilities
 from ogive.model.problem import Problem
 from ogive.reports.terminal import Display
 from ogive.results.files import write_csv
@@ -58,19 +57,23 @@ def score(
     for finding in dataset.findings:
         display.note(finding.message)
     problem = replace(fit.problem, responses=dataset.responses)
-    table = person_table(problem, fit.pooled, _abilities(problem, fit.pooled, cores))
+    table = person_table(problem, fit.pooled, _abilities(problem, fit, cores))
     if path:
         write_csv(table, path)
     return table
 
 
-def _abilities(problem: Problem, draws: NDArray[np.float64], cores: int) -> Abilities:
+def _abilities(problem: Problem, fit: Fit, cores: int) -> Abilities:
     """The new persons do not move the items, so batches of them are independent jobs."""
-    problem = problem.on_grid(grid_for(problem, draws))
+    problem = problem.on_grid(grid_for(problem, fit.pooled))
+    # The draws behind the fit's own scores, so that the same answers get the same score.
+    draws = np.concatenate([at_most(chain, ITEM_DRAWS) for chain in fit.draws])
 
     def summarise(batch: Responses) -> Abilities:
         part = replace(problem, responses=batch)
-        return summarise_abilities(part, draws, np.random.default_rng(0), n_values=0)
+        return summarise_abilities(
+            part, draws, np.random.default_rng(0), n_values=0, n_averaged=len(draws)
+        )
 
     size = max(_BATCH_RESPONSES, 200 * problem.n_items)
     with one_blas_thread(), ThreadPoolExecutor(cores) as pool:

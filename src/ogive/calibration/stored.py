@@ -20,8 +20,7 @@ def open_fit(fit: Fit | PathLike, display: Display) -> Fit:
         if (kind := read_run(folder)["kind"]) != "fit" and inside:
             raise InputError(f"{folder} holds a {kind}. Name one of its fits, such as {inside[0]}.")
         fit = load_fit(folder)
-    # A stored verdict saves diagnosing the draws again.
-    if not (fit.record["converged"] if "converged" in fit.record else fit.converged):
+    if not fit.converged:
         display.note("This fit did not converge, so do not rely on what is derived from it.")
     return fit
 

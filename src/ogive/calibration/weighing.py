@@ -13,7 +13,7 @@ from ogive.data.responses import Responses
 from ogive.errors import OgiveError
 from ogive.kernels.lanes import padded
 from ogive.likelihood.curves import probabilities
-from ogive.likelihood.grid import MOST_NODES, Grid, choose_grid
+from ogive.likelihood.grid import MOST_NODES, TOLERANCE, Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 
@@ -21,6 +21,7 @@ type Array = NDArray[np.float64]
 
 _BATCH_RESPONSES, _BATCH_MASSES = 100_000, 2_000_000
 _LEAST_PERSONS = 1000
+_ERROR_A_PERSON = 2e-5  # in the log-likelihood
 
 
 class Batch:
@@ -74,14 +75,18 @@ def at_most(draws: Array, count: int) -> Array:
 
 
 def grid_for(problem: Problem, draws: Array) -> Grid:
-    """Chains that went astray may defeat every grid; their fit is still stored and described."""
+    """A grid that is accurate for each person, however few there are. It is checked on a sample
+    that holds the best and the worst, who decide how far it must reach."""
+    sample = some_persons(problem, _BATCH_RESPONSES, extremes=True)
+    tolerance = min(TOLERANCE, _ERROR_A_PERSON * sample.n_persons)
     try:
-        return choose_grid(some_persons(problem, _BATCH_RESPONSES), at_most(draws, 8))
+        return choose_grid(sample, at_most(draws, 8), tolerance)
     except OgiveError:
+        # Chains that went astray may defeat every grid; their fit is still stored and described.
         return Grid.even(MOST_NODES)
 
 
-def some_persons(problem: Problem, n_responses: int) -> Problem:
+def some_persons(problem: Problem, n_responses: int, extremes: bool = False) -> Problem:
     """The persons who answered anything or, if they gave more responses than this, a random
     sample of them. The sample depends on the data alone."""
     responses = problem.responses
@@ -89,6 +94,10 @@ def some_persons(problem: Problem, n_responses: int) -> Problem:
     candidates = np.flatnonzero(chosen)
     wanted = max(_LEAST_PERSONS, len(candidates) * n_responses // max(responses.n_responses, 1))
     chosen[np.random.default_rng(0).permutation(candidates)[wanted:]] = False
+    if extremes:
+        right = [part.sum_by_person(part.correct.astype(np.int32)) for part in responses.batches()]
+        lead = 2 * np.concatenate(right) - responses.answered
+        chosen[[lead.argmin(), lead.argmax()]] = True
     if chosen.all() or not chosen.any():
         return problem
     cells = np.repeat(chosen, responses.answered)

@@ -14,7 +14,7 @@ type Array = NDArray[np.float64]
 
 # Means and SDs average over this many item draws. Their Monte Carlo error is then a seventh of
 # the part of the posterior SD that is owed to the items, and less over several chains.
-_ITEM_DRAWS = 50
+ITEM_DRAWS = 50
 _BATCH_RESPONSES = 500_000
 
 
@@ -24,13 +24,14 @@ def summarise_abilities(
     rng: np.random.Generator,
     keep_all: bool = False,
     n_values: int = PLAUSIBLE_VALUES,
+    n_averaged: int = ITEM_DRAWS,
 ) -> Abilities:
     """Mean, SD and `n_values` plausible values, or with `keep_all` one for every item draw.
 
     A single draw, such as an estimate, gives EAP scores.
     """
     draws = item_draws.reshape(-1, problem.n_items, 4)
-    averaged = _spaced(draws, min(len(draws), _ITEM_DRAWS))
+    averaged = _spaced(draws, min(len(draws), n_averaged))
     valued = draws if keep_all else _spaced(draws, n_values)
     mean, sd = np.empty((2, problem.n_persons))
     values = np.empty((len(valued), problem.n_persons), np.float32)
@@ -40,8 +41,11 @@ def summarise_abilities(
         grid = problem.grid or choose_grid(part, averaged[:: -(-len(averaged) // 6)])
         likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 20)
         of_person = part.patterns.of_person
-        powers = grid.nodes[:, None] ** [1, 2]
-        moments = np.mean([likelihood.posteriors(items) @ powers for items in averaged], axis=0)
+        moments, squares = np.zeros((2, len(part.patterns.counts))), grid.nodes**2
+        for posteriors in likelihood.each_posteriors(averaged):
+            moments[0] += posteriors @ grid.nodes
+            moments[1] += posteriors @ squares
+        moments = moments.T / len(averaged)
         mean[persons], sd[persons] = (column[of_person] for column in _mean_and_sd(moments))
         for value, items in zip(values, valued, strict=True):
             value[persons] = _plausible(likelihood.posteriors(items), of_person, grid, rng)

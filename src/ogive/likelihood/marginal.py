@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -95,11 +96,16 @@ class MarginalLikelihood:
 
     def posteriors(self, items: Array) -> NDArray[np.floating]:
         """Each pattern's posterior over the nodes."""
+        return next(self.each_posteriors([items]))
+
+    def each_posteriors(self, draws: Iterable[Array]) -> Iterator[NDArray[np.floating]]:
+        """The same for each draw in turn, in one array: fresh memory costs more than the sums."""
         table = self.tables.table
         posteriors = np.empty((len(self._order), table.shape[1]), table.dtype)
         tables = self.tables._replace(posteriors=posteriors, chosen=self._chosen)
-        marginal_log_likelihood(tables, _plain(items), _NO_GRADIENT)
-        return posteriors[:, : self._n_nodes]
+        for items in draws:
+            marginal_log_likelihood(tables, _plain(items), _NO_GRADIENT)
+            yield posteriors[:, : self._n_nodes]
 
 
 def sampling_dtype(problem: Problem) -> type[np.floating]:
