@@ -19,8 +19,8 @@ def check_contract(bench: Bench, case: Case) -> Finding:
     """The runner and the bench raise if shape, support, fixed values or inputs are wrong."""
     problem = case.problem()
     # A thinning that does not divide the draws finds those who count kept draws their own way.
-    bench.run(problem, **_short(bench) | {"draws": 50, "thin": 3})
-    bench.run(problem, **_short(bench) | {"chains": 1, "keep_abilities": True})
+    bench.run(problem, (), **_short(bench) | {"draws": 50, "thin": 3})
+    bench.run(problem, (), **_short(bench) | {"chains": 1, "keep_abilities": True})
     message = "The result has the right shape and support, and the inputs are unchanged."
     return Finding("contract", str(case), "passed", message)
 

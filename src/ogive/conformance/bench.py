@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
+import cloudpickle
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,7 +52,30 @@ class Bench:
     def affordable(self, outcome: Outcome, share: float) -> float:
         """How many times longer a run can be and still take only this share of the time limit."""
         assert self.settings.time_limit is not None
-        return share * self.settings.time_limit / outcome.wall_s
+        # By CPU time as far as is safe, so that a busy machine does not change the verdict.
+        return share * self.settings.time_limit / max(outcome.cpu_s, outcome.wall_s / 4)
+
+
+@contextmanager
+def reachable(sampler: Sampler, worker: Worker) -> Iterator[None]:
+    """A class written in a test file may be one that no other process can import: send it whole."""
+    name = type(sampler).__module__
+    if name not in sys.modules or worker.call(_importable, name):
+        yield
+        return
+    cloudpickle.register_pickle_by_value(sys.modules[name])
+    try:
+        yield
+    finally:
+        cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def _importable(module: str) -> bool:
+    try:
+        import_module(module)
+    except ImportError:
+        return False
+    return True
 
 
 def lengths(draws: float, most_kept: int) -> dict[str, Any]:

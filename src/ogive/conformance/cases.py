@@ -19,7 +19,7 @@ from ogive.model.spec import GUESS, MODELS, SLIP
 # The asymptotes' priors are wide, so that guess + slip < 1 cuts into them.
 _LOG_NORMAL = Distribution("log-normal", 0.2, 0.45)
 _NORMAL = Distribution("normal", 0.3, 1.6)
-_BETAS = Distribution("beta", 2, 3.5), Distribution("beta", 2, 6)
+_BETAS = Distribution("beta", 2, 2.5), Distribution("beta", 2, 4.5)
 _LOGIT_NORMALS = Distribution("logit-normal", -0.7, 0.7), Distribution("logit-normal", -1.5, 1.4)
 _PRIORS = {
     priors.name: priors

@@ -9,10 +9,10 @@ from functools import partial
 from typing import Any
 
 from ogive.conformance.behaviour import check_contract, check_seeds
-from ogive.conformance.bench import Bench
+from ogive.conformance.bench import Bench, reachable
 from ogive.conformance.cases import CASES, Case
 from ogive.conformance.estimates import check_nearness, check_recovery
-from ogive.conformance.posterior import QUICK, THOROUGH, Effort, PosteriorCheck
+from ogive.conformance.posterior import MOST_DRAWS, QUICK, THOROUGH, Effort, PosteriorCheck
 from ogive.conformance.ranks import Calibration
 from ogive.conformance.result import CHECK_FILES, Check, Finding, store_check
 from ogive.errors import InputError, OgiveError
@@ -62,8 +62,10 @@ def check(
     (entrant,) = entrants([sampler], options, settings)
     if isinstance(entrant.sampler, SamplerError):
         raise entrant.sampler
+    if (entrant.settings.draws or 0) > MOST_DRAWS:
+        raise InputError(f"A check takes at most {MOST_DRAWS:,} --draws.")
     claimed = nullcontext() if out is None else claim(out, CHECK_FILES, overwrite)
-    with claimed as output, Worker() as worker:
+    with claimed as output, Worker() as worker, reachable(entrant.sampler, worker):
         bench = Bench(entrant.sampler, entrant.settings, worker)
         session = _Session(bench, Display(progress), on_finding or (lambda finding: None))
         session.run(THOROUGH if thorough else QUICK, count)
@@ -79,7 +81,8 @@ def check(
 def assert_conforms(sampler: SamplerLike, **settings: Any) -> Check:
     """`check` for a test suite: anything but a pass fails the test, with the reasons."""
     __tracebackhide__ = True  # pytest then points at the caller
-    result = check(sampler, **{"progress": False} | settings)
+    settings.setdefault("progress", False)
+    result = check(sampler, **settings)
     if not result.passed:
         raise AssertionError("\n".join([result.verdict, *map(str, result.faults)]))
     return result

@@ -15,7 +15,7 @@ from ogive.model.problem import Problem
 from ogive.results.wording import number
 from ogive.sampling.runner import Outcome
 
-# A mode or a median is within √3 SDs of the mean of any unimodal density, and here far nearer.
+# The modes of these posteriors are well within this many SDs of their means.
 _MOST_SDS = 1.0
 _MOST_RATIO = 2.0
 _COPIES, _PERSONS = 3, 4000

@@ -25,6 +25,8 @@ type Start = tuple[Array, Array]
 _SCRAMBLES = 8
 _PILOT_POINTS = 2**12
 _BATCH = 2**8
+# Points are logistic, with SD 1. Their tails outlast the priors', so the weights are bounded.
+_LOGISTIC_UNIT = np.sqrt(3) / np.pi
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,7 @@ def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
         centre = pilot.weights @ pilot.scores
         spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
         # A proposal wider than the posterior keeps the weights tame.
-        root = linalg.sqrtm(1.25 * spread + 0.15 * np.eye(size))
+        root = linalg.sqrtm(1.2 * spread + 0.12 * np.eye(size))
     rows, starts = [], []
     for _ in range(_SCRAMBLES):
         found = _weighted_points(problem, centre, root, points, tilt, rng)
@@ -95,11 +97,12 @@ def _weighted_points(
     tilt: Tilt | None,
     rng: np.random.Generator,
 ) -> _Points:
-    normal = special.ndtri(stats.qmc.Sobol(len(centre), bits=52, rng=rng).random(count))
-    scores = centre + normal @ root.T
+    uniform = stats.qmc.Sobol(len(centre), bits=52, rng=rng).random(count)
+    scores = centre + _LOGISTIC_UNIT * special.logit(uniform) @ root.T
+    log_proposal = np.log(uniform * (1 - uniform))
     items, inside = items_at(problem, scores)
     log_likelihood, ability, of_person = _over_abilities(problem, items[inside])
-    log_weights = log_likelihood + 0.5 * (normal**2 - scores**2)[inside].sum(axis=1)
+    log_weights = log_likelihood - (scores**2 / 2 + log_proposal)[inside].sum(axis=1)
     weights = special.softmax(log_weights) * (tilt(items[inside]) if tilt else 1)
     return _Points(scores[inside], items[inside], weights / weights.sum(), ability, of_person)
 

@@ -29,7 +29,7 @@ _LEAST_ESS_TO_FAIL = 100
 # Exact draws have a root mean square of 1 SD. No correct chain stays this far out.
 _ASTRAY = 6.0
 _CHAINS = 4
-_MOST_DRAWS = 2_000_000
+MOST_DRAWS = 2_000_000
 # A run grows only until it takes this share of the time limit.
 _TIME_SHARE = 0.1
 
@@ -77,7 +77,7 @@ class PosteriorCheck:
         while trial.moments.least_ess < self.effort.ess and not _wanders(trial.moments):
             wanted = min(1.4 * self.effort.ess / max(trial.moments.least_ess, 1), 30)
             affordable = self.bench.affordable(trial.outcome, _TIME_SHARE)
-            growth = min(wanted, affordable, _MOST_DRAWS / trial.draws)
+            growth = min(wanted, affordable, MOST_DRAWS / trial.draws)
             if growth < 1.4:
                 break
             trial = self._trial(int(growth * trial.draws) + 1, "longer")

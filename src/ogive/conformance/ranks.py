@@ -153,7 +153,7 @@ def _departures(batch: list[_Replication]) -> dict[tuple[str, str], float]:
 
     Ranks within a replication depend on each other, so each replication gives one average.
     """
-    scores = {}
+    scores: dict[tuple[str, str], float] = {}
     for name in batch[0]:
         centre = _centre(batch, name)
         scores[name, "centre"] = centre.mean() / _error(centre)

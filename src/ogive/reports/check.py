@@ -13,9 +13,6 @@ from ogive.reports.figures import COLORS, RED, WIDTH, drawing
 from ogive.reports.page import write_page
 from ogive.results.storage import read_run
 
-# A page has some thirty panels, so ArviZ's usual 1% would often mark one of a correct sampler's.
-_MARKED_BELOW = 0.001
-
 
 def write_report(result: Check, folder: Path) -> None:
     plots = {}
@@ -24,7 +21,7 @@ def write_report(result: Check, folder: Path) -> None:
             if len(ranks) >= result.settings["replications"]:
                 figure = _rank_plot(ranks.drop(columns=["model", "replication"]).dropna(axis=1))
                 plots[model] = figures.add(f"ranks-{model}", figure, f"Rank plots, {model}")
-    sizes = {"n_items": N_ITEMS, "n_persons": N_PERSONS, "marked_below": _MARKED_BELOW}
+    sizes = {"n_items": N_ITEMS, "n_persons": N_PERSONS}
     write_page("check.html", folder, record=read_run(folder), result=result, plots=plots, **sizes)
 
 
@@ -37,7 +34,7 @@ def _rank_plot(ranks: pd.DataFrame) -> Figure:
     collection = plot_ecdf_pit(
         xr.DataTree.from_dict({"prior_sbc": data}),
         sample_dims=["replication"],
-        envelope_prob=1 - _MARKED_BELOW,
+        envelope_prob=0.99,
         backend="matplotlib",
         col_wrap=len(ranks.columns),
         figure_kwargs={"figsize": (WIDTH, 1.9), "layout": "constrained"},
@@ -48,5 +45,6 @@ def _rank_plot(ranks: pd.DataFrame) -> Figure:
         },
     )
     figure = collection.viz["figure"].item()
+    figure.axes[0].set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
     pyplot.close(figure)
     return figure

@@ -1,0 +1,106 @@
+"""Each planted bug is caught and named, and the sampler that they are planted in passes."""
+
+import pytest
+from planted_samplers import Walk
+
+import ogive
+from ogive.conformance.behaviour import check_contract, check_seeds
+from ogive.conformance.bench import Bench
+from ogive.conformance.cases import CASES, Case
+from ogive.conformance.posterior import QUICK, PosteriorCheck
+from ogive.conformance.ranks import Calibration
+from ogive.sampling.runner import Settings
+from ogive.sampling.workers import Worker
+
+TWO, THREE, FOUR, EVERYTHING = CASES
+SEVEN = {
+    "no jacobian": (TWO, "the Jacobian of log slope is dropped"),
+    "sd as variance": (EVERYTHING, "each prior's SD is taken as its variance"),
+    "swapped": (FOUR, "guess and slip are swapped"),
+    "missing as wrong": (TWO, "missing answers are read as wrong"),
+    "no correction": (TWO, "Is the Metropolis correction missing"),
+    "shrunk": (THREE, "shrunk toward their mean"),
+    "one seed": (None, "they share one seed"),
+}
+
+
+@pytest.fixture(scope="module")
+def bench():
+    with Worker() as worker:
+        yield lambda sampler, limit=300: Bench(sampler, Settings(cores=1, time_limit=limit), worker)
+
+
+def test_without_a_bug_it_passes_and_states_what_could_be_seen(bench):
+    finding = PosteriorCheck(bench(Walk()), EVERYTHING, QUICK).run()
+    assert finding.status == "passed", finding
+    assert 0.03 < finding.resolution < 0.15
+    assert check_seeds(bench(Walk()), EVERYTHING).status == "passed"
+
+
+@pytest.mark.parametrize("bug", SEVEN)
+def test_a_bug_is_named(bench, bug):
+    case, words = SEVEN[bug]
+    planted = bench(Walk(bug))
+    finding = PosteriorCheck(planted, case, QUICK).run() if case else check_seeds(planted, TWO)
+    assert finding.status == "failed"
+    assert words in finding.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bug", SEVEN)
+def test_a_bug_fails_the_whole_check(bug):
+    with pytest.raises(AssertionError, match=SEVEN[bug][1]):
+        ogive.assert_conforms(Walk(bug), cores=1)
+
+
+@pytest.mark.parametrize(
+    ("bug", "words"),
+    [("no seed", "same seed gave different"), ("seed from index", "Another seed gave the same")],
+)
+def test_other_misuses_of_seeds(bench, bug, words):
+    finding = check_seeds(bench(Walk(bug)), TWO)
+    assert finding.status == "failed"
+    assert words in finding.message
+
+
+def test_wrong_summaries_of_right_abilities(bench):
+    finding = PosteriorCheck(bench(Walk("variance as ability sd")), TWO, QUICK).run()
+    assert finding.status == "failed"
+    assert "Abilities.sd" in finding.message
+
+
+def test_a_slow_mixer_neither_fails_nor_passes(bench):
+    slow = Bench(Walk(step=0.01, sweeps=1), Settings(cores=1, time_limit=2), bench(None).worker)
+    finding = PosteriorCheck(slow, TWO, QUICK).run()
+    assert finding.status == "inconclusive"
+    assert "mix too slowly" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("bug", "status", "words"),
+    [
+        ("", "passed", "Ranks are uniform"),
+        ("missing as wrong", "failed", "threshold are too high"),
+        ("ignores the answers", "failed", "log-likelihood are too low"),
+    ],
+)
+def test_calibration(bench, bug, status, words):
+    case = Case("2pl", "log-normal", missing=True)
+    finding = Calibration(bench(Walk(bug, sweeps=3)), case).run(20, lambda: None)
+    assert (finding.status, words in finding.message) == (status, True), finding
+
+
+@pytest.mark.slow
+def test_calibration_sees_shrunken_draws(bench):
+    finding = Calibration(bench(Walk("shrunk")), Case("2pl", "log-normal")).run(200, lambda: None)
+    assert finding.status == "failed"
+    assert "too narrowly spread" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("bug", "words"),
+    [("changes its start", "changed its input chain.start_ability"), ("ignores fixed", "is fixed")],
+)
+def test_breaches_of_the_contract(bench, bug, words):
+    with pytest.raises(ogive.OgiveError, match=words):
+        check_contract(bench(Walk(bug)), EVERYTHING)
