@@ -6,6 +6,8 @@ inside that function, so that `--help` loads no numerical library.
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -67,6 +69,11 @@ def _ogive(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit. OGIVE_TRACEBACK=1 shows errors in full."""
+    if arguments is None:
+        # Imports make objects that never die. Looking through them again and again, and once
+        # more on the way out, is about a seventh of a short command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     try:
         build_app()(arguments, prog_name="ogive")

@@ -31,7 +31,9 @@ def _environment() -> jinja2.Environment:
 
 def _with_options(text: str) -> Markup:
     """Set --options as code, so that a line never breaks between the dashes."""
-    return Markup(re.sub(r"(?<!\S)--[a-z][a-z-]*", r"<code>\g<0></code>", escape(text)))
+    return Markup(
+        re.sub(r"(?<!\S)--[a-z][a-z-]*( [\w.+-]+=\d+)?", r"<code>\g<0></code>", escape(text))
+    )
 
 
 def render(template: str, **context: Any) -> str:

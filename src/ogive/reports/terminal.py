@@ -44,16 +44,19 @@ def print_table(
 ) -> None:
     """Columns are set flush right, except those whose numbers are in `left`."""
     from rich import box
+    from rich.padding import Padding
     from rich.table import Table
 
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1), collapse_padding=True
+    )
     for position, heading in enumerate(headings):
         table.add_column(
             printable(heading), justify="left" if position in left else "right", overflow="fold"
         )
     for row in rows:
         table.add_row(*map(printable, row))
-    console().print(table)
+    console().print(Padding(table, (1, 0), expand=False))
 
 
 class Display:

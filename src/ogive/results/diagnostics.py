@@ -62,7 +62,9 @@ class Verdict:
             shown = max(self.max_rhat, MAX_RHAT + 0.001)
             faults.append(f"R-hat reaches {shown:.4g} (limit {MAX_RHAT})")
         if self.min_ess < MIN_ESS:
-            faults.append(f"the smallest ESS is {math.floor(self.min_ess)} ({MIN_ESS} needed)")
+            faults.append(
+                f"the smallest ESS is {min(round(self.min_ess), MIN_ESS - 1)} ({MIN_ESS} needed)"
+            )
         if self.diverged:
             faults.append(f"{self.divergences:,} of {self.transitions:,} transitions diverged")
         return faults

@@ -180,7 +180,7 @@ def _brief_row(row: Any) -> dict[str, str]:
         "agrees": yes_or_no(row.agrees),
         "wall s": significant(row.wall_s, 2),
         "CPU s": significant(row.cpu_s, 2),
-        "min ESS": number(row.min_ess, 0),
+        "ESS": number(row.min_ess, 0),
         "ESS/s": significant(row.ess_per_s),
         "R-hat": number(row.max_rhat, 3),
         "div.": BLANK if pd.isna(row.divergences) else f"{row.divergences:,}",

@@ -105,7 +105,7 @@ def _prepare(
     from ogive.likelihood.warm import compile_core
 
     limit = settings.time_limit and max(settings.time_limit, PREPARE_LIMIT)
-    compiling = Progress("compiling", message="Compiling. This happens once.")
+    compiling = Progress("compiling", message="Compiling. The first run takes longest.")
     with _deadline(limit), on_compile(lambda: report(compiling)), _relayed_log(progress):
         compile_core()
         sampler.prepare(problem)
