@@ -193,9 +193,9 @@ def _fill_gradient(tables: Tables, items: NDArray, gradient: NDArray) -> None:
         set_row(gradient, item, (line[0], line[1], sum_of(by_guess), sum_of(by_slip)))
 
 
-@kernel
-def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -> float:
-    """Also leaves each pattern's own in `totals[0]`. An empty `gradient` is not worked out."""
+@inner
+def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
+    """The log-likelihood; each pattern's is left in `totals[0]`. An empty `gradient` is skipped."""
     before = flush_denormals()
     with_mass, in_logs = len(gradient) > 0, tables.in_logs
     while True:
@@ -216,3 +216,8 @@ def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -
         weighted += value * load(totals, 2 * length + place)
     restore_denormals(before)
     return sum_of(weighted)
+
+
+@kernel
+def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -> float:
+    return evaluate(tables, items, gradient)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.kernels.jit import inner, kernel
+from ogive.kernels.jit import inlined, inner, kernel
 from ogive.model.priors import Distribution, Priors
 
 type Four = tuple[float, float, float, float]
@@ -84,7 +84,7 @@ def log_prior_of_asymptote(factor: Factor, value: float) -> tuple[float, float]:
     gap = log_value - log_rest - factor.mean
     pull = factor.precision * gap
     density = factor.power * log_value + factor.complement_power * log_rest - 0.5 * pull * gap
-    return density, (factor.power - pull) / value - (factor.complement_power - pull) / (1 - value)
+    return density, (factor.power - pull) / value - (factor.complement_power + pull) / (1 - value)
 
 
 @inner
@@ -107,7 +107,7 @@ def with_prior(
 def with_standard_prior(
     prior: PriorTerms, item: Four, free: tuple[bool, bool], gradient: Four
 ) -> tuple[float, Four]:
-    """`with_prior`, as a density and gradient on (log slope, threshold, logit guess, logit slip)."""
+    """`with_prior` on (log slope, threshold, logit guess, logit slip)."""
     slope, _, guess, slip = item
     value, total = with_prior(prior, item, free, gradient)
     guess_rate = guess * (1 - guess) if free[0] else 1.0
@@ -120,12 +120,12 @@ def with_standard_prior(
     )
 
 
-@inner
-def row_of(array: Any, index: int) -> Four:
+@inlined
+def row_of(array: Any, index: int) -> tuple[Any, Any, Any, Any]:
     return array[index, 0], array[index, 1], array[index, 2], array[index, 3]
 
 
-@inner
+@inlined
 def set_row(array: Any, index: int, values: Four) -> None:
     array[index, 0], array[index, 1], array[index, 2], array[index, 3] = values
 

@@ -7,14 +7,14 @@ guess + slip ≥ 1. Each object works in its own memory, so make one for each ch
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import grid_near_mode
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE
+from ogive.model.spec import GUESS
+from ogive.model.standard import from_standard, to_standard
 
 type Array = NDArray[np.float64]
 
@@ -27,17 +27,9 @@ class _ItemDensity:
 
     def items(self, position: Array) -> Array:
         """(..., size) positions as (..., items, 4) parameters."""
-        items = np.zeros((*position.shape[:-1], *self._free.shape))
-        items[..., self._free] = position[..., : self._n_free]
-        items[..., SLOPE] = np.exp(np.minimum(items[..., SLOPE], 300))
-        items[..., GUESS:] = special.expit(items[..., GUESS:])
-        return np.where(self._free, items, self._fixed)
-
-    def _item_position(self, items: Array) -> Array:
-        position = np.array(items, dtype=float)
-        position[..., SLOPE] = np.log(position[..., SLOPE])
-        position[..., GUESS:] = special.logit(position[..., GUESS:])
-        return position[..., self._free]
+        full = np.zeros((*position.shape[:-1], *self._free.shape))
+        full[..., self._free] = position[..., : self._n_free]
+        return from_standard(full, self._fixed)
 
     def _with_prior(self, items: Array, value: float, gradient: Array) -> tuple[float, Array]:
         value += add_standard_prior(self._prior, items, self._free, gradient)
@@ -55,7 +47,7 @@ class MarginalDensity(_ItemDensity):
         self._likelihood = MarginalLikelihood(problem, problem.grid or grid_near_mode(problem))
 
     def position(self, items: Array) -> Array:
-        return self._item_position(items)
+        return to_standard(items, self._free)[..., self._free]
 
     def __call__(self, position: Array) -> tuple[float, Array]:
         items = self.items(position)
@@ -71,7 +63,7 @@ class JointDensity(_ItemDensity):
         self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
 
     def position(self, items: Array, ability: Array) -> Array:
-        return np.concatenate([self._item_position(items), ability], axis=-1)
+        return np.concatenate([to_standard(items, self._free)[..., self._free], ability], axis=-1)
 
     def ability(self, position: Array) -> Array:
         return position[..., self._n_free :]

@@ -1,0 +1,86 @@
+"""`collapsed`: NUTS on the items alone, abilities being summed over a grid."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from ogive.errors import InputError
+from ogive.sampling.contract import Draws, MarginalSampler, Run
+
+if TYPE_CHECKING:
+    from ogive.model.problem import Problem
+
+    from .ensemble import Ensemble
+
+
+@dataclass(frozen=True)
+class Collapsed(MarginalSampler):
+    """NUTS on straightened item parameters, with abilities summed out."""
+
+    name = "collapsed"
+    default_warmup = 150
+    default_rank = 1
+
+    target_acceptance: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not 0 < self.target_acceptance < 1:
+            raise InputError("collapsed.target_acceptance must lie between 0 and 1.")
+
+    def prepare(self, problem: Problem) -> None:
+        from .ensemble import compile_walker
+
+        compile_walker(problem)
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        from ogive.sampling.gridded import sample_on_checked_grid
+
+        from .ensemble import Ensemble
+
+        ensemble = Ensemble(problem, run, self.target_acceptance)
+        ensemble.warm_up(run.chains[0].warmup)
+
+        def draw(on_grid: Problem, run: Run) -> Sequence[Draws]:
+            # A finer grid changes the posterior too little to need another warm-up.
+            assert on_grid.grid is not None
+            ensemble.grid = on_grid.grid
+            return _draw_until_converged(ensemble, run)
+
+        return sample_on_checked_grid(problem.on_grid(ensemble.grid), run, draw)
+
+
+def _draw_until_converged(ensemble: Ensemble, run: Run) -> Sequence[Draws]:
+    from ogive.results.diagnostics import MAX_DIVERGENT_SHARE
+
+    first = run.chains[0]
+    chains, budget = ensemble.draw(first.kept), run.max_draws // first.thin - first.kept
+    while run.converged is not None and not run.converged(chains):
+        kept = len(chains[0].items)
+        divergent = sum(chain.stats["diverging"].mean() for chain in chains) / len(chains)
+        if divergent > MAX_DIVERGENT_SHARE and budget >= first.kept:
+            # More draws cannot cure divergences; shorter steps can.
+            ensemble.step_size *= 0.7
+            chains, more = [], first.kept
+        elif (more := min(max(first.kept, kept // 2), budget)) <= 0:
+            return [replace(chains[0], notes=_second_modes(ensemble.problem, chains)), *chains[1:]]
+        run.extend(more * first.thin)
+        chains, budget = ensemble.draw(more, chains), budget - more
+    return chains
+
+
+def _second_modes(problem: Problem, chains: Sequence[Draws]) -> list[str]:
+    """Name the items on which long stretches of the chains lie a posterior SD apart."""
+    import numpy as np
+
+    stretches = [part for chain in chains for part in np.array_split(chain.items, 4)]
+    gap = np.ptp([part.mean(axis=0) for part in stretches], axis=0)
+    split = (gap > np.median([part.std(axis=0) for part in stretches], axis=0)) & problem.free
+    names = [problem.responses.item_names[item] for item in np.flatnonzero(split.any(axis=1))]
+    if not names:
+        return []
+    return [
+        f"The chains stay in different modes for {', '.join(names)}. More draws will not settle "
+        "this: drop these items, fix their asymptotes, or fit a model with fewer parameters."
+    ]

@@ -1,0 +1,59 @@
+"""`em`: the posterior mode, or maximum likelihood, with standard errors and EAP abilities."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ogive.sampling.contract import Chain, Draws, Sampler
+
+if TYPE_CHECKING:
+    from ogive.likelihood.mode import Mode
+    from ogive.model.problem import Problem
+
+
+@dataclass(frozen=True)
+class EM(Sampler):
+    """Accelerated Bock–Aitkin EM: a point estimate, not a posterior."""
+
+    name = "em"
+    form = "marginal"
+    approximate = True
+
+    standard_errors: bool = True
+
+    def sample_chain(self, problem: Problem, chain: Chain) -> Draws:
+        import numpy as np
+
+        from ogive.likelihood.abilities import summarise_abilities
+        from ogive.likelihood.mode import find_mode
+        from ogive.likelihood.standard_errors import standard_errors
+
+        mode = find_mode(problem, advance=chain.advance)
+        rng = np.random.default_rng(chain.seed)
+        errors = np.full((problem.n_items, 5), np.nan)
+        if self.standard_errors:
+            errors = standard_errors(problem, mode, chain.advance)
+        return Draws(
+            mode.items[None],
+            abilities=summarise_abilities(problem.on_grid(mode.grid), mode.items, rng, True),
+            gradients=mode.evaluations,
+            standard_errors=errors,
+            settled=mode.settled,
+            info={"log_likelihood": mode.log_likelihood, "grid_nodes": mode.grid.n_nodes},
+            notes=_notes(problem, mode),
+            grid=mode.grid,
+        )
+
+
+def _notes(problem: Problem, mode: Mode) -> list[str]:
+    from ogive.likelihood.mode import LARGEST_SLOPE, LEAST_SLOPE
+
+    names = [n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped]
+    if not names:
+        return []
+    least, largest = (bound * problem.model.scale for bound in (LEAST_SLOPE, LARGEST_SLOPE))
+    return [
+        f"The slopes of {', '.join(names)} stopped at a bound ({least:.2g} or {largest:.3g}), "
+        "as the data give them no finite best value. Priors would."
+    ]

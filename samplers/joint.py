@@ -1,0 +1,101 @@
+"""The papers' samplers of the joint posterior of items and abilities."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ogive.errors import InputError
+from ogive.sampling.contract import Chain, Draws, Run, Sampler
+
+if TYPE_CHECKING:
+    from ogive.model.problem import Problem
+
+    from .sweepers import Sweeper
+
+
+@dataclass(frozen=True)
+class _JointSampler(Sampler):
+    sweeper_name: ClassVar[str]  # a class in `sweepers`, which loads numba and so loads late
+
+    def sweeper(self, problem: Problem, seed: int, rows: Any = None) -> Sweeper:
+        import numpy as np
+
+        from . import sweepers
+
+        rng = np.random.Generator(np.random.SFC64(seed))
+        return getattr(sweepers, self.sweeper_name)(problem, rng, rows, **asdict(self))
+
+    def prepare(self, problem: Problem) -> None:
+        from ogive.likelihood.warm import toy_problem
+
+        self.sweeper(toy_problem(), 0).compile()
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        from ogive.kernels.cells import person_and_item_rows
+
+        from .joint_chain import run_chain
+
+        rows = person_and_item_rows(problem.responses, problem.model.logistic)
+
+        def sample_chain(chain: Chain) -> Draws:
+            draws = run_chain(self.sweeper(problem, chain.seed, rows), chain)
+            return replace(draws, info=self.info())
+
+        return run.map(sample_chain, run.chains)
+
+    def info(self) -> dict[str, str]:
+        return {}
+
+
+@dataclass(frozen=True)
+class MMNUTS(_JointSampler):
+    """Mixture-modelling NUTS: a NUTS update for each ability, then for each item."""
+
+    name = "mmnuts"
+    sweeper_name = "MMNUTSSweeper"
+    default_rank = 2
+
+    target_acceptance: float = 0.8
+    identity_metric: bool = False  # the paper's, instead of a mass matrix for each item
+
+    def __post_init__(self) -> None:
+        if not 0 < self.target_acceptance < 1:
+            raise InputError("mmnuts.target_acceptance must lie between 0 and 1.")
+
+    def info(self) -> dict[str, str]:
+        return {"metric": "identity" if self.identity_metric else "a mass matrix for each item"}
+
+
+@dataclass(frozen=True)
+class Gibbs(_JointSampler):
+    """Gibbs-within-Gibbs on latent responses, for the normal ogive."""
+
+    name = "gibbs"
+    sweeper_name = "GibbsSweeper"
+    default_warmup = 10_000
+    default_draws = 20_000
+    default_kept = 2000
+    default_rank = 3
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if problem.model.logistic:
+            return f"Gibbs needs the normal ogive. Use the model {problem.model.n_parameters}pno."
+        return None
+
+
+@dataclass(frozen=True)
+class Metropolis(_JointSampler):
+    """Random-walk Metropolis within Gibbs."""
+
+    name = "metropolis"
+    sweeper_name = "MetropolisSweeper"
+    default_warmup = 2000
+    default_draws = 3000
+    default_kept = 1000
+
+    adapt: bool = True  # False keeps the 2008 paper's fixed proposals
+
+    def info(self) -> dict[str, str]:
+        return {"proposals": "adapted in warm-up" if self.adapt else "fixed"}

@@ -1,0 +1,138 @@
+"""NUTS on the items alone, in straightened and whitened coordinates."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import inlined, inner, kernel
+from ogive.kernels.lanes import WIDTH, load, spread, store, sum_of
+from ogive.kernels.marginal import Tables, evaluate
+from ogive.kernels.prior import PriorTerms, row_of, set_row
+
+from .blocks import pulled_back, shifted
+from .nuts import Path, leapfrog_for, transition_for
+from .straight import Parts, unfold, with_straight_prior
+from .tuning import Steps, adapt
+
+STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
+# A step of varying length cannot resonate with the posterior's periods.
+_JITTER = 0.1
+
+
+class Target(NamedTuple):
+    """coordinates = origin + blocks·(z + Σ direction·stretch·(direction·z)) at position z."""
+
+    tables: Tables
+    prior: PriorTerms
+    scale: float
+    size: int
+    floors: NDArray[np.float64]  # (items, 2): the fixed guess and slip, 0 where free
+    axes: NDArray[np.int64]  # (items, 4): each parameter's axis of z, or `size` if it is fixed
+    origin: NDArray[np.float64]
+    blocks: NDArray[np.float64]
+    directions: NDArray[np.float64]  # (rank, padded size), orthonormal
+    stretch: NDArray[np.float64]
+    # Written by the kernels.
+    vector: NDArray[np.float64]  # one longer than z: fixed parameters read and write the end
+    coordinates: NDArray[np.float64]
+    items: NDArray[np.float64]
+    parts: NDArray[np.float64]
+    gradient: NDArray[np.float64]
+
+
+class Record(NamedTuple):
+    items: NDArray[np.float64]
+    coordinates: NDArray[np.float64]
+    gradients: NDArray[np.float64]  # in z
+    statistics: NDArray[np.float64]
+
+
+@inlined
+def _stretch(target: Target) -> None:
+    vector, size = target.vector, target.directions.shape[1]
+    for rank in range(len(target.stretch)):
+        along = spread(0.0)
+        for axis in range(0, size, WIDTH):
+            along += load(target.directions, rank * size + axis) * load(vector, axis)
+        extra = target.stretch[rank] * sum_of(along)
+        for axis in range(0, size, WIDTH):
+            direction = load(target.directions, rank * size + axis)
+            store(vector, axis, load(vector, axis) + direction * extra)
+
+
+@inner
+def _place(target: Target, path: Path, row: int) -> None:
+    vector, size = target.vector, path.position.shape[1]
+    for axis in range(0, size, WIDTH):
+        store(vector, axis, load(path.position, row * size + axis))
+    _stretch(target)
+    for item in range(len(target.items)):
+        first, second, third, fourth = row_of(target.axes, item)
+        white = vector[first], vector[second], vector[third], vector[fourth]
+        coordinates = shifted(row_of(target.origin, item), target.blocks, item, white)
+        floors = target.floors[item, 0], target.floors[item, 1]
+        free = third < target.size, fourth < target.size
+        parameters, parts = unfold(coordinates, floors, free, target.scale)
+        set_row(target.coordinates, item, coordinates)
+        set_row(target.items, item, parameters)
+        for part in range(len(parts)):
+            target.parts[item, part] = parts[part]
+
+
+@inner
+def _log_density(target: Target, path: Path, row: int) -> float:
+    _place(target, path, row)
+    total = evaluate(target.tables, target.items, target.gradient)
+    vector, kept = target.vector, target.parts
+    for item in range(len(target.items)):
+        axes = row_of(target.axes, item)
+        part = kept[item]
+        parts = Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6])
+        value, gradient = with_straight_prior(
+            target.prior,
+            row_of(target.items, item),
+            parts,
+            1 - target.floors[item, 0] - target.floors[item, 1],
+            (axes[2] < target.size, axes[3] < target.size),
+            row_of(target.gradient, item),
+        )
+        total += value
+        white = pulled_back(target.blocks, item, gradient)
+        vector[axes[0]], vector[axes[1]], vector[axes[2]], vector[axes[3]] = white
+    _stretch(target)
+    size = path.position.shape[1]
+    for axis in range(0, size, WIDTH):
+        store(path.gradient, row * size + axis, load(vector, axis))
+    # The support has no edge here: a density that overflows is a divergence.
+    return total if math.isfinite(total) else math.nan
+
+
+_transition = transition_for(leapfrog_for(_log_density), sliced=False)
+
+
+@kernel
+def run_collapsed(
+    target: Target, path: Path, steps: Steps, adapting: bool, rng: Generator, record: Record
+) -> None:
+    """One transition for each row of the record."""
+    start = np.intp(0)
+    path.value[0] = _log_density(target, path, start)
+    for draw in range(len(record.items)):
+        size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
+        step = _transition(target, path, target.size, size, rng)
+        if adapting:
+            adapt(steps, start, step.acceptance_rate)
+        _place(target, path, start)
+        for item in range(len(target.items)):
+            for parameter in range(4):
+                record.items[draw, item, parameter] = target.items[item, parameter]
+                record.coordinates[draw, item, parameter] = target.coordinates[item, parameter]
+        for axis in range(target.size):
+            record.gradients[draw, axis] = path.gradient[0, axis]
+        statistics = record.statistics
+        set_row(statistics, draw, (path.value[0], path.energy[0], size, step.acceptance_rate))
+        statistics[draw, 4], statistics[draw, 5] = step.n_steps, step.tree_depth
+        statistics[draw, 6] = step.diverging

@@ -1,0 +1,37 @@
+"""What the samplers of the joint posterior work on, and where they leave their draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.kernels.cells import Rows
+from ogive.kernels.jit import inner
+from ogive.kernels.prior import PriorTerms
+
+
+class State(NamedTuple):
+    by_person: Rows
+    by_item: Rows
+    prior: PriorTerms
+    free: NDArray[np.bool_]
+    items: NDArray[np.float64]
+    ability: NDArray[np.float64]  # a column, (persons, 1)
+
+
+class Record(NamedTuple):
+    """A row for every `thin` sweeps."""
+
+    thin: int
+    items: NDArray[np.float64]
+    ability: NDArray[np.float64]
+    tallies: NDArray[np.float64]  # added to by each of those sweeps
+
+
+@inner
+def keep(record: Record, draw: int, state: State) -> None:
+    for item in range(len(state.items)):
+        for parameter in range(4):
+            record.items[draw, item, parameter] = state.items[item, parameter]
+    for person in range(len(state.ability)):
+        record.ability[draw, person] = state.ability[person, 0]

@@ -1,0 +1,45 @@
+"""Step sizes by dual averaging (Hoffman and Gelman, 2014), one for each block."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import inner
+
+_DELAY, _FORGETTING = 10.0, 0.75  # t₀ and κ
+
+
+class Steps(NamedTuple):
+    target: float  # mean acceptance
+    shrinkage: float  # γ
+    size: NDArray[np.float64]  # in use now; 0 until a first one has been found
+    centre: NDArray[np.float64]  # μ
+    shortfall: NDArray[np.float64]
+    average: NDArray[np.float64]  # of the log sizes
+    count: NDArray[np.float64]
+
+    @staticmethod
+    def of(sizes: NDArray[np.float64], target: float, shrinkage: float = 0.05) -> "Steps":
+        steps = Steps(target, shrinkage, *np.zeros((5, len(sizes))))
+        steps.restart(sizes)
+        return steps
+
+    def restart(self, sizes: NDArray[np.float64] | float) -> None:
+        self.size[:], self.shortfall[:], self.count[:] = sizes, 0, 0
+        self.centre[:] = self.average[:] = np.log(np.where(self.size > 0, self.size, 1))
+
+    def settled(self) -> NDArray[np.float64]:
+        return np.where(self.count > 0, np.exp(self.average), self.size)
+
+
+@inner
+def adapt(steps: Steps, block: int, acceptance: float) -> None:
+    count = steps.count[block] = steps.count[block] + 1
+    steps.shortfall[block] += (steps.target - acceptance - steps.shortfall[block]) / (
+        count + _DELAY
+    )
+    log_size = steps.centre[block] - math.sqrt(count) / steps.shrinkage * steps.shortfall[block]
+    steps.average[block] += (log_size - steps.average[block]) * count**-_FORGETTING
+    steps.size[block] = math.exp(log_size)

@@ -1,0 +1,82 @@
+"""One chain of `collapsed`: its state, and the calls to its kernel."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import compile_for
+from ogive.kernels.lanes import aligned, padded
+from ogive.kernels.prior import prior_terms
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS
+
+from .chunks import chunks
+from .kernels.collapsed import STATISTICS, Record, Target, run_collapsed
+from .kernels.nuts import Path
+from .kernels.straight import Parts
+from .kernels.tuning import Steps
+from .metric import Metric
+
+# Gentler than the usual 0.05, as windows are short and each starts near the right size.
+_SHRINKAGE = 0.2
+
+
+class Walker:
+    def __init__(
+        self,
+        coordinates: NDArray[np.float64],
+        target_acceptance: float,
+        rng: np.random.Generator,
+        advance: Callable[[int], None],
+    ) -> None:
+        self.coordinates, self.rng, self.advance = coordinates, rng, advance
+        self.steps = Steps.of(np.zeros(1), target_acceptance, _SHRINKAGE)
+        self.gradients = 0.0
+
+    def aim(self, problem: Problem, metric: Metric, step_size: float, dtype: type) -> None:
+        """Go on from the present coordinates, on this problem's grid and under this metric."""
+        assert problem.grid is not None
+        size, shape = int(problem.free.sum()), problem.free.shape
+        axes = np.full(shape, size)
+        axes[problem.free] = np.arange(size)
+        directions = aligned((len(metric.stretch), padded(size)))
+        directions[:, :size] = metric.directions
+        self.target = Target(
+            MarginalLikelihood(problem, problem.grid, dtype).tables,
+            prior_terms(problem.priors),
+            problem.model.scale,
+            size,
+            floors=np.nan_to_num(problem.fixed[:, GUESS:]).copy(),
+            axes=axes,
+            origin=self.coordinates.copy(),
+            blocks=(metric.blocks * problem.free[..., None]).reshape(-1, 4),
+            directions=directions,
+            stretch=metric.stretch,
+            vector=aligned(padded(size + 1)),
+            coordinates=np.zeros(shape),
+            items=np.zeros(shape),
+            parts=np.zeros((problem.n_items, len(Parts._fields))),
+            gradient=np.zeros(shape),
+        )
+        self.path = Path.of(size)
+        self.steps.restart(step_size)
+
+    def walk(self, n_draws: int, adapting: bool) -> Record:
+        record = self._record(n_draws)
+        for chunk in chunks(n_draws):
+            part = Record(*(array[chunk] for array in record))
+            run_collapsed(self.target, self.path, self.steps, adapting, self.rng, part)
+            self.coordinates = part.coordinates[-1].copy()
+            self.advance(len(part.items))
+        self.gradients += record.statistics[:, STATISTICS.index("n_steps")].sum()
+        return record
+
+    def compile(self) -> None:
+        arguments = self.target, self.path, self.steps, False, self.rng, self._record(2)
+        compile_for(run_collapsed, *arguments)
+
+    def _record(self, n_draws: int) -> Record:
+        shapes = *[self.coordinates.shape] * 2, (self.target.size,), (len(STATISTICS),)
+        return Record(*(np.empty((n_draws, *shape)) for shape in shapes))
