@@ -49,7 +49,9 @@ class EM(Sampler):
 def _notes(problem: Problem, mode: Mode) -> list[str]:
     from ogive.likelihood.mode import LARGEST_SLOPE, LEAST_SLOPE
 
-    names = [n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped]
+    names = [
+        n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped
+    ]
     if not names:
         return []
     least, largest = (bound * problem.model.scale for bound in (LEAST_SLOPE, LARGEST_SLOPE))

@@ -33,11 +33,10 @@ class _JointSampler(Sampler):
         self.sweeper(toy_problem(), 0).compile()
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        from ogive.kernels.cells import person_and_item_rows
-
         from .joint_chain import run_chain
+        from .sweepers import rows_of
 
-        rows = person_and_item_rows(problem.responses, problem.model.logistic)
+        rows = rows_of(problem)
 
         def sample_chain(chain: Chain) -> Draws:
             draws = run_chain(self.sweeper(problem, chain.seed, rows), chain)

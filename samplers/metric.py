@@ -34,7 +34,9 @@ class Metric:
 
     def coordinate_gradients(self, white: Array) -> Array:
         """(draws, size) gradients in z as (draws, items, 4) gradients in the coordinates."""
-        shrunk = white + (white @ self.directions.T * (1 / (1 + self.stretch) - 1)) @ self.directions
+        shrunk = (
+            white + (white @ self.directions.T * (1 / (1 + self.stretch) - 1)) @ self.directions
+        )
         full = np.zeros((len(white), *self.free.shape))
         full[:, self.free] = shrunk
         return _times(np.linalg.inv(self.blocks).mT, full)

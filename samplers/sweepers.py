@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ogive.kernels.cells import Rows, person_and_item_rows
 from ogive.kernels.jit import compile_for
-from ogive.kernels.lanes import aligned, padded
+from ogive.kernels.lanes import aligned
 from ogive.kernels.prior import prior_terms
 from ogive.model.problem import Problem
 from ogive.model.spec import SLOPE, THRESHOLD
@@ -21,6 +21,11 @@ from .kernels.tuning import Steps
 type Array = NDArray[np.float64]
 
 
+def rows_of(problem: Problem) -> tuple[Rows, Rows]:
+    """Answers' probabilities are float32, whose rounding averages out; parameters are float64."""
+    return person_and_item_rows(problem.responses, problem.model.logistic, np.float32)
+
+
 class Sweeper:
     """`items` and `ability` are updated in place, and may be written to between sweeps."""
 
@@ -31,7 +36,7 @@ class Sweeper:
     def __init__(
         self, problem: Problem, rng: np.random.Generator, rows: tuple[Rows, Rows] | None = None
     ) -> None:
-        by_person, by_item = rows or person_and_item_rows(problem.responses, problem.model.logistic)
+        by_person, by_item = rows or rows_of(problem)
         self.problem, self.rng = problem, rng
         self.items, self.ability = np.zeros(problem.free.shape), np.zeros(problem.n_persons)
         self.state = State(
@@ -68,8 +73,9 @@ class GibbsSweeper(Sweeper):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        n_persons = self.problem.n_persons
-        self.tuning = gibbs.Workspace(aligned((2, padded(n_persons))), *np.zeros((2, n_persons)))
+        latent, side, lost = aligned((3, self.state.by_item.packed.shape[1]), np.float32)
+        sums = np.zeros((2, self.problem.n_persons), np.float32)
+        self.tuning = gibbs.Workspace(latent, latent.view(np.uint64), side, lost, *sums)
 
 
 class _BlockSweeper(Sweeper):
@@ -129,6 +135,10 @@ class MetropolisSweeper(_BlockSweeper):
             Steps.of(np.full(self.problem.n_persons, 1.1), 0.44, shrinkage=0.5),
             Steps.of(np.ones(self.problem.n_items), 0.3, shrinkage=0.2),
             self._blocks(np.diag([0.3, 0.3, 0.05, 0.05]) ** 2),
+            self.state.by_item.for_own_thread(2),
+            pairs=np.zeros((self.problem.n_persons, 2)),
+            gains=np.zeros(self.problem.n_persons, np.float32),
+            item_gains=aligned(self.state.by_item.packed.shape[1], np.float32),
         )
 
     def sweep(self, n_draws: int = 1, thin: int = 1, adapting: bool = False) -> Record:

@@ -7,9 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ogive.kernels.cells import item_log_likelihood, pack, person_log_likelihood
+from ogive.kernels.cells import Rows, add_to_partners, answer, item_log_likelihood, pack
 from ogive.kernels.jit import inner, kernel
+from ogive.kernels.lanes import load, load_signs, store, width_of, zeros_for
 from ogive.kernels.prior import Four, row_of, set_row, with_prior
+from ogive.kernels.special import log
 
 from .blocks import shifted
 from .state import Record, State, keep
@@ -22,21 +24,38 @@ class Tuning(NamedTuple):
     person_steps: Steps
     item_steps: Steps
     blocks: NDArray[np.float64]  # (4·items, 4): proposals on (slope, difficulty, guess, slip)
+    by_item: Rows  # with room to pack `pairs`
+    pairs: NDArray[np.float64]  # (persons, 2): each ability and its proposal
+    gains: NDArray[np.float32]  # the log of each proposal's acceptance ratio
+    item_gains: NDArray[np.float32]  # one item's part of that
 
 
 @inner
-def _update_abilities(state: State, steps: Steps, adapting: bool, rng: Generator) -> int:
-    accepted, rows = 0, state.by_person
-    for row in range(len(state.ability)):
-        pack(rows, row, state.items)
-        old = state.ability[row, 0]
-        new = old + steps.size[row] * rng.standard_normal()
-        gain = person_log_likelihood(rows, row, new)[0] - person_log_likelihood(rows, row, old)[0]
-        moves = gain + 0.5 * (old * old - new * new) > -rng.standard_exponential()
-        state.ability[row, 0] = new if moves else old
+def _update_abilities(state: State, tuning: Tuning, adapting: bool, rng: Generator) -> int:
+    """Persons are independent given the items, so all their proposals are judged side by side."""
+    rows, steps, pairs, gains = tuning.by_item, tuning.person_steps, tuning.pairs, tuning.gains
+    for person in range(len(pairs)):
+        old = state.ability[person, 0]
+        new = old + steps.size[person] * rng.standard_normal()
+        pairs[person, 0], pairs[person, 1], gains[person] = old, new, 0.5 * (old * old - new * new)
+    zeros, stride = zeros_for(rows.packed), rows.packed.shape[1]
+    for row in range(len(state.items)):
+        pack(rows, row, pairs)
+        slope, threshold, guess, slip = row_of(state.items, row)
+        for place in range(0, rows.lengths[row], width_of(rows.packed)):
+            sign = load_signs(rows.sign, rows.offsets[row] + place, zeros)
+            now, then = load(rows.packed, place), load(rows.packed, stride + place)
+            before, lost_before, _, _ = answer(rows, sign, now * slope - threshold, guess, slip)
+            after, lost_after, _, _ = answer(rows, sign, then * slope - threshold, guess, slip)
+            store(tuning.item_gains, place, log(after / before) + (lost_after - lost_before))
+        add_to_partners(rows, row, tuning.item_gains, gains)
+    accepted = 0
+    for person in range(len(pairs)):
+        moves = gains[person] > -rng.standard_exponential()
+        state.ability[person, 0] = pairs[person, np.intp(moves)]
         accepted += moves
         if adapting:
-            adapt(steps, row, 1.0 * moves)
+            adapt(steps, person, 1.0 * moves)
     return accepted
 
 
@@ -78,6 +97,6 @@ def run_metropolis(
     for draw in range(len(record.items)):
         for _ in range(record.thin):
             record.tallies[draw, 0] += len(state.ability) + len(state.items)
-            record.tallies[draw, 1] += _update_abilities(state, tuning.person_steps, adapting, rng)
+            record.tallies[draw, 1] += _update_abilities(state, tuning, adapting, rng)
             record.tallies[draw, 1] += _update_items(state, tuning, adapting, rng)
         keep(record, draw, state)

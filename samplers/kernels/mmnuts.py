@@ -44,7 +44,7 @@ class _Item(NamedTuple):
     free: tuple[bool, bool]
 
 
-@inner
+@inlined
 def _person_density(person: _Person, path: Path, row: int) -> float:
     ability = path.position[row, 0]
     value, derivative = person_log_likelihood(person.rows, person.row, ability)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.kernels.jit import inner
+from ogive.kernels.jit import inlined
 
-_DELAY, _FORGETTING = 10.0, 0.75  # t₀ and κ
+_DELAY = 10.0  # t₀
 
 
 class Steps(NamedTuple):
@@ -34,12 +34,13 @@ class Steps(NamedTuple):
         return np.where(self.count > 0, np.exp(self.average), self.size)
 
 
-@inner
+@inlined
 def adapt(steps: Steps, block: int, acceptance: float) -> None:
     count = steps.count[block] = steps.count[block] + 1
+    root = math.sqrt(count)
     steps.shortfall[block] += (steps.target - acceptance - steps.shortfall[block]) / (
         count + _DELAY
     )
-    log_size = steps.centre[block] - math.sqrt(count) / steps.shrinkage * steps.shortfall[block]
-    steps.average[block] += (log_size - steps.average[block]) * count**-_FORGETTING
+    log_size = steps.centre[block] - root / steps.shrinkage * steps.shortfall[block]
+    steps.average[block] += (log_size - steps.average[block]) / (root * math.sqrt(root))  # κ = 0.75
     steps.size[block] = math.exp(log_size)

@@ -145,32 +145,35 @@ def _pointers(context: Any, builder: Any, signature: Any, values: tuple, lanes: 
     ]
 
 
-def _loader(array: Any, vectors: int) -> tuple[Lanes, Callable[..., Any]]:
-    integers = isinstance(array.dtype, types.Integer)
-    lanes = Lanes(types.float64 if integers else array.dtype, vectors)
-
+def _loader(lanes: Lanes) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
         pointers = _pointers(context, builder, signature, values, lanes)
         loaded = [builder.load(pointer, align=1) for pointer in pointers]
-        if integers:
+        if signature.args[0].dtype != lanes.dtype:
             loaded = [builder.sitofp(v, context.get_value_type(lanes).element) for v in loaded]
         return cgutils.pack_array(builder, loaded)
 
-    return lanes, lower
+    return lower
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """The lanes from this flat index on. Integers come as float64."""
-    lanes, lower = _loader(array, 1)
-    return lanes(array, index), lower
+    """The lanes from this flat index on."""
+    lanes = Lanes(array.dtype)
+    return lanes(array, index), _loader(lanes)
+
+
+@intrinsic
+def load_signs(_: Any, array: Any, index: Any, like: Any) -> Any:
+    """Small integers, as lanes of the same kind as `like`."""
+    return like(array, index, like), _loader(like)
 
 
 @intrinsic(prefer_literal=True)
 def load_strip(_: Any, array: Any, index: Any, vectors: Any) -> Any:
     """Several vectors as one value. Their number must be a constant."""
-    lanes, lower = _loader(array, vectors.literal_value)
-    return lanes(array, index, vectors), lower
+    lanes = Lanes(array.dtype, vectors.literal_value)
+    return lanes(array, index, vectors), _loader(lanes)
 
 
 @intrinsic
@@ -204,3 +207,10 @@ def spread(_: Any, number: Any) -> Any:
         return _strip(_vectors(context, builder, values[0], number, lanes))
 
     return lanes(number), lower
+
+
+@intrinsic
+def zeros_for(_: Any, array: Any) -> Any:
+    """Zeros in this array's precision."""
+    lanes = Lanes(array.dtype)
+    return lanes(array), lambda context, *_: context.get_constant_null(lanes)

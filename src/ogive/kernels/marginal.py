@@ -62,7 +62,8 @@ def _fill_table(tables: Tables, items: NDArray, in_logs: bool) -> None:
         span = 1 - guess - slip
         for node in range(0, n_nodes, WIDTH):
             linear = load(tables.nodes, node) * slope - threshold
-            above, below, density = curve(linear, tables.logistic)
+            # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
+            above, below, density, _ = curve(linear, tables.logistic)
             at = 3 * item * n_nodes + node
             store(curves, at, above)
             store(curves, at + n_nodes, below)
