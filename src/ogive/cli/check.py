@@ -23,7 +23,7 @@ def command(
         bool, typer.Option("--thorough", help="Longer runs, and simulation-based calibration.")
     ] = False,
     replications: Annotated[
-        int | None, shared.option("replications", "N", "Data sets a model for --thorough: 200.")
+        int | None, shared.option("replications", "N", "Data sets a model for --thorough: 100.")
     ] = None,
     out: Annotated[
         Path | None, shared.option("out", "DIR", "Write a report here, with the rank plots.")

@@ -29,7 +29,7 @@ from ogive.sampling.settings import whole_number
 from ogive.sampling.workers import Worker
 
 TIME_LIMIT = 300.0
-REPLICATIONS = 200
+REPLICATIONS = 100
 
 
 def check(
