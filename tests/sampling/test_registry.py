@@ -25,7 +25,7 @@ def ogive_samplers():
 @pytest.fixture
 def plugins(tmp_path, monkeypatch):
     sources = {"aa_raises": "import absent_module", "aa_exits": "raise SystemExit(4)"}
-    sources |= {"aa_hookless": "", "aa_sound": PLUGIN}
+    sources |= {"aa_dies": "import os; os._exit(5)", "aa_hookless": "", "aa_sound": PLUGIN}
     (about := tmp_path / "some_plugins-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: some-plugins\nVersion: 1\n")
     (about / "entry_points.txt").write_text("[ogive]\n" + "".join(f"{n} = {n}\n" for n in sources))
@@ -39,11 +39,20 @@ def test_each_plugin_loads_or_fails_on_its_own(plugins):
     assert found.samplers["toy"] == resolve_sampler("toy") == Toy()
     assert "absent_module" in found.broken["aa_raises"]
     assert "SystemExit" in found.broken["aa_exits"]
+    assert "exit status 5" in found.broken["aa_dies"]
     assert "hookimpl" in found.broken["aa_hookless"]
     assert "taken" in found.broken["aa_sound"]
     assert found.packages["stan"] == "ogive"
     with pytest.raises(SamplerError, match="absent_module"):
         resolve_sampler("what-it-would-have-held")
+
+
+def test_an_import_that_hangs_is_given_up(tmp_path, monkeypatch):
+    (tmp_path / "never_loads.py").write_text("import time; time.sleep(100)")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("ogive.sampling.registry.IMPORT_LIMIT", 0.3)
+    with pytest.raises(SamplerError, match="Importing never_loads failed: Stopped after"):
+        resolve_sampler("never_loads:Anything")
 
 
 def test_a_class_in_the_working_folder(tmp_path, monkeypatch):

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from importlib import import_module
@@ -18,6 +20,8 @@ from ogive.sampling import contract
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import SamplerError, describe
 from ogive.sampling.options import with_options
+
+IMPORT_LIMIT = 60.0  # seconds
 
 type SamplerLike = str | Sampler | type[Sampler]
 
@@ -79,6 +83,7 @@ def _package(entry: EntryPoint) -> str:
 
 
 def _samplers_of(entry: EntryPoint) -> list[Sampler]:
+    _rehearse_import(entry.module)
     manager = pluggy.PluginManager("ogive")
     manager.add_hookspecs(contract)
     manager.register(entry.load(), entry.name)
@@ -113,6 +118,7 @@ def _imported(spec: str) -> Any:
     if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
         sys.path.append(here)
     try:
+        _rehearse_import(module_name)
         module = import_module(module_name)
     except (Exception, SystemExit) as error:
         if isinstance(error, ModuleNotFoundError) and error.name == module_name:
@@ -122,6 +128,23 @@ def _imported(spec: str) -> Any:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         raise InputError(f"The module {module_name} has no {attribute!r}.") from None
+
+
+def _rehearse_import(module: str) -> None:
+    """Import a stranger's module in a worker first, in case that crashes or hangs."""
+    if module in sys.modules or module.startswith("ogive."):
+        return
+    from ogive.sampling import workers
+
+    if not workers.inside_worker():
+        with workers.Worker() as worker:
+            worker.call(_try_import, module, timeout=IMPORT_LIMIT)
+
+
+def _try_import(module: str) -> None:
+    # An ordinary error is reported, and anything printed is shown, by the import that follows.
+    with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):
+        import_module(module)
 
 
 def _instance(thing: Any) -> Sampler:

@@ -165,6 +165,10 @@ def _cause_of_death(status: int | None) -> str:
     return f"Its process was killed by signal {-status} ({signal.strsignal(-status)}).{hint}"
 
 
+def inside_worker() -> bool:
+    return _caller is not None
+
+
 def notify(message: Any) -> None:
     """Inside a worker, pass `message` to the caller's `on_message`."""
     _tell("message", message)
