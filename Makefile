@@ -30,7 +30,7 @@ pins:
 
 $(READY): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --root-user-action=ignore --constraint constraints.txt uv
-	$(BIN)/uv pip install --quiet --python .venv --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt --editable ".[dev]"
 	@$(BIN)/python -c "from ogive.backends import cmdstan; exit(not cmdstan.find_cmdstan())" \
 	  || $(BIN)/python -m cmdstanpy.install_cmdstan --cores $(WORKERS) \
 	  || echo "CmdStan could not be installed, so the Stan samplers will be skipped."
