@@ -122,7 +122,7 @@ def test_exit_statuses(spec, fitted, tmp_path, capsys):
         return exit.value.code, "".join(capsys.readouterr())
 
     status, said = run("--replications", "1")
-    assert status == 0 and "example-60x8-4pno-default" in said
+    assert status == 0 and "2 of 2 planned fits" in said and " 1/1 " in said
     status, said = run("--replications", "1", "--samplers", "toy_samplers:Raises")
     assert status == 1 and "Raises: 2 fits failed. ZeroDivisionError" in said
     status, said = run("--include", "most")

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browser import opened
 from study_helpers import TINY, Sketch
 from toy_samplers import Astray, Declines
 
@@ -40,4 +41,6 @@ def test_a_study_without_usable_fits_still_has_a_report(fitted, tmp_path, monkey
 
 def test_the_report_of_format_version_1_is_redrawn(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "study")
-    assert "Mean absolute error" in ogive.report(folder).read_text()
+    with opened(ogive.report(folder)) as page:
+        assert "Mean absolute error" in page.inner_text("main")
+        assert page.locator("img").count() == 1

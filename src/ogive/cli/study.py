@@ -81,7 +81,7 @@ def _show(study: "Study") -> None:
 
     say(f"\n{study.record['title']}")
     headings, rows = brief_table(study)
-    print_table(headings, rows[:_MOST_ROWS], left=(0, 1))
+    print_table(headings, rows[:_MOST_ROWS], left=range(headings.index("converged")))
     if len(rows) > _MOST_ROWS:
         say(f"The other {len(rows) - _MOST_ROWS:,} rows are in summary.csv and cells.csv.")
     for tone, text in findings(study):

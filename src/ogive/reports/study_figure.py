@@ -48,6 +48,7 @@ def recovery_figure(
         axes.set_title(title)
     for axes in grid[-1]:
         _name_conditions(axes, list(conditions.values()))
+    figure.align_ylabels()
     handles = [Patch(color=colors[name]) for name in shown]
     figure.legend(handles, map(label, shown), loc="outside upper center", ncols=min(5, len(shown)))
     return figure

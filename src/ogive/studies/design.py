@@ -112,7 +112,10 @@ def lay_out(spec: Spec, folder: Path, request: Request) -> list[Cell]:
     _check_choice(cells, request)
     cells = _with_options(cells, request.options)
     if len({(cell.factors.name, cell.label) for cell in cells}) < len(cells):
-        raise InputError("Two conditions have the same name: a level of some factor is repeated.")
+        raise InputError(
+            "Two conditions have one name: a level is repeated. "
+            "Give each scenario and set of priors a file name of its own."
+        )
     if (n_fits := sum(cell.replications for cell in cells)) > MAX_FITS:
         raise InputError(
             f"The limit is {MAX_FITS:,} fits, and here are {n_fits:,}. Split the study."

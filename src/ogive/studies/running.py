@@ -159,9 +159,11 @@ def _fit(missing: Missing, store: Store, cores: int, scheduler: Any, display: Di
     try:
         with site as running, display.bars() as bars:
             bar = bars.add_task("fits", total=n_fits)
-            for trial in executors.results(running, tasks):
+            for count, trial in enumerate(executors.results(running, tasks), 1):
                 store.add(trial)
                 bars.advance(bar)
+                if bars.disable and count % max(10, n_fits // 20) == 0:  # a batch job's log
+                    display.say(f"{count:,} of {n_fits:,} fits")
                 label, status = labels[trial.key], trial.facts["status"]
                 if status != "done" and label not in troubled:
                     troubled.add(label)

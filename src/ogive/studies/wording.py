@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ogive.model.spec import PARAMETERS
 from ogive.results.wording import joined, number, significant
+from ogive.studies.design import Factors
 
 if TYPE_CHECKING:
     from ogive.studies.result import Study
 
 RULES = {
-    "converged": "fits with rank-normalised R-hat ≤ 1.01, ESS ≥ 400 and hardly any divergences",
-    "classic": "fits with Gelman and Rubin's R-hat below 1.1",
-    "all": "all fits that ended, converged or not",
+    "converged": "with rank-normalised R-hat ≤ 1.01, ESS ≥ 400 and hardly any divergences",
+    "classic": "with Gelman and Rubin's R-hat below 1.1",
+    "all": "that ended, converged or not",
 }
 
 
@@ -23,7 +25,7 @@ def findings(study: Study) -> list[tuple[str, str]]:
     opening = (
         f"{total['attempted']:,} of {total['planned']:,} planned fits were attempted: "
         f"{total['failed']:,} failed and {total['converged']:,} converged. The measures use "
-        f"{RULES[study.record['include']]}: {total['included']:,}."
+        f"the {total['included']:,} {RULES[study.record['include']]}."
     )
     said = [("good" if total["converged"] == total["planned"] else "plain", opening)]
     for label, rows in cells.groupby("sampler", sort=False):
@@ -48,19 +50,20 @@ def findings(study: Study) -> list[tuple[str, str]]:
 
 
 def brief_table(study: Study) -> tuple[list[str], list[list[str]]]:
-    """Counts, RMSEs and cost of each cell that has fits."""
+    """Counts, RMSEs and cost of each cell that has fits, narrow enough for a terminal."""
     rmse = study.summary.set_index(["condition", "sampler", "parameter"])["rmse"].to_dict()
     present = set(study.summary["parameter"])
-    names = [each for each in ("slope", "threshold", "guess", "slip", "ability") if each in present]
+    names = [each for each in (*PARAMETERS, "ability") if each in present]
+    cells = study.cells[study.cells["attempted"] > 0]
+    varied = [factor for factor in Factors._fields if cells[factor].nunique() > 1]
     rows = [
         [
-            cell.condition,
+            *(str(getattr(cell, factor)) for factor in varied),
             cell.sampler,
-            *(f"{count:,}" for count in (cell.attempted, cell.converged, cell.included)),
+            f"{cell.converged}/{cell.attempted}",
             *(number(rmse.get((cell.condition, cell.sampler, name)), 3) for name in names),
             significant(cell.cpu_s, 2),
         ]
-        for cell in study.cells[study.cells["attempted"] > 0].itertuples()
+        for cell in cells.itertuples()
     ]
-    measures = [f"RMSE {name}" for name in names]
-    return ["condition", "sampler", "fits", "converged", "used", *measures, "CPU s"], rows
+    return [*varied, "sampler", "converged", *(f"RMSE\n{name}" for name in names), "CPU s"], rows
