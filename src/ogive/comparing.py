@@ -19,7 +19,7 @@ from ogive.results.files import WriteError
 from ogive.results.fit import Fit, describe_problem
 from ogive.results.reference import check_same_posterior, is_folder, stored_reference
 from ogive.results.storage import Output, PathLike, claim
-from ogive.results.wording import number, significant
+from ogive.results.wording import joined, number, significant
 from ogive.sampling.contract import Sampler
 from ogive.sampling.entrants import Entrant, OptionsLike, SamplersLike, entrants, with_reference
 from ogive.sampling.failures import status_of
@@ -177,8 +177,11 @@ def _store(comparison: Comparison, output: Output) -> None:
 def _finish(comparison: Comparison, output: Output | None, display: Display) -> None:
     ran = [entry for entry in comparison.entries if entry.status != "stored"]
     if all(entry.status == "skipped" for entry in ran):
-        reasons = " ".join(f"{entry.label}: {entry.reason}" for entry in ran)
-        raise InputError(f"No sampler could run. {reasons}")
+        labels: dict[str, list[str]] = {}
+        for entry in ran:
+            labels.setdefault(entry.reason, []).append(entry.label)
+        reasons = (f"{joined(names)}: {reason}" for reason, names in labels.items())
+        raise InputError(" ".join(["No sampler could run.", *reasons]))
     for label, fit in comparison.fits.items():
         for note in fit.notes:
             display.note(f"{label}: {note}")

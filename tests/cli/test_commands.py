@@ -69,6 +69,13 @@ def test_a_slow_mixer_is_a_finding_and_a_disagreement_is_not(capsys):
     assert "astray cannot serve as the reference" in said
 
 
+def test_a_comparison_that_all_decline_is_bad_input(tmp_path, capsys):
+    field = "a=toy_samplers:Declines,b=toy_samplers:Declines"
+    assert run("compare", "--samplers", field, "--out", "out") == 2
+    assert "No sampler could run. a and b: It only fits Tuesdays." in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
 def test_names_are_not_markup_or_escapes(tmp_path, capsys):
     text = (tmp_path / "data.csv").read_text().replace("q1", "[/red]").replace("q2", "a\x1b[2Jb")
     (tmp_path / "data.csv").write_text(text)

@@ -131,7 +131,7 @@ def _unconverged(comparison: Comparison) -> Iterator[Statement]:
             yield Statement("warn", f"{entry.label} stopped short of its tolerance.")
         elif not fit.converged and fit.verdict:
             cure = advice(fit).replace("--draws ", f"--option {entry.label}.draws=")
-            classic = " By the papers' rule, R-hat < 1.1, it would pass."
+            classic = " It would pass the papers' rule, a classic R-hat under 1.1."
             detail = f"In its run, {joined(fit.verdict.faults)}."
             detail += classic if fit.verdict.converged_classic else ""
             yield Statement("warn", f"{entry.label} did not converge.", f"{detail} {cure}")
@@ -149,7 +149,9 @@ def _estimators(comparison: Comparison) -> Iterator[Statement]:
         if not math.isnan(row.max_shift_sd):
             distance = f"{significant(row.max_shift_sd, 2)} posterior SDs"
             detail += f" Its estimates are within {distance} of {comparison.anchor}'s means."
-        yield Statement("plain" if fit.converged else "warn", f"{row.sampler} is not MCMC.", detail)
+        yield Statement(
+            "plain" if fit.converged else "warn", f"{row.sampler} gives point estimates.", detail
+        )
 
 
 def _absent(comparison: Comparison) -> Iterator[Statement]:
