@@ -73,7 +73,9 @@ ESTIMATES = {
     "known": lambda problem, items: items[None],
     "mode": lambda problem, items: find_mode(problem, tolerance=1e-3).items[None],
     "posterior": lambda problem, items: (
-        ogive.fit(problem.responses, problem.model, chains=1, draws=200, keep="all").pooled
+        ogive.fit(
+            ogive.load_dataset(problem.responses, screen=False), problem.model, chains=1, draws=200
+        ).pooled
     ),
 }
 CASES = {
@@ -142,6 +144,18 @@ def test_two_populations_are_flagged():
     ability = rng.normal(0, 0.3, 2000) + rng.choice([-1, 1], 2000)
     fit = ogive.fit(answers(true_items(25, "2pno", rng), ability, rng), "2pno", "em")
     assert "Total scores are not spread as the model predicts." in fit.checks.total_flags
+
+
+def test_total_scores_of_a_two_stage_test_are_not_judged(tmp_path):
+    rng = np.random.default_rng(7)
+    matrix = answers(true_items(24, "2pno", rng), rng.normal(size=3000), rng)
+    assert not ogive.fit(in_booklets(matrix), "2pno", "em").checks.targeted
+    strong = matrix[:, :8].sum(axis=1) > 4
+    matrix[strong, 8:16] = matrix[~strong, 16:] = np.nan
+    checks = ogive.fit(matrix, "2pno", "em", out=tmp_path).checks
+    assert checks.targeted and checks.totals.p_value < 0.01
+    assert checks.total_flags == []
+    assert "Not checked" in (tmp_path / "report.html").read_text()
 
 
 def test_absentees_file_is_flagged_and_the_clean_one_is_not(shared_data):

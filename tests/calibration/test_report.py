@@ -7,6 +7,7 @@ from browser import opened
 
 import ogive
 from ogive.cli import main
+from ogive.likelihood.curves import probabilities
 from ogive.reports import item_curves
 
 SECTIONS = ["Items", "Item curves", "What the test measures", "Does the model fit?"]
@@ -68,7 +69,7 @@ def test_hostile_names_stay_text(tmp_path):
     data = ogive.simulate("example", seed=1).data
     data["q2"] = data["q1"]
     data.columns = ["</svg><script>alert(1)</script>", "=a&b $x^$", "bell\a", *data.columns[3:]]
-    fit = ogive.fit(data, "2pl", "em", fix=None, out=tmp_path)
+    fit = ogive.fit(data, "2pl", "em", out=tmp_path)
     assert "<script" not in (tmp_path / "report.html").read_text()
     assert "=a&b $x^$" in figure_texts(tmp_path, "*")
     assert fit.checks.item_names[1] == "=a&b $x^$"
@@ -76,8 +77,6 @@ def test_hostile_names_stay_text(tmp_path):
 
 def test_dots_follow_the_curves_even_in_a_short_test():
     fit = ogive.fit(ogive.simulate("example", 20_000, seed=1), "4pno", "em")
-    from ogive.likelihood.curves import probabilities
-
     answers, proportions = item_curves._observed(fit)
     assert proportions == pytest.approx(
         probabilities(fit.pooled[0], item_curves._DOTS, False), abs=0.03

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
 from ogive.calibration.item_fit import ItemFit, ItemResiduals
 from ogive.calibration.kernels import N_DRAWS
@@ -26,6 +27,7 @@ LEVEL = 0.05
 # With enough persons every model is rejected, so a flag also needs a size that matters.
 LEAST_MISFIT, LEAST_CORRELATION = 0.02, 0.1
 MOST_RESPONSES = 1_500_000
+_TARGETED = 0.15  # SD, over items, of the mean ability of those who answered each
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,22 @@ class Checks:
         measures = ("persons", "correlation", "p_value")
         return pd.DataFrame(columns | {name: getattr(pairs, name)[at] for name in measures})
 
+    @cached_property
+    def targeted(self) -> bool:
+        """Whether items went to persons by ability, as in an adaptive test. Replicates give them
+        to anyone, so total scores cannot then be judged."""
+        takers = self.counts.sum(axis=1)
+        answers = takers.sum(axis=1) + 1e-9
+        means = takers @ self.grid.nodes / answers
+        spread = answers @ (means - np.average(means, weights=answers)) ** 2
+        by_chance = special.chdtri(len(answers), 0.001)
+        return bool(spread - by_chance > _TARGETED**2 * answers.sum())
+
     @property
     def total_flags(self) -> list[str]:
         """What is wrong with the total scores, in sentences."""
+        if self.targeted:
+            return []
         extremes = (
             (self.none_right, "no answer", "Were absentees scored 0? Then remove them."),
             (self.all_right, "every answer", "The model misdescribes the ablest persons."),

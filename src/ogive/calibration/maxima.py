@@ -21,7 +21,7 @@ _NEW_ASYMPTOTES = (0.02, 1e-10)
 def is_nested(smaller: Problem, larger: Problem) -> bool:
     return (
         smaller.model.logistic == larger.model.logistic
-        and smaller.free.sum() < larger.free.sum()
+        and bool(smaller.free.sum() < larger.free.sum())
         and bool(np.all(larger.free | (larger.fixed == smaller.fixed)))
     )
 

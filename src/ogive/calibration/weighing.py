@@ -34,7 +34,7 @@ class Batch:
             replace(problem, responses=responses), grid, merge=False
         )
 
-    def posteriors(self, items: Array) -> Array:
+    def posteriors(self, items: Array) -> NDArray:
         """(persons, nodes)"""
         return self._likelihood.posteriors(items)[self.responses.patterns.of_person]
 

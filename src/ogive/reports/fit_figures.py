@@ -12,7 +12,7 @@ from ogive.results.fit import Fit
 
 _REACH = 4.0
 _ABILITIES = np.linspace(-_REACH, _REACH, 81)
-_MOST_NAMES, _MOST_CELLS = 80, 300
+_LONGEST_LINE, _MOST_CELLS = 85, 300
 
 
 def _figure(height: float) -> Figure:
@@ -40,7 +40,7 @@ def information_figure(fit: Fit) -> Figure:
 
 
 def map_figure(fit: Fit) -> Figure:
-    """Persons and items on one upright scale, which leaves room for the items' names."""
+    """Persons and items on one upright scale, which leaves room for a short test's names."""
     table = fit.item_table.query("estimated")
     difficulty = table["difficulty"].clip(-_REACH, _REACH).to_numpy()
     step = 0.25
@@ -56,26 +56,21 @@ def map_figure(fit: Fit) -> Figure:
     persons.invert_xaxis()
     persons.locator_params(axis="x", nbins=3)
     items.set(xlabel="items", ylim=edges[[0, -1]], yticks=[])
-    if len(table) > _MOST_NAMES:
+    names = table["item"].map(lambda name: label(name, 24))
+    lines = names.groupby(np.rint(difficulty / step) * step).agg(" · ".join)
+    if lines.str.len().max() > _LONGEST_LINE:
         items.stairs(np.histogram(difficulty, edges)[0], edges, color=COLORS[1], **lying)
         items.xaxis.set_major_locator(MaxNLocator(integer=True, prune="lower"))
         return figure
     items.set_xticks([])
-    rows = np.rint(difficulty / step) * step
-    for row in np.unique(rows):
-        names = table["item"].to_numpy()[rows == row]
-        text = _in_one_line([label(name, 18) for name in names])
-        items.text(0.015, row, text, size=8, verticalalignment="center")
+    for level, line in lines.items():
+        items.text(0.015, level, line, size=8, verticalalignment="center")
     return figure
 
 
-def _in_one_line(names: list[str], room: int = 92) -> str:
-    fitting = int(np.searchsorted(np.cumsum([len(name) + 3 for name in names]), room))
-    more = [f"and {len(names) - fitting} more"] if fitting < len(names) else []
-    return " · ".join(names[:fitting] + more)
-
-
-def totals_figure(fit: Fit) -> Figure:
+def totals_figure(fit: Fit) -> Figure | None:
+    if fit.checks.targeted:
+        return None
     totals = fit.checks.totals
     edges = totals.width * np.arange(len(totals.observed) + 1) - 0.5
     middles = (edges[1:] + edges[:-1]) / 2

@@ -69,7 +69,8 @@ def write_report(choice: ModelChoice, folder: Path) -> None:
     from ogive.reports.figures import drawing
     from ogive.reports.fit import write_report as write_fit_report
 
-    context = _tables(choice) | {"record": read_run(folder), "clear": CLEAR, "image": None}
+    context: dict[str, Any] = _tables(choice)
+    context |= {"record": read_run(folder), "clear": CLEAR, "image": None}
     if context["predictions"].rows:
         with drawing(folder) as figures:
             description = "Each model's elpd, less the best one's"
@@ -82,7 +83,7 @@ def write_report(choice: ModelChoice, folder: Path) -> None:
 def _differences(table: pd.DataFrame) -> Figure:
     from ogive.reports.figures import GREY, new_figure
 
-    figure = new_figure(0.7 + 0.35 * len(table), width=7)
+    figure = new_figure(0.7 + 0.35 * len(table))
     axes = figure.subplots()
     axes.axvline(0, color=GREY, linewidth=1)
     names = [_name(row) for row in table.itertuples()]
