@@ -21,13 +21,17 @@ class Collapsed(MarginalSampler):
 
     name = "collapsed"
     default_warmup = 150
+    default_draws = 2000
     default_rank = 1
 
     target_acceptance: float = 0.9
+    short_share: float = 0.85  # of draws made by a short trajectory; 0 leaves only NUTS
 
     def __post_init__(self) -> None:
         if not 0 < self.target_acceptance < 1:
             raise InputError("collapsed.target_acceptance must lie between 0 and 1.")
+        if not 0 <= self.short_share <= 1:
+            raise InputError("collapsed.short_share must lie between 0 and 1.")
 
     def prepare(self, problem: Problem) -> None:
         from .ensemble import compile_walker
@@ -39,7 +43,7 @@ class Collapsed(MarginalSampler):
 
         from .ensemble import Ensemble
 
-        ensemble = Ensemble(problem, run, self.target_acceptance)
+        ensemble = Ensemble(problem, run, self.target_acceptance, self.short_share)
         ensemble.warm_up(run.chains[0].warmup)
 
         def draw(on_grid: Problem, run: Run) -> Sequence[Draws]:

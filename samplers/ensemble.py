@@ -1,7 +1,6 @@
 """The chains of `collapsed`, which share a grid, a metric and a step size."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +14,18 @@ from ogive.model.spec import GUESS, SLOPE
 from ogive.model.starts import classical_items
 from ogive.sampling.contract import Chain, Draws, Run
 
-from .kernels.collapsed import STATISTICS, Record
+from .kernels.collapsed import STATISTICS, Moves, Record
 from .kernels.nuts import MAX_DEPTH
 from .kernels.straight import straighten
 from .metric import Metric
 from .walker import Walker
 
 # Shares of the warm-up. The metric is fitted anew after each window but the last.
-WINDOWS = (0.1, 0.17, 0.25, 0.33, 0.15)
+_WINDOWS = (0.1, 0.17, 0.25, 0.33, 0.15)
 _MOST_FITTED_DRAWS = 1000
+# A white normal is half-way round at time π/2 and slower directions need longer, so a short
+# trajectory lasts this long, or this share of the warm-up's last trees if that is more.
+_SHORT_TIME, _SHORT_SHARE_OF_TREE = 2.4, 0.5
 # A mode with a smaller share of the best one's mass is not worth a chain.
 _NEGLIGIBLE = np.log(0.002)
 
@@ -37,7 +39,9 @@ def compile_walker(problem: Problem) -> None:
 
 
 class Ensemble:
-    def __init__(self, problem: Problem, run: Run, target_acceptance: float) -> None:
+    def __init__(
+        self, problem: Problem, run: Run, target_acceptance: float, short_share: float
+    ) -> None:
         """Each chain climbs from its own start, so that a second mode is found if it matters."""
         self.problem, self.run, self.dtype = problem, run, sampling_dtype(problem)
         self.grid = problem.grid or sketch_grid(problem, classical_items(problem), TOLERANCE)
@@ -46,6 +50,7 @@ class Ensemble:
         best = modes[masses.argmax()]
         self.metric = Metric.of_blocks(_straight_covariance(problem, best), problem.free)
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
+        self.short_share, self.short_time = short_share, _SHORT_TIME
         self.walkers = []
         for chain, mode, mass in zip(run.chains, modes, masses, strict=True):
             rng = np.random.default_rng(chain.seed)
@@ -66,14 +71,16 @@ class Ensemble:
         return mode
 
     def warm_up(self, iterations: int) -> None:
-        lengths = np.diff(np.round(iterations * np.cumsum([0, *WINDOWS])).astype(int))
+        lengths = np.diff(np.round(iterations * np.cumsum([0, *_WINDOWS])).astype(int))
         seen: list[tuple[NDArray, NDArray, NDArray]] = []
         for window, length in enumerate(lengths):
             if length == 0:
                 continue
-            record = _joined(self.walk(length, adapting=True))
+            record = _joined(self.walk(length, Moves(adapting=True)))
             sizes = [walker.steps.settled()[0] for walker in self.walkers]
             self.step_size = float(np.exp(np.mean(np.log(sizes))))
+            n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean()
+            self.short_time = max(_SHORT_TIME, _SHORT_SHARE_OF_TREE * n_steps * self.step_size)
             if window < len(lengths) - 1:
                 gradients = self.metric.coordinate_gradients(record.gradients)
                 seen = [*seen[-1:], (record.items, record.coordinates, gradients)]
@@ -90,26 +97,28 @@ class Ensemble:
         elif grid_error(self.problem, self.grid, items) > TOLERANCE:
             self.grid = choose_grid(self.problem, items, TOLERANCE / 3, self.grid.n_nodes + 1)
 
-    def walk(self, n_draws: int, adapting: bool = False) -> list[Record]:
+    def walk(self, n_draws: int, moves: Moves) -> list[Record]:
         problem = self.problem.on_grid(self.grid)
 
         def walk_one(walker: Walker) -> Record:
             walker.aim(problem, self.metric, self.step_size, self.dtype)
-            return walker.walk(n_draws, adapting)
+            return walker.walk(n_draws, moves)
 
         return self.run.map(walk_one, self.walkers)
 
     def draw(self, n_kept: int, earlier: Sequence[Draws] = ()) -> list[Draws]:
         """Each chain's further draws, after its earlier ones."""
         thin, chains = self.run.chains[0].thin, []
-        for index, record in enumerate(self.walk(n_kept * thin)):
+        short_steps = min(self.short_time / self.step_size, 2.0 ** (MAX_DEPTH - 1))
+        moves = Moves(False, float(self.short_share), float(short_steps))
+        for index, record in enumerate(self.walk(n_kept * thin, moves)):
             items, stats = record.items[thin - 1 :: thin], _statistics(record, thin)
             if earlier:
                 items = np.concatenate([earlier[index].items, items])
                 stats = {n: np.concatenate([earlier[index].stats[n], stats[n]]) for n in stats}
             gradients = self.walkers[index].gradients
             chains.append(Draws(items, stats, gradients=gradients, grid=self.grid))
-        return [replace(chain, info={"step_size": self.step_size}) for chain in chains]
+        return chains
 
 
 def _statistics(record: Record, thin: int) -> dict[str, NDArray]:

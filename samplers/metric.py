@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 type Array = NDArray[np.float64]
 
 _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
+_RIDGE = 0.15  # and how many more for each dimension, when directions are sought
 _MOST_DIRECTIONS = 12
 _LEAST_RATIO = 1.5  # a direction whose variance is off by less is not worth its cost
 
@@ -63,7 +64,7 @@ def _directions(draws: Array, gradients: Array) -> tuple[Array, Array]:
     n_draws, size = draws.shape
     basis = np.eye(size) if size <= 2 * n_draws else np.linalg.qr(np.r_[draws, gradients].T)[0]
     # The fewer draws for each dimension, the more of their scatter is noise.
-    ridge = (_PRIOR_DRAWS + RIDGE * size) * np.eye(basis.shape[1])
+    ridge = (_PRIOR_DRAWS + _RIDGE * size) * np.eye(basis.shape[1])
     draws, gradients = draws @ basis, gradients @ basis
     covariance = _geometric_mean(draws.T @ draws + ridge, gradients.T @ gradients + ridge)
     ratios, vectors = np.linalg.eigh(covariance)
@@ -71,9 +72,6 @@ def _directions(draws: Array, gradients: Array) -> tuple[Array, Array]:
     kept = np.argsort(-distance)[:_MOST_DIRECTIONS]
     kept = kept[distance[kept] > np.log(_LEAST_RATIO)]
     return (basis @ vectors[:, kept]).T, ratios[kept]
-
-
-RIDGE = 0.25
 
 
 def _geometric_mean(of_draws: Array, of_gradients: Array) -> Array:

@@ -13,7 +13,7 @@ from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
 
 from .chunks import chunks
-from .kernels.collapsed import STATISTICS, Record, Target, run_collapsed
+from .kernels.collapsed import STATISTICS, Moves, Record, Target, run_collapsed
 from .kernels.nuts import Path
 from .kernels.straight import Parts
 from .kernels.tuning import Steps
@@ -63,18 +63,18 @@ class Walker:
         self.path = Path.of(size)
         self.steps.restart(step_size)
 
-    def walk(self, n_draws: int, adapting: bool) -> Record:
+    def walk(self, n_draws: int, moves: Moves) -> Record:
         record = self._record(n_draws)
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
-            run_collapsed(self.target, self.path, self.steps, adapting, self.rng, part)
+            run_collapsed(self.target, self.path, self.steps, moves, self.rng, part)
             self.coordinates = part.coordinates[-1].copy()
             self.advance(len(part.items))
         self.gradients += record.statistics[:, STATISTICS.index("n_steps")].sum()
         return record
 
     def compile(self) -> None:
-        arguments = self.target, self.path, self.steps, False, self.rng, self._record(2)
+        arguments = self.target, self.path, self.steps, Moves(False), self.rng, self._record(2)
         compile_for(run_collapsed, *arguments)
 
     def _record(self, n_draws: int) -> Record:

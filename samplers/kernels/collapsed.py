@@ -13,7 +13,7 @@ from ogive.kernels.marginal import Tables, evaluate
 from ogive.kernels.prior import PriorTerms, row_of, set_row
 
 from .blocks import pulled_back, shifted
-from .nuts import Path, leapfrog_for, transition_for
+from .nuts import Path, leapfrog_for, short_transition_for, transition_for
 from .straight import Parts, unfold, with_straight_prior
 from .tuning import Steps, adapt
 
@@ -41,6 +41,12 @@ class Target(NamedTuple):
     items: NDArray[np.float64]
     parts: NDArray[np.float64]
     gradient: NDArray[np.float64]
+
+
+class Moves(NamedTuple):
+    adapting: bool
+    short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
+    short_steps: float = 0.0  # their mean length
 
 
 class Record(NamedTuple):
@@ -110,20 +116,26 @@ def _log_density(target: Target, path: Path, row: int) -> float:
     return total if math.isfinite(total) else math.nan
 
 
-_transition = transition_for(leapfrog_for(_log_density), sliced=False)
+_leapfrog = leapfrog_for(_log_density)
+_transition = transition_for(_leapfrog, sliced=False)
+_short_transition = short_transition_for(_leapfrog)
 
 
 @kernel
 def run_collapsed(
-    target: Target, path: Path, steps: Steps, adapting: bool, rng: Generator, record: Record
+    target: Target, path: Path, steps: Steps, moves: Moves, rng: Generator, record: Record
 ) -> None:
     """One transition for each row of the record."""
     start = np.intp(0)
     path.value[0] = _log_density(target, path, start)
     for draw in range(len(record.items)):
         size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
-        step = _transition(target, path, target.size, size, rng)
-        if adapting:
+        if rng.random() < moves.short_share:
+            n_steps = int(moves.short_steps * (0.7 + 0.6 * rng.random()) + 0.5)
+            step = _short_transition(target, path, target.size, size, max(n_steps, 1), rng)
+        else:
+            step = _transition(target, path, target.size, size, rng)
+        if moves.adapting:
             adapt(steps, start, step.acceptance_rate)
         _place(target, path, start)
         for item in range(len(target.items)):

@@ -28,7 +28,7 @@ _LOG_SLOPE, _THRESHOLD, _LOGIT_GUESS = np.arange(3)
 class Sums(NamedTuple):
     """Over those who answered the item; z is the latent response."""
 
-    count: float
+    answers: float
     ability: float
     ability_squared: float
     z: float
@@ -54,7 +54,7 @@ def _conditional(axis: int, x: float, item: Four, sums: Sums, prior: PriorTerms)
         return log_prior_of_asymptote(updated, value)[0]
     slope, threshold = (math.exp(x), item[1]) if axis == _LOG_SLOPE else (item[0], x)
     fit = slope * (sums.z_ability + threshold * sums.ability - 0.5 * slope * sums.ability_squared)
-    fit -= threshold * (sums.z + 0.5 * threshold * sums.count)
+    fit -= threshold * (sums.z + 0.5 * threshold * sums.answers)
     return fit + log_prior_of_line(prior, slope, threshold)[0] + (x if axis == _LOG_SLOPE else 0.0)
 
 
@@ -97,7 +97,7 @@ def draw_asymptote(axis: int, item: Four, sums: Sums, prior: PriorTerms, rng: Ge
 def draw_line(item: Four, sums: Sums, prior: PriorTerms, rng: Generator) -> tuple[float, float]:
     """Slope and threshold, from the regression of z on (ability, −1)."""
     if not (prior.on_log_slope or prior.on_difficulty):
-        of_threshold = sums.count + prior.location.precision
+        of_threshold = sums.answers + prior.location.precision
         pull = prior.location.precision * prior.location.mean - sums.z
         lean = sums.ability / of_threshold
         of_slope = sums.ability_squared + prior.slope.precision - lean * sums.ability
@@ -110,4 +110,4 @@ def draw_line(item: Four, sums: Sums, prior: PriorTerms, rng: Generator) -> tupl
     evidence = abs(sums.z_ability)
     slope = math.exp(_slice(_LOG_SLOPE, math.log(item[0]), evidence, item, sums, prior, rng))
     item = slope, item[1], item[2], item[3]
-    return slope, _slice(_THRESHOLD, item[1], sums.count, item, sums, prior, rng)
+    return slope, _slice(_THRESHOLD, item[1], sums.answers, item, sums, prior, rng)

@@ -166,3 +166,27 @@ def transition_for(leapfrog: Any, sliced: bool) -> Any:
         return Step(acceptance / n_rated, n_steps, depth, diverging)
 
     return transition
+
+
+def short_transition_for(leapfrog: Any) -> Any:
+    """Plain Hamiltonian Monte Carlo: so many steps, and their end accepted or not.
+
+    NUTS must build a whole tree to see it turn, and then draws from anywhere in it. Where the
+    posterior is nearly white, half as many steps reach an equally fresh point.
+    """
+
+    @inner
+    def short_transition(
+        target: Any, path: Path, size: int, step: float, n_steps: int, rng: Generator
+    ) -> Step:
+        _draw_momentum(path, size, rng)
+        for row in range(1, n_steps + 1):
+            leapfrog(target, path, row - 1, row, step)
+            if not path.energy[row] - path.energy[0] < _DIVERGENT_ERROR:
+                return Step(0.0, row, 0, path.value[row] != -math.inf)
+        acceptance = math.exp(min(path.energy[0] - path.energy[n_steps], 0.0))
+        if rng.random() < acceptance:
+            _move_to_start(path, n_steps)
+        return Step(acceptance, n_steps, 0, False)
+
+    return short_transition

@@ -18,7 +18,7 @@ class Steps(NamedTuple):
     centre: NDArray[np.float64]  # μ
     shortfall: NDArray[np.float64]
     average: NDArray[np.float64]  # of the log sizes
-    count: NDArray[np.float64]
+    n_adapted: NDArray[np.float64]
 
     @staticmethod
     def of(sizes: NDArray[np.float64], target: float, shrinkage: float = 0.05) -> "Steps":
@@ -27,16 +27,16 @@ class Steps(NamedTuple):
         return steps
 
     def restart(self, sizes: NDArray[np.float64] | float) -> None:
-        self.size[:], self.shortfall[:], self.count[:] = sizes, 0, 0
+        self.size[:], self.shortfall[:], self.n_adapted[:] = sizes, 0, 0
         self.centre[:] = self.average[:] = np.log(np.where(self.size > 0, self.size, 1))
 
     def settled(self) -> NDArray[np.float64]:
-        return np.where(self.count > 0, np.exp(self.average), self.size)
+        return np.where(self.n_adapted > 0, np.exp(self.average), self.size)
 
 
 @inlined
 def adapt(steps: Steps, block: int, acceptance: float) -> None:
-    count = steps.count[block] = steps.count[block] + 1
+    count = steps.n_adapted[block] = steps.n_adapted[block] + 1
     root = math.sqrt(count)
     steps.shortfall[block] += (steps.target - acceptance - steps.shortfall[block]) / (
         count + _DELAY

@@ -6,7 +6,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from ogive.kernels.jit import intrinsic
 
 _FLUSH_BITS = 0x8040  # MXCSR: flush results to zero, and read denormal operands as zero
 _IS_X86 = platform.machine().lower() in ("x86_64", "amd64")

@@ -10,21 +10,26 @@ from typing import Any
 
 import numba
 from filelock import FileLock
+from numba import extending
 from numba.core import event
 
 from ogive.cache import cache_folder
+
+# numba's annotations omit some options, and count an intrinsic's typing context as an argument.
+_njit: Any = numba.njit
+intrinsic: Any = extending.intrinsic
 
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a function that only other kernels call. It has no entry from Python."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Like `inner`, for a small function in a hot loop."""
-    return numba.njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    return _njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -37,7 +42,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
     try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return _njit(cache=True, nogil=True, **_OPTIONS)(function)
     finally:
         config.CACHE_DIR = usual
 

@@ -19,9 +19,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
+from ogive.kernels.jit import intrinsic
 from ogive.kernels.traced import Traced, where
 
 BYTES = 64

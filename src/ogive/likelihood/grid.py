@@ -18,7 +18,10 @@ from ogive.model.spec import SLOPE, THRESHOLD
 # An error of this size in the log-likelihood moves no posterior mean by more than 0.02 SD.
 TOLERANCE = 0.02
 MOST_NODES = 2048
-_TYPICAL_DRAWS, _STEEP_DRAWS = 24, 6
+_TYPICAL_DRAWS = 24
+# Steep draws are rare, but a grid fails there first. So these shares of the draws, from the
+# steepest down, are each stood for by their steepest member.
+_STEEP_SHARES = np.array([0.001, 0.002, 0.004, 0.008, 0.015, 0.03])
 
 
 @dataclass(frozen=True)
@@ -61,16 +64,13 @@ class Grid:
 
 
 def grid_error(problem: Problem, grid: Grid, item_draws: NDArray[np.float64]) -> float:
-    """How far the log-likelihood is from that on a wider grid with under half the spacing.
-
-    It is the root mean square over typical draws or, if more, a fifth of the largest among the
-    steepest draws, which are rare but are where a grid fails first.
-    """
+    """The root mean square gap to the log-likelihood on a wider grid of half the spacing."""
     typical, steep = _telling_draws(item_draws)
     reference = replace(grid, n_nodes=2 * grid.n_nodes + 16, low=grid.low - 1, high=grid.high + 1)
     coarse, fine = MarginalLikelihood(problem, grid), MarginalLikelihood(problem, reference)
     errors = np.array([coarse.log_likelihood(d) - fine.log_likelihood(d) for d in typical + steep])
-    return float(max(np.sqrt(np.mean(errors[: len(typical)] ** 2)), np.abs(errors).max() / 5))
+    shares = np.r_[np.full(len(typical), 1 / len(typical)), _STEEP_SHARES[: len(steep)]]
+    return float(np.sqrt(shares @ errors**2))
 
 
 def choose_grid(
@@ -81,7 +81,7 @@ def choose_grid(
 ) -> Grid:
     """A grid with few nodes whose `grid_error` on these draws is within the tolerance."""
     grid = sketch_grid(problem, item_draws, tolerance)
-    grid = replace(grid, n_nodes=_usable(max(0.7 * grid.n_nodes, least_nodes)))
+    grid = replace(grid, n_nodes=_usable(max(0.5 * grid.n_nodes, least_nodes)))
     while grid.n_nodes <= MOST_NODES:
         if grid_error(problem, grid, item_draws) <= tolerance:
             return grid
@@ -132,7 +132,8 @@ def _telling_draws(item_draws: NDArray[np.float64]) -> tuple[list[NDArray], list
     if len(draws) <= _TYPICAL_DRAWS:
         return list(draws), []
     typical = np.linspace(0, len(draws) - 1, _TYPICAL_DRAWS).astype(int)
-    steepest = np.argsort(-draws[..., SLOPE].max(axis=1))[:_STEEP_DRAWS]
+    ranks = (len(draws) * (np.cumsum(_STEEP_SHARES) - _STEEP_SHARES)).astype(int)
+    steepest = np.argsort(-draws[..., SLOPE].max(axis=1))[ranks]
     return list(draws[typical]), list(draws[steepest])
 
 

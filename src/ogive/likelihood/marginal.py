@@ -87,10 +87,9 @@ class MarginalLikelihood:
         values[self._order] = self.tables.totals[0, : len(values)]
         return values
 
-    def expected_counts(self, items: Array | None = None) -> Array:
-        """Wrong and right answers at each node, (items, 2, nodes); by default the last gradient's."""
-        if items is not None:
-            self.gradient(items)
+    def expected_counts(self, items: Array) -> Array:
+        """Wrong and right answers at each node, (items, 2, nodes)."""
+        self.gradient(items)
         counts = self.tables.counts_at_nodes[:, : self._n_nodes]
         return counts.reshape(-1, 2, self._n_nodes).copy()
 

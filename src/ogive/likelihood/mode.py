@@ -85,7 +85,7 @@ class Objective:
         # Near 0 an asymptote's curvature in logits is about the size of its gradient.
         damping = np.abs(point.gradient) * [0, 0, 1, 1] + 1e-9 * blocks.diagonal(0, 1, 2) + 1e-12
         both = movable[:, :, None] & movable[:, None, :]
-        return both * np.linalg.inv(both * blocks + (damping + ~movable)[..., None] * np.eye(4))
+        return np.linalg.inv(blocks * both + (damping + ~movable)[..., None] * np.eye(4)) * both
 
 
 def find_mode(
@@ -124,7 +124,7 @@ def climb(
         if not history or iteration < 4 or iteration % 4 == 0:
             metric = objective.scoring_metric(point, movable)
         step = _accelerated(point.gradient * movable, metric, history) * movable
-        if settled := 0 <= np.vdot(step, point.gradient) < 2 * tolerance:
+        if settled := 0 <= float(np.vdot(step, point.gradient)) < 2 * tolerance:
             break
         following = _line_search(objective, point, _trusted(step, point))
         if following is None:
@@ -144,7 +144,7 @@ def climb(
     )
     capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
     top = point.items, point.log_likelihood, point.value
-    return Mode(*top, grid, bool(settled), capped, covariance, objective.evaluations)
+    return Mode(*top, grid, settled, capped, covariance, objective.evaluations)
 
 
 def grid_near_mode(problem: Problem) -> Grid:

@@ -1,1 +1,1 @@
-"""What is fitted: the item response model, its priors, and the `Problem` that joins them to data."""
+"""What is fitted: the model, its priors, and the `Problem` that joins them to data."""

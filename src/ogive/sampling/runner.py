@@ -39,7 +39,8 @@ def run_sampler(
         if reason := why_not(sampler, problem):
             raise UnsupportedError(reason)
         plan = plan_run(sampler, problem, settings)
-        fresh = replace(problem)  # no sampler profits from what another left in a cache
+        # No sampler profits from what another left in a cache.
+        fresh = replace(problem, responses=replace(problem.responses))
         prepare_s = _prepare(sampler, fresh, settings, progress)
         with one_blas_thread(), _deadline(settings.time_limit):
             chains = _chains(problem, plan, settings)

@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import numpy as np
+from ogive.kernels.jit import on_compile
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.warm import compile_core, toy_problem
+with on_compile(lambda: print("compiling")):
+    compile_core()
+    toy = toy_problem()
+    items = toy.sample_prior(np.random.default_rng(1))
+    print(f"{MarginalLikelihood(toy, toy.grid).log_likelihood(items):.9f}")
+"""
+
+
+def start(cache, **environment):
+    environment = os.environ | {"OGIVE_CACHE": str(cache)} | environment
+    command = [sys.executable, "-c", PROGRAM]
+    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def words(process):
+    output = process.communicate()[0]
+    assert process.returncode == 0
+    return output.split()
+
+
+@pytest.fixture(scope="module")
+def first_runs(tmp_path_factory):
+    cache = tmp_path_factory.mktemp("caché with spaces")
+    return cache, [words(process) for process in [start(cache), start(cache)]]
+
+
+def test_two_first_runs_at_once_both_work_and_a_later_one_compiles_nothing(first_runs):
+    cache, (one, other) = first_runs
+    assert "compiling" in one + other
+    assert words(start(cache)) == one[-1:] == other[-1:]
+
+
+def test_a_cpu_without_wide_vectors_gives_the_same_number(first_runs):
+    cache, (one, _) = first_runs
+    assert words(start(cache, NUMBA_CPU_NAME="generic")) == ["compiling", one[-1]]
