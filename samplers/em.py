@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from ogive.likelihood.mode import Mode
     from ogive.model.problem import Problem
 
+# Their information is a dense matrix, here of 1.2 GB.
+_MOST_PARAMETERS = 12_000
+
 
 @dataclass(frozen=True)
 class EM(Sampler):
@@ -21,6 +24,14 @@ class EM(Sampler):
     approximate = True
 
     standard_errors: bool = True
+
+    def unsupported(self, problem: Problem) -> str | None:
+        if self.standard_errors and problem.free.sum() > _MOST_PARAMETERS:
+            return (
+                f"Standard errors are limited to {_MOST_PARAMETERS:,} parameters. "
+                "Give --option em.standard_errors=false."
+            )
+        return None
 
     def sample_chain(self, problem: Problem, chain: Chain) -> Draws:
         import numpy as np

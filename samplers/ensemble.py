@@ -76,10 +76,11 @@ class Ensemble:
         for window, length in enumerate(lengths):
             if length == 0:
                 continue
-            record = _joined(self.walk(length, Moves(adapting=True)))
+            thin = 1 + int(length) // _MOST_FITTED_DRAWS
+            record = _joined(self.walk(length // thin, Moves(True, thin)))
             sizes = [walker.steps.settled()[0] for walker in self.walkers]
             self.step_size = float(np.exp(np.mean(np.log(sizes))))
-            n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean()
+            n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean() / thin
             self.short_time = max(_SHORT_TIME, _SHORT_SHARE_OF_TREE * n_steps * self.step_size)
             if window < len(lengths) - 1:
                 gradients = self.metric.coordinate_gradients(record.gradients)
@@ -110,9 +111,9 @@ class Ensemble:
         """Each chain's further draws, after its earlier ones."""
         thin, chains = self.run.chains[0].thin, []
         short_steps = min(self.short_time / self.step_size, 2.0 ** (MAX_DEPTH - 1))
-        moves = Moves(False, float(self.short_share), float(short_steps))
-        for index, record in enumerate(self.walk(n_kept * thin, moves)):
-            items, stats = record.items[thin - 1 :: thin], _statistics(record, thin)
+        moves = Moves(False, thin, float(self.short_share), float(short_steps))
+        for index, record in enumerate(self.walk(n_kept, moves)):
+            items, stats = record.items, _statistics(record)
             if earlier:
                 items = np.concatenate([earlier[index].items, items])
                 stats = {n: np.concatenate([earlier[index].stats[n], stats[n]]) for n in stats}
@@ -121,11 +122,10 @@ class Ensemble:
         return chains
 
 
-def _statistics(record: Record, thin: int) -> dict[str, NDArray]:
-    columns = dict(zip(STATISTICS, record.statistics.T, strict=True))
-    stats = {name: column[thin - 1 :: thin].copy() for name, column in columns.items()}
+def _statistics(record: Record) -> dict[str, NDArray]:
+    stats = dict(zip(STATISTICS, record.statistics.T, strict=True))
     stats |= {name: stats[name].astype(int) for name in ("n_steps", "tree_depth")}
-    stats["diverging"] = columns["diverging"].reshape(-1, thin).any(axis=1)
+    stats["diverging"] = stats["diverging"] > 0
     return stats | {"reached_max_treedepth": stats["tree_depth"] >= MAX_DEPTH}
 
 

@@ -64,19 +64,27 @@ class Walker:
         self.steps.restart(step_size)
 
     def walk(self, n_draws: int, moves: Moves) -> Record:
-        record = self._record(n_draws)
+        record = self._record(n_draws, moves.adapting)
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
             run_collapsed(self.target, self.path, self.steps, moves, self.rng, part)
-            self.coordinates = part.coordinates[-1].copy()
-            self.advance(len(part.items))
+            self.coordinates = self.target.coordinates.copy()
+            self.advance(len(part.items) * moves.thin)
         self.gradients += record.statistics[:, STATISTICS.index("n_steps")].sum()
         return record
 
     def compile(self) -> None:
-        arguments = self.target, self.path, self.steps, Moves(False), self.rng, self._record(2)
+        arguments = (
+            self.target,
+            self.path,
+            self.steps,
+            Moves(False),
+            self.rng,
+            self._record(2, True),
+        )
         compile_for(run_collapsed, *arguments)
 
-    def _record(self, n_draws: int) -> Record:
-        shapes = *[self.coordinates.shape] * 2, (self.target.size,), (len(STATISTICS),)
-        return Record(*(np.empty((n_draws, *shape)) for shape in shapes))
+    def _record(self, n_draws: int, adapting: bool) -> Record:
+        n_items, size = len(self.coordinates), self.target.size
+        shapes = (n_items, 4), (n_items * adapting, 4), (size * adapting,), (len(STATISTICS),)
+        return Record(*(np.zeros((n_draws, *shape)) for shape in shapes))

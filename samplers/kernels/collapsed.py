@@ -13,7 +13,7 @@ from ogive.kernels.marginal import Tables, evaluate
 from ogive.kernels.prior import PriorTerms, row_of, set_row
 
 from .blocks import pulled_back, shifted
-from .nuts import Path, leapfrog_for, short_transition_for, transition_for
+from .nuts import Path, Step, leapfrog_for, short_transition_for, transition_for
 from .straight import Parts, unfold, with_straight_prior
 from .tuning import Steps, adapt
 
@@ -45,11 +45,14 @@ class Target(NamedTuple):
 
 class Moves(NamedTuple):
     adapting: bool
+    thin: int = 1
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_steps: float = 0.0  # their mean length
 
 
 class Record(NamedTuple):
+    """Coordinates and gradients are kept only while adapting."""
+
     items: NDArray[np.float64]
     coordinates: NDArray[np.float64]
     gradients: NDArray[np.float64]  # in z
@@ -121,30 +124,36 @@ _transition = transition_for(_leapfrog, sliced=False)
 _short_transition = short_transition_for(_leapfrog)
 
 
+@inlined
+def _move(target: Target, path: Path, step_size: float, moves: Moves, rng: Generator) -> Step:
+    if rng.random() < moves.short_share:
+        n_steps = int(moves.short_steps * (0.7 + 0.6 * rng.random()) + 0.5)
+        return _short_transition(target, path, target.size, step_size, max(n_steps, 1), rng)
+    return _transition(target, path, target.size, step_size, rng)
+
+
 @kernel
 def run_collapsed(
     target: Target, path: Path, steps: Steps, moves: Moves, rng: Generator, record: Record
 ) -> None:
-    """One transition for each row of the record."""
-    start = np.intp(0)
+    """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
+    start, statistics = np.intp(0), record.statistics
     path.value[0] = _log_density(target, path, start)
     for draw in range(len(record.items)):
-        size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
-        if rng.random() < moves.short_share:
-            n_steps = int(moves.short_steps * (0.7 + 0.6 * rng.random()) + 0.5)
-            step = _short_transition(target, path, target.size, size, max(n_steps, 1), rng)
-        else:
-            step = _transition(target, path, target.size, size, rng)
-        if moves.adapting:
-            adapt(steps, start, step.acceptance_rate)
+        for _ in range(moves.thin):
+            size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
+            step = _move(target, path, size, moves, rng)
+            if moves.adapting:
+                adapt(steps, start, step.acceptance_rate)
+            set_row(statistics, draw, (path.value[0], path.energy[0], size, step.acceptance_rate))
+            statistics[draw, 4] += step.n_steps
+            statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
+            statistics[draw, 6] += step.diverging
         _place(target, path, start)
         for item in range(len(target.items)):
             for parameter in range(4):
                 record.items[draw, item, parameter] = target.items[item, parameter]
-                record.coordinates[draw, item, parameter] = target.coordinates[item, parameter]
-        for axis in range(target.size):
+                if moves.adapting:
+                    record.coordinates[draw, item, parameter] = target.coordinates[item, parameter]
+        for axis in range(target.size if moves.adapting else 0):
             record.gradients[draw, axis] = path.gradient[0, axis]
-        statistics = record.statistics
-        set_row(statistics, draw, (path.value[0], path.energy[0], size, step.acceptance_rate))
-        statistics[draw, 4], statistics[draw, 5] = step.n_steps, step.tree_depth
-        statistics[draw, 6] = step.diverging

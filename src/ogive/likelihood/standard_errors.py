@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import sparse
+from scipy.linalg import lapack
 
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import Mode, Objective
@@ -24,17 +25,20 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     interior[mode.capped, :GUESS] = False
     information = _observed_information(problem, mode, interior, advance)
     scale = np.sqrt(np.abs(information.diagonal()))
-    information /= scale * scale[:, None]
-    try:
-        covariance = linalg.cho_solve(linalg.cho_factor(information), np.eye(len(scale)))
-    except linalg.LinAlgError:  # the data do not identify the items
+    information /= scale
+    information /= scale[:, None]
+    # LAPACK inverts the lower triangle in place, which matters at thousands of parameters.
+    root, unidentified = lapack.dpotrf(information.T, lower=True, overwrite_a=True)
+    if unidentified or not interior.any():
         return np.full((problem.n_items, 5), np.nan)
-    covariance /= scale * scale[:, None]
+    covariance, _ = lapack.dpotri(root, lower=True, overwrite_c=True)
+    covariance /= scale
+    covariance /= scale[:, None]
 
     axes = np.cumsum(interior).reshape(interior.shape) - 1
     variance = np.where(interior, covariance.diagonal()[axes], np.nan)
     slope, threshold, *_ = mode.items.T
-    difficulty, together = threshold / slope, covariance[axes[:, 0], axes[:, 1]]
+    difficulty, together = threshold / slope, covariance[axes[:, 1], axes[:, 0]]
     of_difficulty = variance[:, 1] - 2 * difficulty * together + difficulty**2 * variance[:, 0]
     variance[:, GUESS:] *= (mode.items[:, GUESS:] * (1 - mode.items[:, GUESS:])) ** 2
     return np.sqrt(np.column_stack([variance, of_difficulty / slope**2]))
@@ -47,7 +51,8 @@ def _observed_information(
     patterns = problem.patterns.responses
     shape = (patterns.n_persons, patterns.n_items)
     holders = sparse.csr_array((patterns.correct, patterns.item, patterns.offsets), shape).tocsc()
-    rows, before = [], np.empty(0)
+    information, before = np.empty((interior.sum(),) * 2), np.empty(0)
+    rows = iter(information)
     for item in range(problem.n_items):
         advance(0)
         chosen = holders.indices[holders.indptr[item] : holders.indptr[item + 1]]
@@ -58,6 +63,7 @@ def _observed_information(
         for parameter in np.flatnonzero(interior[item]):
             nudged = centre.position.copy()
             nudged[item, parameter] += _STEP
-            rows.append((centre.gradient - objective.at(nudged).gradient)[interior] / _STEP)
-    information = np.array(rows).reshape(len(rows), len(rows))
-    return (information + information.T) / 2
+            next(rows)[:] = (centre.gradient - objective.at(nudged).gradient)[interior] / _STEP
+    information += information.T
+    information /= 2
+    return information
