@@ -22,7 +22,7 @@ _COLUMNS, _ROWS = 5, 4
 # A panel's drawing area, in the units of the template.
 _WIDTH, _HEIGHT, _REACH = 146, 96, 3.0
 _LINE = np.linspace(-_REACH, _REACH, 49)
-_DOTS = np.arange(-2.5, 2.6, 0.5)
+_BINS = np.linspace(-_REACH, _REACH, 13)
 _LEAST_ANSWERS = 5
 
 
@@ -42,11 +42,11 @@ def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
     flags = fit.item_table.query("estimated")["flags"].to_numpy()
     shown = np.sort(np.argsort(flags == "", kind="stable")[:MOST_CURVES])
     band = item_curves(fit.pooled, shown, _LINE, fit.problem.model.logistic)
-    answers, proportions = _observed(fit)
+    answers, abilities, proportions = _observed(fit)
     for item, median, lower, upper in zip(shown, *band, strict=True):
         enough = answers[item] >= _LEAST_ANSWERS
         radius = 1.2 + 1.8 * np.sqrt(answers[item] / max(answers[item].max(), 1))
-        dots = np.column_stack([*_placed(_DOTS, proportions[item]), radius])[enough]
+        dots = np.column_stack([*_placed(abilities[item], proportions[item]), radius])[enough]
         yield {
             "name": label(names[item], 22),
             "flagged": bool(flags[item]),
@@ -56,14 +56,15 @@ def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
         }
 
 
-def _observed(fit: Fit) -> tuple[Array, Array]:
-    """Answers near each dot, and the share of right ones at it. Persons are spread over their
-    posteriors: sorting them by score instead would flatten the dots in a short test."""
-    grid, counts = fit.checks.grid, fit.checks.counts
-    onto_dots = np.array([np.interp(_DOTS, grid.nodes, unit) for unit in np.eye(grid.n_nodes)])
-    answers = counts.sum(axis=1)
-    per_dot = answers / np.gradient(grid.nodes) * (_DOTS[1] - _DOTS[0])
-    return per_dot @ onto_dots, counts[:, 1] / np.maximum(answers, 1e-300) @ onto_dots
+def _observed(fit: Fit) -> tuple[Array, Array, Array]:
+    """For each item and bin of ability: the answers, their mean ability, and the share of right
+    ones. Persons are spread over their posteriors: sorting them by score instead would flatten
+    the dots in a short test."""
+    nodes, counts = fit.checks.grid.nodes, fit.checks.counts
+    in_bin = (nodes[:, None] >= _BINS[:-1]) & (nodes[:, None] < _BINS[1:])
+    at_nodes = counts.sum(axis=1)
+    answers = at_nodes @ in_bin + 1e-300
+    return answers, (at_nodes * nodes) @ in_bin / answers, counts[:, 1] @ in_bin / answers
 
 
 def _placed(abilities: Array, chances: Array) -> tuple[Array, Array]:
