@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from native_helpers import differences, joint_log_likelihood, log_prior, make_problem
+from native_helpers import differences, joint_log_likelihood, log_prior, make_problem, run
 
+from ogive import Draws, MarginalSampler, OgiveError
 from ogive.likelihood.grid import Grid
 from ogive.model.priors import PRESETS
 from ogive.model.spec import MODELS
@@ -44,3 +45,21 @@ def test_the_support_ends_where_guess_and_slip_meet():
     items[1, 2:] = 0.6
     density = problem.on_grid(Grid.even(31)).marginal()
     assert density(density.position(items))[0] == -np.inf
+
+
+def test_a_position_of_the_wrong_size_is_refused():
+    problem, _ = make_problem(20, 3)
+    for density in (problem.joint(), problem.on_grid(Grid.even(31)).marginal()):
+        with pytest.raises(ValueError, match="shape"):
+            density(np.zeros(density.size + 8))
+
+
+def test_a_marginal_sampler_that_returns_positions_is_told_so():
+    class Flat(MarginalSampler):
+        name = "flat"
+
+        def sample_chain(self, problem, chain):
+            return Draws(np.ones((chain.kept, problem.marginal().size)))
+
+    with pytest.raises(OgiveError, match=r"items of shape \(1000, 12\)"):
+        run(Flat(), make_problem(20, 3)[0])

@@ -20,6 +20,8 @@ type Array = NDArray[np.float64]
 
 
 class _ItemDensity:
+    size: int
+
     def __init__(self, problem: Problem) -> None:
         self._fixed, self._free = problem.fixed, problem.free
         self._prior = prior_terms(problem.priors)
@@ -30,6 +32,12 @@ class _ItemDensity:
         full = np.zeros((*position.shape[:-1], *self._free.shape))
         full[..., self._free] = position[..., : self._n_free]
         return from_standard(full, self._fixed)
+
+    def _checked(self, position: Array) -> Array:
+        """Kernels check no bounds."""
+        if np.shape(position) != (self.size,):
+            raise ValueError(f"A position has the shape {(self.size,)}, not {np.shape(position)}.")
+        return np.asarray(position)
 
     def _with_prior(self, items: Array, value: float, gradient: Array) -> tuple[float, Array]:
         value += add_standard_prior(self._prior, items, self._free, gradient)
@@ -50,7 +58,7 @@ class MarginalDensity(_ItemDensity):
         return to_standard(items, self._free)[..., self._free]
 
     def __call__(self, position: Array) -> tuple[float, Array]:
-        items = self.items(position)
+        items = self.items(self._checked(position))
         return self._with_prior(items, *self._likelihood.gradient(items))
 
 
@@ -69,6 +77,7 @@ class JointDensity(_ItemDensity):
         return position[..., self._n_free :]
 
     def __call__(self, position: Array) -> tuple[float, Array]:
+        position = self._checked(position)
         items, ability = self.items(position), np.array(self.ability(position), dtype=float)
         by_items, by_ability = np.empty_like(items), np.empty_like(ability)
         value = joint_log_likelihood(

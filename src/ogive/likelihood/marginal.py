@@ -73,12 +73,12 @@ class MarginalLikelihood:
         )
 
     def log_likelihood(self, items: Array) -> float:
-        return marginal_log_likelihood(self.tables, _plain(items), _NO_GRADIENT)
+        return marginal_log_likelihood(self.tables, self._plain(items), _NO_GRADIENT)
 
     def gradient(self, items: Array) -> tuple[float, Array]:
         """The log-likelihood, and its derivatives by slope, threshold, guess and slip."""
         gradient = np.empty(items.shape)
-        return marginal_log_likelihood(self.tables, _plain(items), gradient), gradient
+        return marginal_log_likelihood(self.tables, self._plain(items), gradient), gradient
 
     def by_pattern(self, items: Array) -> Array:
         """The log-likelihood of one person with each pattern."""
@@ -103,8 +103,14 @@ class MarginalLikelihood:
         posteriors = np.empty((len(self._order), table.shape[1]), table.dtype)
         tables = self.tables._replace(posteriors=posteriors, chosen=self._chosen)
         for items in draws:
-            marginal_log_likelihood(tables, _plain(items), _NO_GRADIENT)
+            marginal_log_likelihood(tables, self._plain(items), _NO_GRADIENT)
             yield posteriors[:, : self._n_nodes]
+
+    def _plain(self, items: Array) -> Array:
+        """One array type, so one compiled kernel; and the right shape, which no kernel checks."""
+        if np.shape(items) != (shape := (len(self.tables.curves), 4)):
+            raise ValueError(f"Items must have the shape {shape}, not {np.shape(items)}.")
+        return np.array(items, dtype=np.float64, order="C")
 
 
 def sampling_dtype(problem: Problem) -> type[np.floating]:
@@ -116,8 +122,3 @@ def sampling_dtype(problem: Problem) -> type[np.floating]:
     shared = responses.n_responses / np.sqrt(responses.n_items) / 4
     own = np.sqrt(np.sum(responses.answered.astype(float) ** 3)) / 8
     return np.float32 if 6e-8 * (shared + own) < 0.01 else np.float64
-
-
-def _plain(items: Array) -> Array:
-    """One array type, so one compiled kernel."""
-    return np.array(items, dtype=np.float64, order="C")

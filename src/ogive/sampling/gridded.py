@@ -10,6 +10,8 @@ from ogive.likelihood.grid import TOLERANCE, choose_grid, grid_error
 from ogive.likelihood.mode import grid_near_mode
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Draws, Run
+from ogive.sampling.outcome import checked
+from ogive.sampling.settings import Plan
 
 
 def sample_on_checked_grid(
@@ -17,14 +19,16 @@ def sample_on_checked_grid(
 ) -> Sequence[Draws]:
     """`sample` may refine the grid as it goes, and then says so in `Draws.grid`."""
     grid, spent = problem.grid or grid_near_mode(problem), [0.0] * len(run.chains)
+    first = run.chains[0]
+    plan = Plan(len(run.chains), first.warmup, first.draws, first.thin, run.cores, run.max_draws)
     while True:
-        chains = sample(problem.on_grid(grid), run)
+        chains = checked(sample(problem.on_grid(grid), run), problem, plan, first.keep_abilities)
         grid, items = chains[0].grid or grid, np.concatenate([draws.items for draws in chains])
         spent = [before + (d.gradients or 0) for before, d in zip(spent, chains, strict=True)]
         if (error := grid_error(problem, grid, items)) <= TOLERANCE:
             break
         grid = choose_grid(problem, items, TOLERANCE / 4, grid.n_nodes + 1)
-        run.extend(run.chains[0].warmup + run.chains[0].draws)
+        run.extend(first.warmup + first.draws)
 
     def finish(parts: tuple[Chain, Draws, float]) -> Draws:
         chain, draws, gradients = parts

@@ -74,7 +74,7 @@ def checked(returned: Any, problem: Problem, plan: Plan, keep_abilities: bool) -
 
 def _item_fault(items: NDArray[np.float64], problem: Problem, kept: int) -> str | None:
     if items.shape != (shape := (kept, problem.n_items, 4)):
-        return f"items of shape {items.shape}, not (kept draws, items, 4) = {shape}"
+        return f"items of shape {items.shape}, not (chain.kept, items, 4) = {shape}"
     if not np.isfinite(items).all():
         return "draws that are NaN or infinite"
     if (np.abs(items[:, ~problem.free] - problem.fixed[~problem.free]) > 1e-7).any():
