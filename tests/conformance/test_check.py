@@ -117,6 +117,6 @@ def test_native_samplers_pass_the_thorough_check(name):
 
 @SLOW
 def test_false_alarms_are_rare():
-    results = [ogive.check("metropolis", seed=seed, cores=1) for seed in range(1, 51)]
+    results = [ogive.check("mmnuts", seed=seed, cores=1) for seed in range(1, 51)]
     alarms = [repr(result) for result in results if not result.passed]
     assert len(alarms) <= 1, "\n".join(alarms)

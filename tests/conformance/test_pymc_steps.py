@@ -40,11 +40,12 @@ def test_a_step_agrees_with_its_plain_sampler(model, kind, sweeps):
     assert np.abs(z_scores(ours, theirs)).max() < 4.5
 
 
-def test_chains_in_other_processes_make_the_same_draws(model):
+@pytest.mark.parametrize("method", ["fork", pytest.param("spawn", marks=pytest.mark.slow)])
+def test_chains_in_other_processes_make_the_same_draws(model, method):
     step = MMNUTSStep(PROBLEM, model=model, target_acceptance=0.9)
     settings = {"tune": 100, "chains": 2, "step": step, "random_seed": 1, "model": model} | QUIET
     here = pm.sample(20, cores=1, **settings)
-    there = pm.sample(20, cores=2, mp_ctx="spawn", **settings)
+    there = pm.sample(20, cores=2, mp_ctx=method, **settings)
     assert np.array_equal(variables(here.posterior), variables(there.posterior))
     assert not np.array_equal(*variables(here.posterior))
     assert here.sample_stats["acceptance_rate"].mean() > 0.8

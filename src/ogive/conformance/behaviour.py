@@ -10,6 +10,7 @@ import numpy as np
 from ogive.conformance.bench import Bench
 from ogive.conformance.cases import Case
 from ogive.conformance.result import Finding
+from ogive.model.starts import dispersed_start
 from ogive.sampling.runner import Outcome
 
 _CHAINS = 3
@@ -36,7 +37,7 @@ def check_seeds(bench: Bench, case: Case) -> Finding:
 
 def _seed_fault(bench: Bench, case: Case) -> str | None:
     problem = case.problem()
-    starts = [(case.truth(), np.zeros(problem.n_persons))] * _CHAINS
+    starts = [dispersed_start(problem, np.random.default_rng(bench.seed("start")))] * _CHAINS
 
     def run(seed: int, cores: int) -> Outcome:
         return bench.run(problem, starts, **_short(bench) | {"seed": seed, "cores": cores})

@@ -34,6 +34,8 @@ def likely_cause(moments: Moments) -> str:
     best = min(fits, key=fits.__getitem__)
     if fits[best] < min(_MATCH, _misfit(moments, moments.exact) / 2):
         return f"The draws match the posterior that you get if {best}."
+    if np.abs(moments.means).max() > 0.5:  # then the spread is not the story
+        return ""
     sds = moments.sds[: -moments.problem.n_persons]
     if (sds < 1).all():
         return (

@@ -9,9 +9,12 @@ from matplotlib.figure import Figure
 
 from ogive.conformance.ranks import N_ITEMS, N_PERSONS
 from ogive.conformance.result import Check
+from ogive.model.spec import PARAMETERS
 from ogive.reports.figures import COLORS, RED, WIDTH, drawing
 from ogive.reports.page import write_page
 from ogive.results.storage import read_run
+
+_PANELS = [*PARAMETERS, "ability", "log-likelihood"]
 
 
 def write_report(result: Check, folder: Path) -> None:
@@ -19,7 +22,7 @@ def write_report(result: Check, folder: Path) -> None:
     with drawing(folder) as figures:
         for model, ranks in pd.DataFrame(result.ranks).groupby("model") if result.ranks else ():
             if len(ranks) >= result.settings["replications"]:
-                figure = _rank_plot(ranks.drop(columns=["model", "replication"]).dropna(axis=1))
+                figure = _rank_plot(ranks.filter(_PANELS).dropna(axis=1))
                 plots[model] = figures.add(f"ranks-{model}", figure, f"Rank plots, {model}")
     sizes = {"n_items": N_ITEMS, "n_persons": N_PERSONS}
     write_page("check.html", folder, record=read_run(folder), result=result, plots=plots, **sizes)
