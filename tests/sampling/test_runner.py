@@ -187,3 +187,21 @@ def test_only_fit_without_draws_goes_on_until_converged(problem):
     with pytest.warns(UserWarning, match="Not converged.*Try --draws"):
         assert ogive.fit(problem.responses, "2pno", Continuing, draws=30).draws.shape[1] == 30
     assert run_sampler(Continuing(), problem, Settings()).items.shape[1] == 30
+
+
+def test_one_chain_is_not_extended_since_it_cannot_converge(problem):
+    outcome = run_sampler(Continuing(), problem, Settings(chains=1, until_converged=True))
+    assert outcome.items.shape[1] == 30
+
+
+def test_a_joint_plugin_has_its_density_compiled_off_the_clock():
+    program = """
+import numpy as np, ogive
+from ogive.kernels.cells import joint_log_likelihood
+problem = ogive.Problem.build(ogive.Responses.from_matrix(np.eye(5)))
+ogive.Sampler().prepare(problem)
+joint_log_likelihood.disable_compile()
+density = problem.joint()
+assert np.isfinite(density(np.full(density.size, -1.0))[0])
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -135,7 +135,14 @@ class Sampler:
         return None
 
     def prepare(self, problem: Problem) -> None:
-        """Compile. This is the only step off the clock, so it must learn nothing from the data."""
+        """Compile. This is the only step off the clock, so it must learn nothing from the data.
+
+        By default it compiles `problem.joint()` for a sampler of that form.
+        """
+        if self.form == "joint":
+            from ogive.likelihood.warm import compile_joint_density
+
+            compile_joint_density()
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
         """Run all chains. Override this only if they share work."""

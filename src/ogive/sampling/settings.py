@@ -94,7 +94,7 @@ def plan_run(sampler: Sampler, problem: Problem, settings: Settings) -> Plan:
             f"there are {memory_limit() / 1e9:,.1f} GB. Lower --draws or --chains"
             + (", or leave out --keep-abilities." if settings.keep_abilities else ".")
         )
-    if not settings.until_converged:
+    if not settings.until_converged or plan.chains < 2:  # one chain never has an R-hat
         return plan
     return replace(
         plan, max_draws=draws * max(1, min(MAX_EXTENSION, memory_limit() // needed // 2))
