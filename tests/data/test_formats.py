@@ -249,6 +249,8 @@ def test_files_that_hold_no_data(save, name, content):
 def test_faults_of_names_and_pairs(clean, save, tmp_path):
     assert "There is no file" in refusal(tmp_path / "absent.csv")
     assert "More than one column is named q1" in refusal(save(clean.rename(columns={"q2": "q1"})))
+    assert "null character" in refusal(clean.rename(columns={"q2": "q\0"}))
+    assert "null character" in refusal(save(clean.assign(id=clean["id"] + "\0x")))
     long = clean.melt("id", var_name="item", value_name="resp")
     assert "0003 and q1 in rows 4, 2402" in refusal(save(pd.concat([long, long[2:3]])))
     assert "--long" in refusal(save(long.assign(score=1)))

@@ -100,6 +100,7 @@ def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = T
     with _naming(data) as source:
         answers = _scored_answers(data, options) or read_answers(open_table(data, options), options)
         responses, answers, options = mark(answers, options)
+        _refuse_nulls(responses)
         options = replace(options, id=options.id or answers.id_column or None)
         fitted, findings = responses, list(answers.findings)
         if screen:
@@ -152,6 +153,14 @@ def _naming(data: Any) -> Iterator[str]:
         if not is_file(data):
             raise
         raise InputError(f"{shown(Path(data).name)}: {error}") from None
+
+
+def _refuse_nulls(responses: Responses) -> None:
+    """netCDF cannot hold them, and finding that out after sampling would cost the draws."""
+    ids = responses.person_ids.tolist() if responses.person_ids.dtype.kind in "OU" else []
+    for name in (*responses.item_names, *ids):
+        if isinstance(name, str) and "\0" in name:
+            raise InputError(f"The name {shown(name)} holds a null character. Remove it.")
 
 
 def _scored(data: Any) -> Responses | None:
