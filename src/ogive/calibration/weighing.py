@@ -100,12 +100,4 @@ def some_persons(problem: Problem, n_responses: int, extremes: bool = False) -> 
         chosen[[lead.argmin(), lead.argmax()]] = True
     if chosen.all() or not chosen.any():
         return problem
-    cells = np.repeat(chosen, responses.answered)
-    sample = Responses(
-        np.concatenate([[0], np.cumsum(responses.answered[chosen])]),
-        responses.item[cells],
-        responses.correct[cells],
-        responses.person_ids[chosen],
-        responses.item_names,
-    )
-    return replace(problem, responses=sample)
+    return replace(problem, responses=responses.of_persons(chosen))

@@ -120,6 +120,17 @@ class Responses:
             self.item_names,
         )
 
+    def of_persons(self, chosen: NDArray[np.bool_]) -> Responses:
+        """A copy with only the persons that the mask marks."""
+        cells = np.repeat(chosen, self.answered)
+        return Responses(
+            np.concatenate([[0], np.cumsum(self.answered[chosen])]),
+            self.item[cells],
+            self.correct[cells],
+            self.person_ids[chosen],
+            self.item_names,
+        )
+
     def batches(self, size: int = _BATCH) -> Iterator[Responses]:
         """Consecutive runs of persons, with about `size` responses in each."""
         cuts = np.searchsorted(self.offsets, np.arange(size, self.n_responses, size))
@@ -142,15 +153,7 @@ class Responses:
         is_first = np.zeros(self.n_persons, bool)
         is_first[first] = True
         of_person = (np.cumsum(is_first) - 1)[first][group]
-        cells = np.repeat(is_first, self.answered)
-        distinct = Responses(
-            np.concatenate([[0], np.cumsum(self.answered[is_first])]),
-            self.item[cells],
-            self.correct[cells],
-            self.person_ids[is_first],
-            self.item_names,
-        )
-        return Patterns(distinct, np.bincount(of_person).astype(float), of_person)
+        return Patterns(self.of_persons(is_first), np.bincount(of_person).astype(float), of_person)
 
     @cached_property
     def classical(self) -> Classical:

@@ -142,10 +142,7 @@ def _sample(responses: Responses) -> tuple[Responses, slice | NDArray[np.bool_]]
     if share >= 1:
         return responses, slice(None)
     chosen = np.random.default_rng(0).random(responses.n_persons) < share
-    cells = np.repeat(chosen, responses.answered)
-    offsets = np.concatenate([[0], np.cumsum(responses.answered[chosen])])
-    item, correct, ids = responses.item[cells], responses.correct[cells], responses.person_ids
-    return Responses(offsets, item, correct, ids[chosen], responses.item_names), cells
+    return responses.of_persons(chosen), np.repeat(chosen, responses.answered)
 
 
 def _forward(responses: Responses, tally: Tally) -> NDArray[np.bool_]:
