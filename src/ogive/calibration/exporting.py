@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import pandas as pd
 
-from ogive.calibration.stored import checked_output, open_fit
+from ogive.calibration.stored import open_fit
 from ogive.errors import InputError
 from ogive.model.spec import LOGISTIC_SCALE
 from ogive.reports.terminal import Display
-from ogive.results.files import write_csv
+from ogive.results.files import checked_output, write_csv
 from ogive.results.fit import Fit
 from ogive.results.storage import PathLike
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.calibration.persons import person_table
-from ogive.calibration.stored import checked_output, open_fit
+from ogive.calibration.stored import open_fit
 from ogive.calibration.weighing import at_most, grid_for
 from ogive.data.dataset import load_for_scoring
 from ogive.data.options import DataOptions
@@ -21,7 +21,7 @@ from ogive.fitting import checked_options
 from ogive.likelihood.abilities import ITEM_DRAWS, summarise_abilities
 from ogive.model.problem import Problem
 from ogive.reports.terminal import Display
-from ogive.results.files import write_csv
+from ogive.results.files import checked_output, write_csv
 from ogive.results.fit import Fit
 from ogive.results.storage import PathLike
 from ogive.sampling.contract import Abilities

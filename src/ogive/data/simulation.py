@@ -22,7 +22,7 @@ from ogive.data.tokens import listed
 from ogive.errors import InputError
 from ogive.likelihood.curves import probabilities
 from ogive.model.spec import PARAMETERS, Model
-from ogive.results.files import whole_file, write_csv
+from ogive.results.files import checked_output, whole_file, write_csv
 
 if TYPE_CHECKING:
     from ogive.data.dataset import Dataset
@@ -76,15 +76,15 @@ def simulate(
     check_size("persons", n_persons)
     check_size("responses", n_persons * len(truth))
     seed = secrets.randbits(32) if seed is None else _whole("--seed", seed, least=0)
-    if out is not None:
-        _check_output(out := Path(out).expanduser(), overwrite)
+    if path := checked_output(out, overwrite):
+        checked_output(truth_path(path), overwrite)
     rng = np.random.default_rng(seed)
     abilities = rng.standard_normal(n_persons)
     responses = simulate_responses(truth.to_numpy(), abilities, model.logistic, rng)
     responses = replace(responses, item_names=tuple(truth.index))
     simulation = Simulation(responses, truth, abilities, seed)
-    if out is not None:
-        _write(simulation, Path(out))
+    if path:
+        _write(simulation, path)
     return simulation
 
 
@@ -145,14 +145,6 @@ def _whole(option: str, value: Any, least: int) -> int:
 def _chunks(n_persons: int, n_items: int) -> Iterator[slice]:
     step = max(1, _CELLS_AT_ONCE // max(1, n_items))
     return (slice(first, first + step) for first in range(0, n_persons, step))
-
-
-def _check_output(out: Path, overwrite: bool) -> None:
-    if out.suffix.lower() != ".csv" or out.is_dir() or truth_path(out).is_dir():
-        raise InputError(f"--out names a file that ends in .csv, which {out} is not.")
-    for path in (out, truth_path(out)):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists already. Give another --out, or --overwrite.")
 
 
 def _write(simulation: Simulation, out: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -31,6 +32,21 @@ def writing_to(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Choose a place that you can write to, with room to spare."
         ) from None
+
+
+def checked_output(out: str | os.PathLike[str] | None, overwrite: bool) -> Path | None:
+    """Find out before the work whether this CSV file can be written."""
+    if out is None:
+        return None
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".csv" or path.is_dir():
+        raise InputError(f"--out names a file that ends in .csv, which {path} is not.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already. Give another --out, or --overwrite.")
+    with writing_to(path):
+        nearest = next(folder for folder in path.absolute().parents if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    return path
 
 
 @contextmanager
