@@ -18,6 +18,7 @@ SIZES = {
     "large": (50_000, 30),
     "long": (3_000, 150),
     "wide": (150, 2_000),
+    "sparse": (20_000, 1_000),  # 30 answers each, as a long table
 }
 
 
@@ -46,6 +47,13 @@ def write_data(size, folder):
 
     import ogive
 
+    if size == "sparse":
+        from problems import simulated_sparse
+
+        answers = simulated_sparse(*SIZES[size], 30, "2pno")
+        columns = {"person": answers.person, "item": answers.item, "response": answers.correct}
+        pd.DataFrame(columns).to_csv(folder / "data.csv", index=False)
+        return
     (n_persons, n_items), rng = SIZES[size], np.random.default_rng(1)
     truth = {"slope": rng.uniform(0.6, 1.6, n_items), "threshold": rng.normal(0, 0.8, n_items)}
     items = pd.DataFrame({"item": [f"q{number}" for number in range(n_items)], **truth})

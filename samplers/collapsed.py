@@ -50,7 +50,10 @@ class Collapsed(MarginalSampler):
             # A finer grid changes the posterior too little to need another warm-up.
             assert on_grid.grid is not None
             ensemble.grid = on_grid.grid
-            return _draw_until_converged(ensemble, run)
+            chains = _draw_until_converged(ensemble, run)
+            for walker in ensemble.walkers:
+                walker.gradients = 0  # those reported now are not to be reported again
+            return chains
 
         return sample_on_checked_grid(problem.on_grid(ensemble.grid), run, draw)
 
@@ -78,6 +81,8 @@ def _second_modes(problem: Problem, chains: Sequence[Draws]) -> list[str]:
     """Name the items on which long stretches of the chains lie a posterior SD apart."""
     import numpy as np
 
+    from ogive.results.wording import joined
+
     stretches = [part for chain in chains for part in np.array_split(chain.items, 4)]
     gap = np.ptp([part.mean(axis=0) for part in stretches], axis=0)
     split = (gap > np.median([part.std(axis=0) for part in stretches], axis=0)) & problem.free
@@ -85,6 +90,6 @@ def _second_modes(problem: Problem, chains: Sequence[Draws]) -> list[str]:
     if not names:
         return []
     return [
-        f"The chains stay in different modes for {', '.join(names)}. More draws will not settle "
+        f"The chains stay in different modes for {joined(names, 20)}. More draws will not settle "
         "this: drop these items, fix their asymptotes, or fit a model with fewer parameters."
     ]

@@ -42,9 +42,14 @@ class EM(Sampler):
 
         mode = find_mode(problem, advance=chain.advance)
         rng = np.random.default_rng(chain.seed)
-        errors = np.full((problem.n_items, 5), np.nan)
+        errors, notes = np.full((problem.n_items, 5), np.nan), _notes(problem, mode)
         if self.standard_errors:
             errors = standard_errors(problem, mode, chain.advance)
+            if np.isnan(errors).all():
+                notes.append(
+                    "There are no standard errors, as the data do not identify every parameter. "
+                    "Use priors, or a model with fewer parameters."
+                )
         return Draws(
             mode.items[None],
             abilities=summarise_abilities(problem.on_grid(mode.grid), mode.items, rng, True),
@@ -52,13 +57,14 @@ class EM(Sampler):
             standard_errors=errors,
             settled=mode.settled,
             info={"log_likelihood": mode.log_likelihood, "grid_nodes": mode.grid.n_nodes},
-            notes=_notes(problem, mode),
+            notes=notes,
             grid=mode.grid,
         )
 
 
 def _notes(problem: Problem, mode: Mode) -> list[str]:
     from ogive.likelihood.mode import LARGEST_SLOPE, LEAST_SLOPE
+    from ogive.results.wording import joined
 
     names = [
         n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped
@@ -67,6 +73,6 @@ def _notes(problem: Problem, mode: Mode) -> list[str]:
         return []
     least, largest = (bound * problem.model.scale for bound in (LEAST_SLOPE, LARGEST_SLOPE))
     return [
-        f"The slopes of {', '.join(names)} stopped at a bound ({least:.2g} or {largest:.3g}), "
+        f"The slopes of {joined(names, 20)} stopped at a bound ({least:.2g} or {largest:.3g}), "
         "as the data give them no finite best value. Priors would."
     ]

@@ -43,12 +43,21 @@ def wheel(tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module")
-def ogive(wheel, tmp_path_factory):
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param((sys.executable, "wheel"), id="wheel"),
+        pytest.param(("3.12", "git"), id="3.12-git", marks=pytest.mark.slow),
+    ],
+)
+def ogive(request, wheel, tmp_path_factory):
     """Run the command of a plain install, without extras, where no CmdStan can be found."""
     home = tmp_path_factory.mktemp("home é")
-    uv("venv", "--python", sys.executable, home / "env")
-    uv("pip", "install", "-p", home / "env", "--constraint", ROOT / "constraints.txt", wheel)
+    python, package = request.param[0], wheel
+    if request.param[1] == "git":
+        package = f"git+{ROOT.as_uri()}"
+    uv("venv", "--python", python, home / "env")
+    uv("pip", "install", "-p", home / "env", "--constraint", ROOT / "constraints.txt", package)
     plain = {
         key: value for key, value in os.environ.items() if key not in ("CMDSTAN", "PYTHONPATH")
     }
@@ -57,7 +66,9 @@ def ogive(wheel, tmp_path_factory):
     def command(*arguments, **environment):
         return run(home / "env" / "bin" / "ogive", *arguments, cwd=home, env=plain | environment)
 
-    return command
+    yield command
+    # So an install may be read-only.
+    assert not list((home / "env").glob("lib/*/site-packages/ogive/**/*.nb[ic]"))
 
 
 def compared(folder):
@@ -92,3 +103,9 @@ def test_with_cmdstan_it_runs_stan(ogive, tmp_path):
     arguments = ["--samplers", "collapsed,stan", *SHORT, "--out", tmp_path / "out"]
     ogive("compare", *arguments, CMDSTAN=str(cmdstan.find_cmdstan()))
     assert compared(tmp_path / "out") == {"collapsed", "stan"}
+
+
+def test_a_ready_made_study_runs_by_name(ogive, tmp_path):
+    part = ["--samplers", "collapsed", "--replications", "1", "--cores", "1"]
+    ogive("study", "quick", *part, "--out", tmp_path / "out")
+    assert "slope" in (tmp_path / "out" / "recovery.csv").read_text("utf-8")

@@ -3,6 +3,9 @@ import subprocess
 import sys
 
 import pytest
+from numba.core.dispatcher import Dispatcher
+
+from ogive.kernels import marginal
 
 PROGRAM = """
 import numpy as np
@@ -44,3 +47,10 @@ def test_two_first_runs_at_once_both_work_and_a_later_one_compiles_nothing(first
 def test_a_cpu_without_wide_vectors_gives_the_same_number(first_runs):
     cache, (one, _) = first_runs
     assert words(start(cache, NUMBA_CPU_NAME="generic")) == ["compiling", one[-1]]
+
+
+def test_variants_of_a_function_have_names_of_their_own():
+    """Or code cached by one process calls the wrong variant of code cached by another."""
+    functions = [value for value in vars(marginal).values() if isinstance(value, Dispatcher)]
+    names = [function.py_func.__qualname__ for function in functions]
+    assert len(set(names)) == len(names) > 5

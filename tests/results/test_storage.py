@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -61,3 +62,24 @@ def test_text_does_not_become_a_formula(tmp_path):
     head, *rows = csv.reader((tmp_path / "table.csv").read_text("utf-8").splitlines())
     assert head == ["'=name", "value", "flag"]
     assert rows == [[text, "-1.5", ""] for text in [f"'{each}" for each in formulas] + plain]
+
+
+@pytest.mark.parametrize("renames", range(1, 6))
+def test_an_interrupt_among_the_renames_leaves_the_new_results_whole(
+    tmp_path, monkeypatch, renames
+):
+    store(tmp_path, a="old", b="old")
+    replace, made = Path.replace, []
+
+    def interrupted(source, target):
+        replace(source, target)
+        if tmp_path in (source.parent, Path(target).parent):
+            made.append(target)
+            if len(made) == renames:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        store(tmp_path, overwrite=True, a="new")
+    assert contents(tmp_path) == {"a": "new"}
+    assert read_run(tmp_path)["files"] == ["a"]

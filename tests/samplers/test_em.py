@@ -82,6 +82,6 @@ def test_a_slope_with_no_finite_maximum_is_capped_and_named():
     problem = Problem.build(Responses.from_matrix(np.c_[matrix, matrix[:, 0]]), "2pno", "none")
     (estimate,) = run("em", problem).chains
     assert estimate.items[0, [0, 6], 0].tolist() == [LARGEST_SLOPE] * 2
-    assert "q1, q7" in estimate.notes[0]
+    assert "q1 and q7" in estimate.notes[0]
     fine = MarginalLikelihood(problem, Grid.even(2001)).log_likelihood(estimate.items[0])
     assert estimate.info["log_likelihood"] == pytest.approx(fine, abs=0.005)

@@ -14,7 +14,8 @@ from ogive.calibration.item_fit import ItemFit, ItemResiduals
 from ogive.calibration.kernels import N_DRAWS
 from ogive.calibration.pairs import PairResiduals, Pairs
 from ogive.calibration.totals import Extreme, Totals, check_extreme, check_totals
-from ogive.calibration.weighing import answer_chances, batches, grid_for, some_persons, spaced
+from ogive.calibration.weighing import answer_chances, batches, grid_for, some_persons
+from ogive.likelihood.abilities import spaced
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem

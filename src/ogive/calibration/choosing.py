@@ -11,11 +11,12 @@ import numpy as np
 from ogive.calibration.choice import ModelChoice, store_fits
 from ogive.calibration.criteria import criteria_table
 from ogive.errors import InputError
-from ogive.fitting import pose_problem, run_once, sole_sampler
+from ogive.fitting import pose_problem, rescued, run_once, sole_sampler
 from ogive.model.priors import PriorsLike
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, PARAMETERS, Model
 from ogive.reports.terminal import Display
+from ogive.results.files import WriteError
 from ogive.results.fit import Fit
 from ogive.results.storage import PathLike, claim
 from ogive.sampling.entrants import OptionsLike
@@ -60,7 +61,10 @@ def models(
                 outcome = run_once(sampler, problem, settings, on_progress)
             fits[problem.model.name] = Fit.of(outcome, sampler, problem, settings, about_data)
             if output:
-                store_fits(fits, None, output)
+                try:
+                    store_fits(fits, None, output)
+                except WriteError as error:
+                    raise rescued(fits[problem.model.name], error) from None
         display.say("Maximising the likelihoods and cross-validating.")
         choice = ModelChoice(criteria_table(fits), fits, output.path if output else None)
         if output:

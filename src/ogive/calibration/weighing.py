@@ -12,6 +12,7 @@ from ogive.calibration.kernels import expect_by_response
 from ogive.data.responses import Responses
 from ogive.errors import OgiveError
 from ogive.kernels.lanes import padded
+from ogive.likelihood.abilities import spaced
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import MOST_NODES, TOLERANCE, Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
@@ -63,11 +64,6 @@ def answer_chances(items: Array, grid: Grid, logistic: bool) -> Array:
     mirrored = items[:, [0, 1, 3, 2]] * [-1, -1, 1, 1]
     both = probabilities(np.stack([mirrored, items], axis=1), grid.nodes, logistic)
     return np.maximum(both, 1e-150)
-
-
-def spaced(draws: Array, count: int) -> Array:
-    """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
-    return draws[((np.arange(count) + 0.5) * len(draws) / count).astype(int)]
 
 
 def at_most(draws: Array, count: int) -> Array:

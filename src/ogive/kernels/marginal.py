@@ -84,7 +84,6 @@ def _fill_table(tables: Tables, items: NDArray, in_logs: bool) -> None:
 def _weigher(in_logs: bool, vectors: int) -> Any:
     """A pass over the patterns that takes this many vectors of nodes at a time."""
 
-    @inner
     def weigh(tables: Tables, with_mass: bool) -> bool:
         """Sum each pattern over the nodes, and share it out among them. False on underflow."""
         table, mass, product, rows = tables.table, tables.mass, tables.product, tables.rows
@@ -128,7 +127,9 @@ def _weigher(in_logs: bool, vectors: int) -> Any:
                     store(tables.posteriors, place * n_nodes + node, value)
         return True
 
-    return weigh
+    # Cached code is linked by name and argument types, so each variant needs a name of its own.
+    weigh.__qualname__ += f"_{'logs' if in_logs else 'products'}_by_{vectors}"
+    return inner(weigh)
 
 
 # A short test's grid fits one strip, which leaves a single short loop for each pattern.

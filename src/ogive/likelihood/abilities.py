@@ -31,8 +31,8 @@ def summarise_abilities(
     A single draw, such as an estimate, gives EAP scores.
     """
     draws = item_draws.reshape(-1, problem.n_items, 4)
-    averaged = _spaced(draws, min(len(draws), n_averaged))
-    valued = draws if keep_all else _spaced(draws, n_values)
+    averaged = spaced(draws, min(len(draws), n_averaged))
+    valued = draws if keep_all else spaced(draws, n_values)
     mean, sd = np.empty((2, problem.n_persons))
     values = np.empty((len(valued), problem.n_persons), np.float32)
     small, first = problem.responses.n_responses <= _BATCH_RESPONSES, 0
@@ -53,7 +53,8 @@ def summarise_abilities(
     return Abilities(mean, sd, values)
 
 
-def _spaced(draws: Array, count: int) -> Array:
+def spaced(draws: Array, count: int) -> Array:
+    """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
     return draws[((np.arange(count) + 0.5) * len(draws) / max(count, 1)).astype(int)]
 
 

@@ -57,12 +57,22 @@ class Output:
         # Renames alone, so that the folder is between two states for the shortest time.
         (replaced := draft / ".replaced").mkdir()
         folders = [name for name in names if (self.path / name).is_dir()]
-        for name in dict.fromkeys(self.stale + folders):
-            with suppress(FileNotFoundError):
-                (self.path / name).rename(replaced / name)
+        leaving = [
+            name for name in dict.fromkeys(self.stale + folders) if (self.path / name).exists()
+        ]
+        moves = [(self.path / name, replaced / name) for name in leaving]
+        moves += [(draft / name, self.path / name) for name in names]
+        try:
+            while moves:
+                moves[0][0].replace(moves[0][1])
+                del moves[0]
+        except KeyboardInterrupt:
+            # Stopping half-way would lose both the old results and the new.
+            for place, (source, target) in enumerate(moves):
+                if place or source.exists():
+                    source.replace(target)
+            raise
         self.stale = []
-        for name in names:
-            (draft / name).replace(self.path / name)
 
 
 @contextmanager
