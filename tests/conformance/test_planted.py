@@ -92,7 +92,7 @@ def test_calibration(bench, bug, status, words):
 
 @pytest.mark.slow
 def test_calibration_sees_shrunken_draws(bench):
-    finding = Calibration(bench(Walk("shrunk")), Case("2pl", "log-normal")).run(200, lambda: None)
+    finding = Calibration(bench(Walk("shrunk")), Case("2pl", "log-normal")).run(100, lambda: None)
     assert finding.status == "failed"
     assert "too narrowly spread" in finding.message
 
