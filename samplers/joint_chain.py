@@ -9,7 +9,7 @@ from .chunks import chunks
 from .sweepers import Sweeper
 
 # Shares of the warm-up. Shapes are learned from the middle windows; the first is a burn-in.
-_WINDOWS = (0.15, 0.15, 0.25, 0.3, 0.15)
+WARMUP_WINDOWS = (0.15, 0.15, 0.25, 0.3, 0.15)
 _MOST_WINDOW_DRAWS = 500
 _MOST_BUFFERED_ABILITIES = 1_000_000
 
@@ -17,7 +17,7 @@ _MOST_BUFFERED_ABILITIES = 1_000_000
 def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
     sweeper.items[:], sweeper.ability[:] = chain.start_items, chain.start_ability
     totals = np.zeros(len(sweeper.tallies))
-    lengths = np.diff(np.round(chain.warmup * np.cumsum([0, *_WINDOWS])).astype(int))
+    lengths = np.diff(np.round(chain.warmup * np.cumsum([0, *WARMUP_WINDOWS])).astype(int))
     for window, length in enumerate(map(int, lengths)):
         thin = 1 + length // _MOST_WINDOW_DRAWS
         for n_draws, every in ((length % thin, 1), (length // thin, thin)):
