@@ -72,9 +72,8 @@ def measure_memory(n_fits: int, scratch: Path) -> None:
     assert study.returncode == 0
     fits = ogive.load(scratch / "tiny").fits["cpu_s"]
     extra = (cpu_of_children() - before - fits.sum()) / len(fits)
-    print(
-        f"{len(fits):,} fits by em, 50 × 4: {fits.mean() * 1e3:.1f} ms each, {extra * 1e3:.1f} ms more"
-    )
+    print(f"{len(fits):,} fits by em, 50 × 4: {fits.mean() * 1e3:.1f} ms each")
+    print(f"  all else: {extra * 1e3:.1f} ms a fit")
     for fifth, part in enumerate(np.array_split(np.array(fitting) / 1e6, 5), 1):
         own, worker = np.median(part, axis=0)
         print(f"  fifth {fifth} of the run: command {own:.0f} MB, worker {worker:.0f} MB")
