@@ -9,7 +9,6 @@ import argparse
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +20,6 @@ import ogive
 from ogive.reports.figures import COLORS, GREY, drawing, new_figure
 from ogive.reports.study_figure import recovery_figure
 from ogive.results.wording import number, significant
-from ogive.samplers.joint import Metropolis
 from ogive.studies.spec import ready_made
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -80,39 +78,6 @@ def run_2008(out: Path, collect: bool) -> ogive.Study:
     if not collect:
         ogive.study("2008", out=out)
     return ogive.study("2008", out=out, samplers={"collapsed": SHORT_NUTS}, collect=collect)
-
-
-@dataclass(frozen=True)
-class FromPapersStart(Metropolis):
-    """Starts at slope 1, difficulty 0 and ability 0, in place of the runner's dispersed values."""
-
-    name = "metropolis-from-papers-start"
-
-    def sample(self, problem: ogive.Problem, run: ogive.Run) -> Sequence[ogive.Draws]:
-        def restarted(chain: ogive.Chain) -> ogive.Chain:
-            items = chain.start_items.copy()
-            items[:, :2] = 1, 0
-            return replace(chain, start_items=items, start_ability=0 * chain.start_ability)
-
-        return super().sample(problem, replace(run, chains=list(map(restarted, run.chains))))
-
-
-def variants(out: Path, collect: bool) -> str:
-    added = {"paper's start": FromPapersStart(adapt=False), "adaptive": Metropolis()}
-    entries = {
-        name.replace("'s ", "-"): {"sampler": each, "chains": 5} for name, each in added.items()
-    }
-    study = ogive.study("2008", out=out, samplers=entries, only="experiment=4,7", collect=collect)
-    summary, rows = study.summary.set_index(["condition", "sampler", "parameter"]), []
-    names = {"metropolis": "as above"} | dict(zip(entries, added, strict=True))
-    for cell in study.cells.query("experiment in ['4', '7'] and sampler in @names").itertuples():
-        own = (summary.loc[cell.condition, cell.sampler, each] for each in ("slope", "difficulty"))
-        errors = [with_error(row.abse, row.abse_mcse) for row in own]
-        passed = f"{cell.converged_classic} of {cell.attempted}"
-        rows.append([cell.model.upper(), names[cell.sampler], *errors, passed])
-    return markdown(
-        ["ABSE at 1,000 × 60", "`metropolis`", "slope", "difficulty", "R-hat < 1.1"], rows, 2
-    )
 
 
 def markdown(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
@@ -257,11 +222,9 @@ def draw(studies: Studies) -> None:
 
 def main(folder: Path, collect: bool) -> None:
     studies = {name: run_2026(name, folder / name, collect) for name in SCENARIOS}
-    by_variant = variants(folder / "2008", collect)
     old = run_2008(folder / "2008", collect)
     tables = {make.__name__: make(studies) for make in (counts, recovery, priors, samplers, stan)}
     tables |= {f"abse-{experiments}": abse(old, experiments) for experiments in PUBLISHED}
-    tables["variants"] = by_variant
     page = (DOCS / "papers.md").read_text()
     marked = r"(<!-- table: (\S+) -->\n\n)(\|.*\n)+"
     page = re.sub(marked, lambda found: f"{found[1]}{tables[found[2]]}\n", page)

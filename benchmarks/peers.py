@@ -27,7 +27,7 @@ cat(sprintf("%.17g", c(seconds, t(cbind(items[, 1], -items[, 2], items[, 3], 1 -
 """
 
 
-def best_of(function, budget=3.0):
+def best_of(function, budget=2.0):
     function()
     times = []
     while len(times) < 10 and sum(times) < budget:
@@ -52,13 +52,15 @@ def python_peers(path, model):
         fit = theta.fit(data.astype(float), model, priors=theta.Priors(c_a=None, c_b=None))
         return items(np.asarray(fit.a), np.asarray(fit.b), np.asarray(fit.c))
 
-    def by_mirt(accelerate):
-        fit = mirt.fit_mirt(data, model, compute_standard_errors=False, accelerate=accelerate)
+    def by_mirt(**options):
+        fit = mirt.fit_mirt(data, model, compute_standard_errors=False, **options)
         found = fit.model.parameters
         return items(found["discrimination"], found["difficulty"], found.get("guessing", 0))
 
-    peers = {"theta-irt": by_theta, "PyPI mirt": lambda: by_mirt("none")}
-    peers["PyPI mirt, SQUAREM"] = lambda: by_mirt("squarem")
+    peers = {"theta-irt": by_theta, "PyPI mirt": by_mirt}
+    if model == "2PL":  # for the 3PL its acceleration is many times slower
+        peers["PyPI mirt, SQUAREM"] = lambda: by_mirt(accelerate="squarem")
+        peers["the same, 121 nodes"] = lambda: by_mirt(accelerate="squarem", n_quadpts=121)
     timed = {name: best_of(function) for name, function in peers.items()}
     print(json.dumps({name: (seconds, found.tolist()) for name, (seconds, found) in timed.items()}))
 

@@ -53,7 +53,7 @@ class Collapsed(MarginalSampler):
             chains = _draw_until_converged(ensemble, run)
             for walker in ensemble.walkers:
                 walker.gradients = 0  # those reported now are not to be reported again
-            return chains
+            return [replace(each, info={"grid_error": ensemble.staged_error}) for each in chains]
 
         return sample_on_checked_grid(problem.on_grid(ensemble.grid), run, draw)
 
@@ -62,7 +62,7 @@ def _draw_until_converged(ensemble: Ensemble, run: Run) -> Sequence[Draws]:
     from ogive.results.diagnostics import MAX_DIVERGENT_SHARE
 
     first = run.chains[0]
-    chains, budget = ensemble.draw(first.kept), run.max_draws // first.thin - first.kept
+    chains, budget = ensemble.draw_checked(first.kept), run.max_draws // first.thin - first.kept
     while run.converged is not None and not run.converged(chains):
         kept = len(chains[0].items)
         divergent = sum(chain.stats["diverging"].mean() for chain in chains) / len(chains)

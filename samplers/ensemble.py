@@ -23,6 +23,7 @@ from .walker import Walker
 # Shares of the warm-up. The metric is fitted anew after each window but the last.
 _WINDOWS = (0.1, 0.17, 0.25, 0.33, 0.15)
 _MOST_FITTED_DRAWS = 1000
+_STAGES, _LEAST_STAGE = 5, 200
 # A white normal is half-way round at time π/2 and slower directions need longer, so a short
 # trajectory lasts this long, or this share of the warm-up's last trees if that is more.
 _SHORT_TIME, _SHORT_SHARE_OF_TREE = 2.4, 0.5
@@ -51,6 +52,7 @@ class Ensemble:
         self.metric = Metric.of_blocks(_straight_covariance(problem, best), problem.free)
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
         self.short_share, self.short_time = short_share, _SHORT_TIME
+        self.staged_error = 0.0
         self.walkers = []
         for chain, mode, mass in zip(run.chains, modes, masses, strict=True):
             rng = np.random.default_rng(chain.seed)
@@ -106,6 +108,25 @@ class Ensemble:
             return walker.walk(n_draws, moves)
 
         return self.run.map(walk_one, self.walkers)
+
+    def draw_checked(self, n_kept: int) -> list[Draws]:
+        """Draw in stages and look at the grid after each. The warm-up can miss a slope's long
+        tail, and a grid that failed only at the end would cost every draw."""
+        chains: list[Draws] = []
+        done, squared_error = 0, 0.0
+        while done < n_kept:
+            more = min(n_kept - done, max(n_kept // _STAGES + 1, _LEAST_STAGE))
+            longer = self.draw(more, chains)
+            items = np.concatenate([chain.items[done:] for chain in longer])
+            error = grid_error(self.problem, self.grid, items)
+            if (total := squared_error + error**2 * more / n_kept) <= TOLERANCE**2:
+                chains, done, squared_error = longer, done + more, total
+            else:
+                self.run.extend(more * self.run.chains[0].thin)
+            if done < n_kept and (error > TOLERANCE or chains is not longer):
+                self.grid = choose_grid(self.problem, items, TOLERANCE / 2, self.grid.n_nodes + 1)
+        self.staged_error = squared_error**0.5
+        return chains
 
     def draw(self, n_kept: int, earlier: Sequence[Draws] = ()) -> list[Draws]:
         """Each chain's further draws, after its earlier ones."""

@@ -25,7 +25,10 @@ class _JointSampler(Sampler):
         from . import sweepers
 
         rng = np.random.Generator(np.random.SFC64(seed))
-        return getattr(sweepers, self.sweeper_name)(problem, rng, rows, **asdict(self))
+        return getattr(sweepers, self.sweeper_name)(problem, rng, rows, **self._tuning())
+
+    def _tuning(self) -> dict[str, Any]:
+        return asdict(self)
 
     def prepare(self, problem: Problem) -> None:
         from ogive.likelihood.warm import toy_problem
@@ -95,6 +98,19 @@ class Metropolis(_JointSampler):
     default_kept = 1000
 
     adapt: bool = True  # False keeps the 2008 paper's fixed proposals
+    paper_start: bool = False  # slope 1, difficulty 0 and ability 0, in place of dispersed values
+
+    def _tuning(self) -> dict[str, Any]:
+        return {"adapt": self.adapt}
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        def restarted(chain: Chain) -> Chain:
+            items = chain.start_items.copy()
+            items[:, :2] = 1, 0
+            return replace(chain, start_items=items, start_ability=0 * chain.start_ability)
+
+        chains = list(map(restarted, run.chains)) if self.paper_start else run.chains
+        return super().sample(problem, replace(run, chains=chains))
 
     def info(self) -> dict[str, str]:
         return {"proposals": "adapted in warm-up" if self.adapt else "fixed"}

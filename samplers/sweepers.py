@@ -10,7 +10,6 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.lanes import aligned
 from ogive.kernels.prior import prior_terms
 from ogive.model.problem import Problem
-from ogive.model.spec import SLOPE, THRESHOLD
 from ogive.model.standard import to_standard
 
 from .kernels import gibbs, metropolis, mmnuts
@@ -135,6 +134,7 @@ class MetropolisSweeper(_BlockSweeper):
             Steps.of(np.full(self.problem.n_persons, 1.1), 0.44, shrinkage=0.5),
             Steps.of(np.ones(self.problem.n_items), 0.3, shrinkage=0.2),
             self._blocks(np.diag([0.3, 0.3, 0.05, 0.05]) ** 2),
+            not adapt,
             self.state.by_item.for_own_thread(2),
             pairs=np.zeros((self.problem.n_persons, 2)),
             gains=np.zeros(self.problem.n_persons, np.float32),
@@ -146,6 +146,4 @@ class MetropolisSweeper(_BlockSweeper):
 
     def retune(self, item_draws: Array) -> None:
         if self.adapt:
-            draws = item_draws.copy()
-            draws[..., THRESHOLD] /= draws[..., SLOPE]
-            self._reshape(draws, 1.0)
+            self._reshape(item_draws, 1.0)

@@ -23,7 +23,8 @@ TALLIES = ("n_updates", "acceptance")
 class Tuning(NamedTuple):
     person_steps: Steps
     item_steps: Steps
-    blocks: NDArray[np.float64]  # (4·items, 4): proposals on (slope, difficulty, guess, slip)
+    blocks: NDArray[np.float64]  # (4·items, 4): square roots of the proposals' covariances
+    on_difficulty: bool  # in place of the threshold
     by_item: Rows  # with room to pack `pairs`
     pairs: NDArray[np.float64]  # (persons, 2): each ability and its proposal
     gains: NDArray[np.float32]  # the log of each proposal's acceptance ratio
@@ -61,12 +62,11 @@ def _update_abilities(state: State, tuning: Tuning, adapting: bool, rng: Generat
 
 @inner
 def _item_density(state: State, row: int, item: Four) -> float:
-    """On the difficulty, whose Jacobian is the slope."""
     free = state.free[row, 2], state.free[row, 3]
     below = (free[0] and item[2] <= 0) or (free[1] and item[3] <= 0)
     if below or item[0] <= 0 or item[2] + item[3] >= 1:
         return -math.inf
-    log_prior = with_prior(state.prior, item, free, item)[0] + math.log(item[0])
+    log_prior = with_prior(state.prior, item, free, item)[0]
     return item_log_likelihood(state.by_item, row, item)[0] + log_prior
 
 
@@ -77,11 +77,14 @@ def _update_items(state: State, tuning: Tuning, adapting: bool, rng: Generator) 
         pack(state.by_item, row, state.ability)
         old, size = row_of(state.items, row), tuning.item_steps.size[row]
         noise = rng.normal(0, size), rng.normal(0, size), rng.normal(0, size), rng.normal(0, size)
-        slope, difficulty, guess, slip = shifted(
-            (old[0], old[1] / old[0], old[2], old[3]), tuning.blocks, row, noise
+        location = old[1] / old[0] if tuning.on_difficulty else old[1]
+        slope, location, guess, slip = shifted(
+            (old[0], location, old[2], old[3]), tuning.blocks, row, noise
         )
-        new = slope, slope * difficulty, guess, slip
+        new = slope, slope * location if tuning.on_difficulty else location, guess, slip
         gain = _item_density(state, row, new) - _item_density(state, row, old)
+        if tuning.on_difficulty and slope > 0:  # its Jacobian is the slope
+            gain += math.log(slope / old[0])
         if gain > -rng.standard_exponential():
             set_row(state.items, row, new)
             accepted += 1

@@ -78,7 +78,8 @@ def test_an_item_that_nobody_answered_keeps_its_prior(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("mmnuts", {"identity_metric": True}), ("metropolis", {"adapt": False})]
+    ("name", "options"),
+    [("mmnuts", {"identity_metric": True}), ("metropolis", {"adapt": False, "paper_start": True})],
 )
 def test_the_papers_own_settings_sample_the_same_posterior(name, options):
     problem, _ = make_problem(60, 4, "3pl", "tu2008")

@@ -17,7 +17,8 @@ from ogive.sampling.settings import Plan
 def sample_on_checked_grid(
     problem: Problem, run: Run, sample: Callable[[Problem, Run], Sequence[Draws]]
 ) -> Sequence[Draws]:
-    """`sample` may refine the grid as it goes, and then says so in `Draws.grid`."""
+    """`sample` may refine the grid as it goes, and then gives the last in `Draws.grid` and the
+    error on the earlier ones as `grid_error` in `Draws.info`."""
     grid, spent = problem.grid or grid_near_mode(problem), [0.0] * len(run.chains)
     first = run.chains[0]
     plan = Plan(len(run.chains), first.warmup, first.draws, first.thin, run.cores, run.max_draws)
@@ -38,7 +39,8 @@ def sample_on_checked_grid(
             np.random.default_rng([chain.seed, 1]),
             chain.keep_abilities,
         )
-        info = {**draws.info, "grid_nodes": grid.n_nodes, "grid_error": error}
+        worst = max(error, float(draws.info.get("grid_error", 0)))
+        info = {**draws.info, "grid_nodes": grid.n_nodes, "grid_error": worst}
         return replace(
             draws, abilities=abilities, gradients=gradients or None, grid=grid, info=info
         )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -40,13 +41,14 @@ class Installed:
         except (Exception, SystemExit) as error:
             self.broken[entry.name] = describe(error)
             return
+        package = _package(entry)
         for sampler in samplers:
             if sampler.name in self.samplers:
                 owner = self.packages[sampler.name]
                 self.broken[entry.name] = f"The name {sampler.name!r} is taken by {owner}."
             else:
                 self.samplers[sampler.name] = sampler
-                self.packages[sampler.name] = _package(entry)
+                self.packages[sampler.name] = package
 
 
 def installed() -> Installed:
@@ -70,12 +72,18 @@ def resolve_sampler(spec: SamplerLike, options: Mapping[str, Any] | None = None)
     return with_options(_instance(spec), options or {})
 
 
-def _entries() -> Iterator[EntryPoint]:
+def _entries() -> list[EntryPoint]:
+    """Reading all packages' metadata takes longer than a small fit, so it is done again only
+    after a folder on the path has changed, as installing does."""
+    folders = [Path(folder) for folder in sys.path]
+    return _entries_at(tuple((f, f.stat().st_mtime_ns) for f in folders if f.exists()))
+
+
+@lru_cache(maxsize=1)
+def _entries_at(_: object) -> list[EntryPoint]:
     # This package's own come first, so that no plugin can take a built-in name.
     entries = entry_points(group="ogive")
-    return iter(
-        sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
-    )
+    return sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
 
 
 def _package(entry: EntryPoint) -> str:
