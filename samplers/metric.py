@@ -17,6 +17,8 @@ _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
 _RIDGE = 0.15  # and how many more for each dimension, when directions are sought
 _MOST_DIRECTIONS = 12
 _LEAST_RATIO = 1.5  # a direction whose variance is off by less is not worth its cost
+# An item is widened where its white variance passes the first, by at most the second.
+_NORMAL_VARIANCE, _MOST_WIDENING = 1.2, 2.3
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,15 @@ class Metric:
         correction = _only_free(_geometric_mean(*scatters), self.free)
         blocks = self.blocks @ np.linalg.cholesky(correction)
         directions, ratios = _directions(*(part[:, self.free] for part in whitened(blocks)))
+        blocks = blocks @ _only_free(_widening(whitened(blocks)[0]), self.free)
         return Metric(self.free, blocks, directions, np.sqrt(ratios) - 1)
+
+
+def _widening(white: Array) -> Array:
+    """A white variance above 1 marks a long tail, which a lighter mass crosses sooner."""
+    by_item = white.transpose(1, 0, 2)
+    values, vectors = np.linalg.eigh(by_item.mT @ by_item / len(white))
+    return vectors * np.clip(values / _NORMAL_VARIANCE, 1, _MOST_WIDENING)[:, None, :] @ vectors.mT
 
 
 def _directions(draws: Array, gradients: Array) -> tuple[Array, Array]:
