@@ -78,18 +78,20 @@ def _draw_until_converged(ensemble: Ensemble, run: Run) -> Sequence[Draws]:
 
 
 def _second_modes(problem: Problem, chains: Sequence[Draws]) -> list[str]:
-    """Name the items on which long stretches of the chains lie a posterior SD apart."""
+    """Name the unconverged items that mix far worse than most, as those with two modes do."""
     import numpy as np
 
+    from ogive.results.diagnostics import MAX_RHAT, MIN_ESS, summarise
     from ogive.results.wording import joined
 
-    stretches = [part for chain in chains for part in np.array_split(chain.items, 4)]
-    gap = np.ptp([part.mean(axis=0) for part in stretches], axis=0)
-    split = (gap > np.median([part.std(axis=0) for part in stretches], axis=0)) & problem.free
-    names = [problem.responses.item_names[item] for item in np.flatnonzero(split.any(axis=1))]
-    if not names:
+    summary = summarise(np.stack([chain.items[:, problem.free] for chain in chains]))
+    ess = np.minimum(summary.ess_bulk, summary.ess_tail)
+    apart = ((ess < MIN_ESS) | (summary.rhat > MAX_RHAT)) & (ess < np.median(ess) / 20)
+    items = np.unique(np.nonzero(problem.free)[0][apart])
+    if not items.size:
         return []
+    names = joined([problem.responses.item_names[item] for item in items], 20)
     return [
-        f"The chains stay in different modes for {joined(names, 20)}. More draws will not settle "
-        "this: drop these items, fix their asymptotes, or fit a model with fewer parameters."
+        f"The chains seem to pass only rarely between different modes of {names}. Drop what is "
+        "named, fix its asymptotes, or fit a model with fewer parameters."
     ]

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from native_helpers import file_problem, make_problem, run
 
-from ogive import Problem, Responses
+from ogive import Draws, Problem, Responses
 from ogive.likelihood.grid import TOLERANCE, Grid
 from ogive.model.spec import PARAMETERS
 from ogive.results.agreement import z_limit, z_scores
 from ogive.results.diagnostics import judge, summarise
+from ogive.samplers.collapsed import _second_modes
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data"
 REAL = ["lsat6", "lsat7", "spm_ls", "ecpe", "fractions", "psvtr_rotation", "pisa12_us_math"]
@@ -58,6 +59,14 @@ def test_collapsed_goes_on_until_it_has_converged():
     outcome = run("collapsed", problem, draws=100, until_converged=True)
     assert outcome.items.shape[1] > 100
     assert judge(summarise(outcome.items[:, :, problem.free]), outcome.stats).converged
+
+
+def test_an_item_with_two_modes_is_named():
+    problem, _ = make_problem(10, 6)
+    items = np.random.default_rng(1).normal(size=(4, 2000, 6, 4))
+    assert _second_modes(problem, list(map(Draws, items))) == []
+    items[0, 500:900, 2, 1] += 8
+    assert "modes of q3." in _second_modes(problem, list(map(Draws, items)))[0]
 
 
 def test_a_test_of_three_thousand_items_neither_underflows_nor_overflows():
