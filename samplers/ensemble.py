@@ -19,9 +19,8 @@ from .kernels.nuts import MAX_DEPTH
 from .kernels.straight import straighten
 from .metric import Metric
 from .walker import Walker
+from .windows import COLLAPSED_WINDOWS, window_lengths
 
-# Shares of the warm-up. The metric is fitted anew after each window but the last.
-_WINDOWS = (0.1, 0.17, 0.25, 0.33, 0.15)
 _MOST_FITTED_DRAWS = 1000
 _STAGES, _LEAST_STAGE = 5, 200
 # A white normal is half-way round at time π/2 and slower directions need longer, so a short
@@ -73,12 +72,12 @@ class Ensemble:
         return mode
 
     def warm_up(self, iterations: int) -> None:
-        lengths = np.diff(np.round(iterations * np.cumsum([0, *_WINDOWS])).astype(int))
+        lengths = window_lengths(iterations, COLLAPSED_WINDOWS)
         seen: list[tuple[NDArray, NDArray, NDArray]] = []
         for window, length in enumerate(lengths):
             if length == 0:
                 continue
-            thin = 1 + int(length) // _MOST_FITTED_DRAWS
+            thin = 1 + length // _MOST_FITTED_DRAWS
             record = _joined(self.walk(length // thin, Moves(True, thin)))
             sizes = [walker.steps.settled()[0] for walker in self.walkers]
             self.step_size = float(np.exp(np.mean(np.log(sizes))))

@@ -7,9 +7,8 @@ from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities, Chain, Draws
 
 from .chunks import chunks
 from .sweepers import Sweeper
+from .windows import JOINT_WINDOWS, window_lengths
 
-# Shares of the warm-up. Shapes are learned from the middle windows; the first is a burn-in.
-WARMUP_WINDOWS = (0.15, 0.15, 0.25, 0.3, 0.15)
 _MOST_WINDOW_DRAWS = 500
 _MOST_BUFFERED_ABILITIES = 1_000_000
 
@@ -17,8 +16,8 @@ _MOST_BUFFERED_ABILITIES = 1_000_000
 def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
     sweeper.items[:], sweeper.ability[:] = chain.start_items, chain.start_ability
     totals = np.zeros(len(sweeper.tallies))
-    lengths = np.diff(np.round(chain.warmup * np.cumsum([0, *WARMUP_WINDOWS])).astype(int))
-    for window, length in enumerate(map(int, lengths)):
+    lengths = window_lengths(chain.warmup, JOINT_WINDOWS)
+    for window, length in enumerate(lengths):
         thin = 1 + length // _MOST_WINDOW_DRAWS
         for n_draws, every in ((length % thin, 1), (length // thin, thin)):
             items, tallies = _draw(sweeper, chain, n_draws, every, None)

@@ -19,7 +19,7 @@ from ogive.sampling.runner import why_not
 from ogive.sampling.settings import whole_number
 
 from .joint import MMNUTS, Gibbs
-from .joint_chain import WARMUP_WINDOWS
+from .windows import JOINT_WINDOWS, window_lengths
 
 type Array = NDArray[np.float64]
 type Point = dict[str, Array]
@@ -61,7 +61,7 @@ class _NativeStep(BlockedStep):
         self._sweeper = self.sampler.sweeper(self.problem, int(self.rng.integers(2**63)))
         self._iteration = 0
         self._window: list[Array] = []
-        self._window_ends = list(np.round(tune * np.cumsum(WARMUP_WINDOWS[:-1])))
+        self._window_ends = list(np.cumsum(window_lengths(tune, JOINT_WINDOWS)[:-1]))
 
     def stop_tuning(self) -> None:
         super().stop_tuning()
