@@ -33,6 +33,12 @@ class EM(Sampler):
             )
         return None
 
+    def prepare(self, problem: Problem) -> None:
+        if self.standard_errors:
+            from ogive.likelihood.information import compile_information
+
+            compile_information()
+
     def sample_chain(self, problem: Problem, chain: Chain) -> Draws:
         import numpy as np
 

@@ -20,6 +20,7 @@ from ogive.results.storage import Output, PathLike, claim
 from ogive.sampling.contract import Sampler
 from ogive.sampling.entrants import OptionsLike, entrants
 from ogive.sampling.failures import SamplerError
+from ogive.sampling.machine import one_blas_thread
 from ogive.sampling.monitor import OnProgress
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Outcome, Settings, run_in_worker, run_sampler
@@ -97,11 +98,13 @@ def pose_problem(
     from ogive.data.dataset import load_dataset
     from ogive.data.fixes import resolve_fixes
 
-    dataset = load_dataset(data, options)
+    with one_blas_thread():
+        dataset = load_dataset(data, options)
+        about_data = dataset.to_json()
     for finding in dataset.findings:
         display.note(finding.message)
     problem = Problem.build(dataset.responses, model, priors, resolve_fixes(fix, dataset))
-    return problem, dataset.to_json()
+    return problem, about_data
 
 
 def checked_options(data_options: dict[str, Any]) -> DataOptions:

@@ -7,7 +7,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 from numpy.typing import NDArray
 
-from ogive.calibration.weighing import at_most, grid_for
+from ogive.calibration.weighing import grid_for
+from ogive.likelihood.abilities import at_most
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 

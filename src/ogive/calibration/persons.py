@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.calibration.kernels import standardise_likelihoods
-from ogive.calibration.weighing import answer_chances, at_most, batches, grid_for
+from ogive.calibration.weighing import answer_chances, batches, grid_for
+from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import probabilities
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, SLIP

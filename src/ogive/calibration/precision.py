@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ogive.calibration.weighing import at_most
+from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import information, probabilities
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD

@@ -12,13 +12,13 @@ import pandas as pd
 
 from ogive.calibration.persons import person_table
 from ogive.calibration.stored import open_fit
-from ogive.calibration.weighing import at_most, grid_for
+from ogive.calibration.weighing import grid_for
 from ogive.data.dataset import load_for_scoring
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.fitting import checked_options
-from ogive.likelihood.abilities import ITEM_DRAWS, summarise_abilities
+from ogive.likelihood.abilities import ITEM_DRAWS, at_most, summarise_abilities
 from ogive.model.problem import Problem
 from ogive.reports.terminal import Display
 from ogive.results.files import checked_output, write_csv

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.calibration.weighing import answer_chances, at_most, batches, some_persons
-from ogive.likelihood.abilities import spaced
+from ogive.calibration.weighing import answer_chances, batches, some_persons
+from ogive.likelihood.abilities import at_most, spaced
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import Grid
 from ogive.model.problem import Problem

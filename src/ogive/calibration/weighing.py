@@ -12,7 +12,7 @@ from ogive.calibration.kernels import expect_by_response
 from ogive.data.responses import Responses
 from ogive.errors import OgiveError
 from ogive.kernels.lanes import padded
-from ogive.likelihood.abilities import spaced
+from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import MOST_NODES, TOLERANCE, Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
@@ -64,10 +64,6 @@ def answer_chances(items: Array, grid: Grid, logistic: bool) -> Array:
     mirrored = items[:, [0, 1, 3, 2]] * [-1, -1, 1, 1]
     both = probabilities(np.stack([mirrored, items], axis=1), grid.nodes, logistic)
     return np.maximum(both, 1e-150)
-
-
-def at_most(draws: Array, count: int) -> Array:
-    return spaced(draws, min(count, len(draws)))
 
 
 def grid_for(problem: Problem, draws: Array) -> Grid:

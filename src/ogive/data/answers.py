@@ -148,7 +148,7 @@ def _id_column(table: Table, options: DataOptions) -> int | None:
 
 
 def _all_differ(table: Table, column: int) -> bool:
-    labels = list(filter(None, table.first.texts(column)[:SAMPLE_ROWS]))
+    labels = list(filter(None, table.first.texts(column, SAMPLE_ROWS)))
     return len(set(labels)) == len(labels) >= 10
 
 
@@ -190,9 +190,12 @@ def _read_wide(table: Table, options: DataOptions, book: _Codebook) -> Answers:
                 rows, codes = rows[named], codes[named]
         elif book[BLANK]:
             codes[book.silent(codes).all(axis=1)] = 0  # an empty row has omitted nothing
-        given = codes != 0
-        item = np.broadcast_to(every_item, codes.shape)[given]
-        parts.append((rows, given.sum(axis=1), item, codes[given]))
+        if (given := codes != 0).all():
+            counts, item = np.full(len(rows), len(names)), np.tile(every_item, len(rows))
+            parts.append((rows, counts, item, codes.ravel()))
+        else:
+            item = np.broadcast_to(every_item, codes.shape)[given]
+            parts.append((rows, given.sum(axis=1), item, codes[given]))
         check_size("persons", n_persons := n_persons + len(rows))
         check_size("responses", n_responses := n_responses + len(item))
     rows, counts, item, codes = map(np.concatenate, zip(*parts, strict=True))

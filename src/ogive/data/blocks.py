@@ -36,14 +36,18 @@ class ValueBlock:
     rows: NDArray[np.int64]
     cells: NDArray | pd.DataFrame
 
-    def texts(self, column: int) -> list[str]:
-        cells = self._take(column).astype(object)
+    def texts(self, column: int, n_rows: int | None = None) -> list[str]:
+        cells = self._take(column)[:n_rows].astype(object)
         cells[pd.isna(cells)] = None
         return list(map(text_of, cells.tolist()))
 
     def distinct(self, columns: Columns) -> tuple[list[Any], NDArray]:
         """The values, and each cell's place among them."""
         cells = self._take(columns)
+        if cells.dtype.kind in "iuf":
+            right, missing = cells == 1, cells != cells
+            if (right | missing | (cells == 0)).all():  # far quicker than hashing every cell
+                return [0, 1, BLANK], right.view(np.int8) - missing.view(np.int8)
         try:
             place, values = pd.factorize(cells.ravel())
         except TypeError:
@@ -53,7 +57,7 @@ class ValueBlock:
 
     def _take(self, columns: Columns) -> NDArray:
         if isinstance(self.cells, pd.DataFrame):
-            return self.cells.iloc[:, columns].to_numpy()
+            return self.cells.iloc[:, _run(columns)].to_numpy()
         return self.cells.take(columns, axis=1)
 
 
@@ -109,8 +113,8 @@ class TextBlock:
             return None
         return cls(row + np.arange(len(lines)), data, starts.reshape(-1, width), sizes)
 
-    def texts(self, column: int) -> list[str]:
-        cells = self._cut(self.starts[:, column], self.sizes[:, column])
+    def texts(self, column: int, n_rows: int | None = None) -> list[str]:
+        cells = self._cut(self.starts[:n_rows, column], self.sizes[:n_rows, column])
         # No cell holds a line end, and decoding all at once is much quicker.
         joined = b"\n".join(cells).decode()
         return list(map(str.strip if joined.isascii() else text_of, joined.split("\n")))

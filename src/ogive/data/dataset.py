@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ogive.data.answers import Answers, read_answers
+from ogive.data.classical import Tally, item_rest
 from ogive.data.files import is_file
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
-from ogive.data.screening import Tally, find_faults, item_rest
+from ogive.data.screening import find_faults
 from ogive.data.tables import open_table
 from ogive.data.tokens import BLANK, Finding, listed, matches, places, shown
 from ogive.errors import InputError
@@ -55,33 +56,33 @@ class Dataset:
 
     def item_table(self) -> pd.DataFrame:
         """Classical statistics of all items, and the kinds of finding that name each."""
-        return self._item_table.copy()
+        return pd.DataFrame(self._item_columns)
 
     @cached_property
-    def _item_table(self) -> pd.DataFrame:
+    def _item_columns(self) -> dict[str, list[Any]]:
         tally = Tally.of(self.all_responses)
         flags = defaultdict(list)
         for finding in self.findings:
             for name in finding.items:
                 flags[name].append(finding.kind)
-        return pd.DataFrame(
-            {
-                "item": self.item_names,
-                "answers": tally.answers,
-                "proportion_correct": np.where(tally.answers, tally.proportion, np.nan),
-                "item_rest": item_rest(self.all_responses, tally, tally.varies)[0],
-                "estimated": self.estimated,
-                "flags": ["; ".join(flags[name]) for name in self.item_names],
-            }
-        )
+        return {
+            "item": list(self.item_names),
+            "answers": tally.answers.tolist(),
+            "proportion_correct": np.where(tally.answers, tally.proportion, np.nan).tolist(),
+            "item_rest": item_rest(self.all_responses, tally, tally.varies)[0].tolist(),
+            "estimated": self.estimated.tolist(),
+            "flags": ["; ".join(flags[name]) for name in self.item_names],
+        }
 
     def to_json(self) -> dict[str, Any]:
-        table = self._item_table
         return {
             "source": self.source,
             "options": self.options.to_json(),
             "findings": [finding._asdict() for finding in self.findings],
-            "items": table.astype(object).where(table.notna(), None).to_dict("list"),
+            "items": {
+                name: [value if value == value else None for value in column]  # JSON has no NaN
+                for name, column in self._item_columns.items()
+            },
         }
 
     def __repr__(self) -> str:

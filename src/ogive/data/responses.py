@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ogive.data.sums import Sums
+
+if TYPE_CHECKING:
+    from ogive.data.classical import Classical
+
 # Work on about this many responses at a time, so that temporary arrays stay small.
-_BATCH = 2_000_000
+_BATCH = 500_000
 
 
 class Patterns(NamedTuple):
@@ -22,14 +27,6 @@ class Patterns(NamedTuple):
     responses: Responses
     counts: NDArray[np.float64]
     of_person: NDArray[np.intp]
-
-
-class Classical(NamedTuple):
-    """Each item's proportion correct and correlation with `score`, a standardised total."""
-
-    proportion: NDArray[np.float64]
-    correlation: NDArray[np.float64]
-    score: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +119,8 @@ class Responses:
 
     def of_persons(self, chosen: NDArray[np.bool_]) -> Responses:
         """A copy with only the persons that the mask marks."""
+        if chosen.all():
+            return replace(self)
         cells = np.repeat(chosen, self.answered)
         return Responses(
             np.concatenate([[0], np.cumsum(self.answered[chosen])]),
@@ -133,6 +132,9 @@ class Responses:
 
     def batches(self, size: int = _BATCH) -> Iterator[Responses]:
         """Consecutive runs of persons, with about `size` responses in each."""
+        if self.n_responses <= size:
+            yield self
+            return
         cuts = np.searchsorted(self.offsets, np.arange(size, self.n_responses, size))
         for first, stop in pairwise(np.unique([0, *cuts, self.n_persons])):
             yield self.persons_between(first, stop)
@@ -147,9 +149,11 @@ class Responses:
     @cached_property
     def patterns(self) -> Patterns:
         # Rows are told apart by a 64-bit hash: among a million, the odds of a clash are 3e-8.
-        codes = np.random.default_rng(0).integers(2**64, size=2 * self.n_items, dtype=np.uint64)
-        hashes = [b.sum_by_person(codes[2 * b.item + b.correct]) for b in self.batches()]
-        _, first, group = np.unique(np.concatenate(hashes), return_index=True, return_inverse=True)
+        # It is summed in two halves, which floats hold exactly.
+        codes = np.random.default_rng(0).integers(2**32, size=(2, 2, self.n_items)).astype(float)
+        halves = [[sums.by_person(*half) for half in codes] for sums in map(Sums, self.batches())]
+        high, low = np.concatenate(halves, axis=1).astype(np.uint64)
+        _, first, group = np.unique((high << 32) + low, return_index=True, return_inverse=True)
         is_first = np.zeros(self.n_persons, bool)
         is_first[first] = True
         of_person = (np.cumsum(is_first) - 1)[first][group]
@@ -157,21 +161,6 @@ class Responses:
 
     @cached_property
     def classical(self) -> Classical:
-        """Rough statistics for starting values. They allow for who was given which items."""
-        from scipy import sparse
+        from ogive.data.classical import Classical
 
-        shape = (self.n_persons, self.n_items)
-
-        def matrix(values: NDArray) -> sparse.csr_array:
-            return sparse.csr_array((values.astype(np.float32), self.item, self.offsets), shape)
-
-        seen, right = matrix(np.ones_like(self.correct)), matrix(self.correct)
-        everyone, every_item = np.ones(shape[0], np.float32), np.ones(shape[1], np.float32)
-        answers = (everyone @ seen).astype(float) + 1
-        proportion = (everyone @ right + 0.5) / answers
-        excess = right @ every_item - seen @ proportion.astype(np.float32)
-        score = excess / np.maximum(self.answered, 1).astype(np.float32)
-        score /= max(score.std(), 1e-6)
-        covariance = (score @ right - proportion * (score @ seen)) / answers
-        correlation = covariance / np.sqrt(proportion * (1 - proportion))
-        return Classical(proportion, correlation, score.astype(float))
+        return Classical.of(self)

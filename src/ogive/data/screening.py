@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import special
 
 from ogive.data.answers import Answers
+from ogive.data.classical import Tally, excess_scores, item_rest
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
+from ogive.data.sums import Sums
 from ogive.data.tokens import Finding, as_option, joined, listed, places, shown, token_of
 from ogive.errors import InputError
 
@@ -24,57 +25,6 @@ _WEAK = 0.1
 _FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
 # Larger data are screened on a random part with this many responses in all, and for each item.
 _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
-_BATCH = 250_000
-
-
-class Tally(NamedTuple):
-    """How often each item was answered, and how often rightly."""
-
-    answers: NDArray[np.int64]
-    right: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, responses: Responses) -> Tally:
-        counts = np.zeros(2 * responses.n_items, np.int64)
-        for batch in responses.batches(_BATCH):
-            counts += np.bincount(2 * batch.item + batch.correct, minlength=len(counts))
-        return cls(counts[::2] + counts[1::2], counts[1::2])
-
-    @property
-    def proportion(self) -> Array:
-        return self.right / np.maximum(self.answers, 1)
-
-    @property
-    def varies(self) -> NDArray[np.bool_]:
-        return (self.right > 0) & (self.right < self.answers)
-
-
-def item_rest(responses: Responses, tally: Tally, among: NDArray[np.bool_]) -> tuple[Array, Array]:
-    """Each item's correlation with the score on the others `among`, and the persons it rests on."""
-    sums = np.zeros((3, 2 * responses.n_items))
-    for batch in responses.batches(_BATCH):
-        rest, has_rest = _rest_scores(batch, tally, among)
-        cell = (2 * batch.item + batch.correct).astype(np.intp)
-        sums += [np.bincount(cell, values, sums.shape[1]) for values in (has_rest, rest, rest**2)]
-    (n, total, squares), (n_right, total_right, _) = sums[:, ::2] + sums[:, 1::2], sums[:, 1::2]
-    spread = (n * squares - total**2) * n_right * (n - n_right)
-    covariance = n * total_right - n_right * total
-    correlation = covariance / np.sqrt(np.where(spread > 1e-9, spread, np.nan))
-    return correlation.clip(-1, 1), n
-
-
-def _rest_scores(
-    responses: Responses, tally: Tally, among: NDArray[np.bool_]
-) -> tuple[Array, NDArray[np.bool_]]:
-    """For each response, the person's mean on the other items, each taken from its own mean.
-
-    That allows for booklets of unequal difficulty, and is the usual rest score in complete data.
-    """
-    counted = among.astype(float).take(responses.item)
-    excess = (responses.correct - tally.proportion.take(responses.item)) * counted
-    others = np.repeat(responses.sum_by_person(counted), responses.answered) - counted
-    rest = np.repeat(responses.sum_by_person(excess), responses.answered) - excess
-    return rest / np.maximum(others, 1), others > 0
 
 
 def find_faults(
@@ -152,15 +102,15 @@ def _forward(responses: Responses, tally: Tally) -> NDArray[np.bool_]:
     """
     proportion = tally.proportion
     norm = np.sqrt(np.where(tally.varies, tally.answers * proportion * (1 - proportion), 1))
-    scaled = (responses.correct - proportion.take(responses.item)) / norm.take(responses.item)
-    shape = (responses.n_persons, responses.n_items)
-    matrix = sparse.csr_array((scaled, responses.item, responses.offsets.astype(np.int32)), shape)
-    transposed = matrix.T
+    sums, (wrong, right) = Sums(responses), (np.arange(2)[:, None] - proportion) / norm
     loading = tally.varies * np.linspace(1.1, 0.9, responses.n_items)
     for _ in range(12):
         # Power iteration, with most of each item's correlation with itself taken out.
-        loading = transposed @ (matrix @ loading) - 0.8 * loading
+        of_wrong, of_right = sums.by_answer(sums.by_person(wrong * loading, right * loading))
+        before, loading = loading, wrong * of_wrong + right * of_right - 0.8 * loading
         loading /= max(np.abs(loading).max(), 1e-300)
+        if np.abs(loading - before).max() < 0.001:
+            break
     return loading > 0 if (loading > 0).sum() >= (loading < 0).sum() else loading < 0
 
 
@@ -212,11 +162,15 @@ def _distractors(
     options: DataOptions,
 ) -> Iterator[Finding]:
     """Wrong choices whose takers do clearly better on the other items than the key's takers."""
-    rest, has_rest = _rest_scores(responses, tally, among)
+    excess, count = excess_scores(Sums(responses), tally.proportion, among)
+    counted, person = among[responses.item], responses.person
+    own = (responses.correct - tally.proportion[responses.item]) * counted
+    others = count[person] - counted
+    rest = (excess[person] - own) / np.maximum(others, 1)
     token, _ = pd.factorize(np.array([token_of(text) for text in texts], dtype=object))
     spelling = dict(zip(token[::-1], texts[::-1], strict=True))
     choice = np.where(responses.correct, -1, token[choices])
-    cells = pd.DataFrame({"item": responses.item, "choice": choice, "rest": rest})[has_rest]
+    cells = pd.DataFrame({"item": responses.item, "choice": choice, "rest": rest})[others > 0]
     groups = cells.groupby(["item", "choice"])["rest"].agg(["mean", "size"]).reset_index()
     key = groups[groups["choice"] < 0]
     rivals = groups[(groups["choice"] >= 0) & (groups["size"] >= 5)]

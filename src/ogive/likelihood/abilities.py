@@ -15,7 +15,6 @@ type Array = NDArray[np.float64]
 # Means and SDs average over this many item draws. Their Monte Carlo error is then a seventh of
 # the part of the posterior SD that is owed to the items, and less over several chains.
 ITEM_DRAWS = 50
-_BATCH_RESPONSES = 500_000
 
 
 def summarise_abilities(
@@ -31,12 +30,12 @@ def summarise_abilities(
     A single draw, such as an estimate, gives EAP scores.
     """
     draws = item_draws.reshape(-1, problem.n_items, 4)
-    averaged = spaced(draws, min(len(draws), n_averaged))
+    averaged = at_most(draws, n_averaged)
     valued = draws if keep_all else spaced(draws, n_values)
     mean, sd = np.empty((2, problem.n_persons))
     values = np.empty((len(valued), problem.n_persons), np.float32)
-    small, first = problem.responses.n_responses <= _BATCH_RESPONSES, 0
-    for batch in [problem.responses] if small else problem.responses.batches(_BATCH_RESPONSES):
+    first = 0
+    for batch in problem.responses.batches():
         part, persons = replace(problem, responses=batch), slice(first, first + batch.n_persons)
         grid = problem.grid or choose_grid(part, averaged[:: -(-len(averaged) // 6)])
         likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 20)
@@ -48,7 +47,8 @@ def summarise_abilities(
         moments = moments.T / len(averaged)
         mean[persons], sd[persons] = (column[of_person] for column in _mean_and_sd(moments))
         for value, items in zip(values, valued, strict=True):
-            value[persons] = _plausible(likelihood.posteriors(items), of_person, grid, rng)
+            posteriors = likelihood.posteriors(items) if len(draws) > 1 else posteriors
+            value[persons] = _plausible(posteriors, of_person, grid, rng)
         first += batch.n_persons
     return Abilities(mean, sd, values)
 
@@ -56,6 +56,10 @@ def summarise_abilities(
 def spaced(draws: Array, count: int) -> Array:
     """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
     return draws[((np.arange(count) + 0.5) * len(draws) / max(count, 1)).astype(int)]
+
+
+def at_most(draws: Array, count: int) -> Array:
+    return spaced(draws, min(count, len(draws)))
 
 
 def _mean_and_sd(moments: Array) -> tuple[Array, Array]:

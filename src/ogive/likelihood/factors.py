@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from ogive.data.responses import Responses
+from ogive.kernels.merging import RowLists, merge_pairs
 
 # A merged row costs about as much as this many uses of a row, cache misses included.
 _LEAST_USES = 6
@@ -31,27 +32,16 @@ def single_answers(patterns: Responses) -> Factors:
 
 def merged_answers(patterns: Responses) -> Factors:
     """Merge within slots of 2 neighbouring items, then of 4, 8 and so on."""
+    lists, *_, pairs = arguments = merging_arguments(patterns)
+    n_pairs = merge_pairs(*arguments)
+    return Factors(pairs[:n_pairs], lists.offsets, lists.rows[: lists.offsets[-1]].copy())
+
+
+def merging_arguments(patterns: Responses) -> tuple[RowLists, int, int, NDArray[np.uint32]]:
     rows, slots = _by_booklet(patterns)
-    offsets, n_rows, pairs = patterns.offsets, 2 * patterns.n_items, [np.empty((0, 2), np.int64)]
-    while len(rows) and slots.any():
-        slots >>= 1
-        opens = np.ones(len(rows) + 2, bool)
-        np.not_equal(slots[1:], slots[:-1], out=opens[1:-2])
-        opens[offsets] = True
-        left = np.flatnonzero(opens[:-2] & ~opens[1:-1] & opens[2:])
-        codes, keys = pd.factorize(rows[left].astype(np.int64) * n_rows + rows[left + 1])
-        frequent = np.bincount(codes) >= _LEAST_USES
-        if not frequent.any() or n_rows + frequent.sum() > _MOST_ROWS:
-            break
-        merging = frequent[codes]
-        left = left[merging]
-        rows[left] = (n_rows - 1 + np.cumsum(frequent))[codes[merging]]
-        stays = np.ones(len(rows), bool)
-        stays[left + 1] = False
-        rows, slots, offsets = rows[stays], slots[stays], offsets - np.searchsorted(left, offsets)
-        pairs.append(np.column_stack(np.divmod(keys[frequent], n_rows)))
-        n_rows += len(pairs[-1])
-    return Factors(*(part.astype(np.uint32) for part in (np.concatenate(pairs), offsets, rows)))
+    lists = RowLists(patterns.offsets.astype(np.uint32), rows.view(np.uint32), slots)
+    pairs = np.empty((max(_MOST_ROWS - 2 * patterns.n_items, 0), 2), np.uint32)
+    return lists, patterns.n_items, _LEAST_USES, pairs
 
 
 def _by_booklet(patterns: Responses) -> tuple[NDArray, NDArray]:
@@ -65,4 +55,4 @@ def _by_booklet(patterns: Responses) -> tuple[NDArray, NDArray]:
     shape = (patterns.n_persons, patterns.n_items)
     moved = sparse.csr_array((rows, place[patterns.item], patterns.offsets.copy()), shape)
     moved.sort_indices()
-    return moved.data, moved.indices
+    return moved.data, moved.indices.astype(np.int32, copy=False)

@@ -1,37 +1,122 @@
-"""Information about the items, on (slope, threshold, logit guess, logit slip)."""
+"""The observed information at a mode, on (slope, threshold, logit guess, logit slip).
+
+By Louis' identity it is the information that known abilities would give, which has a block for
+each item, less the posterior covariance of each person's score.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import blas
 
-from ogive.kernels.prior import PriorTerms
+from ogive.kernels.jit import compile_for
+from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.kernels.scores import NO_MASS, fill_deviations, subtract_block
+from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.mode import items_at, position_of
+from ogive.model.problem import Problem
+from ogive.model.spec import SLOPE
 
 type Array = NDArray[np.float64]
 
+_STEP = 1e-5
+_MASSES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 1024
 
-def complete_information(likelihood: MarginalLikelihood, items: Array, prior: PriorTerms) -> Array:
-    """Each item's 4 × 4 block as if abilities were known, prior included.
 
-    It reads the curves and the expected counts that the last gradient, at `items`, left behind.
-    """
-    tables = likelihood.tables
-    above, below, density = tables.curves.transpose(1, 0, 2)
-    slope, _, guess, slip = items.T[..., None]
+def compile_information() -> None:
+    matrix = np.zeros((2, 2))
+    compile_for(fill_deviations, matrix, matrix.astype(np.uint32), matrix, matrix[0], matrix)
+    compile_for(subtract_block, matrix, np.arange(2), matrix)
+
+
+def observed_information(
+    problem: Problem, items: Array, wanted: NDArray[np.bool_], advance: Callable[[int], None]
+) -> Array:
+    """Its lower triangle, for the `wanted` parameters item by item. The grid is the problem's."""
+    assert problem.grid is not None
+    axes = np.cumsum(wanted).reshape(wanted.shape) - 1
+    information = np.zeros((wanted.sum(),) * 2)
+    item, row, column = np.nonzero(wanted[:, :, None] & wanted[:, None, :])
+    blocks = _complete_information(problem, problem.grid, items)
+    information[axes[item, row], axes[item, column]] = blocks[item, row, column]
+    for columns, deviations in _deviations(problem, problem.grid, items, wanted):
+        advance(0)
+        if len(columns) == len(information):  # in place, which matters at thousands of items
+            blas.dsyrk(-1.0, deviations.T, 1.0, information.T, overwrite_c=True)
+        elif len(columns):
+            subtract_block(information, columns, blas.dsyrk(1.0, deviations.T).T)
+    return information
+
+
+def _scores(curves: MarginalLikelihood, items: Array) -> Array:
+    """The derivatives of the log of each answer's chance, (items, 4, 2, padded nodes)."""
+    curves.log_likelihood(items)
+    above, below, density = curves.tables.curves.transpose(1, 0, 2)
+    _, _, guess, slip = items.T[..., None]
     span = 1 - guess - slip
-    answers = tables.counts_at_nodes[0::2] + tables.counts_at_nodes[1::2]
-    weight = np.sqrt(answers / ((guess + span * above) * (slip + span * below)))
-    rate = span * density * weight
-    rates = guess * (1 - guess) * below * weight, slip * (slip - 1) * above * weight
-    derivatives = np.stack([rate * tables.nodes, -rate, *rates], axis=1)
-    blocks = derivatives @ derivatives.transpose(0, 2, 1)
+    rate = span * density
+    rates = (
+        rate * curves.tables.nodes,
+        -rate,
+        guess * (1 - guess) * below,
+        slip * (slip - 1) * above,
+    )
+    per_chance = np.stack([-1 / (slip + span * below), 1 / (guess + span * above)], axis=1)
+    return np.stack(rates, axis=1)[:, :, None] * per_chance[:, None]
 
-    per_slope = 1 / slope[:, 0] ** 2
-    on_scale = prior.slope.precision * (per_slope if prior.on_log_slope else 1)
-    blocks[:, 0, 0] += on_scale + (prior.slope.power + 1) * per_slope
-    blocks[:, 1, 1] += prior.location.precision * (per_slope if prior.on_difficulty else 1)
-    for column, factor in ((2, prior.guess), (3, prior.slip)):
-        shapes = factor.power + factor.complement_power + 2
-        blocks[:, column, column] += factor.precision + shapes * items[:, column] * (
-            1 - items[:, column]
-        )
+
+def _complete_information(problem: Problem, grid: Grid, items: Array) -> Array:
+    """With the expected counts held, items do not interact, so all are nudged at once."""
+    counts, prior = (
+        MarginalLikelihood(problem, grid).expected_counts(items),
+        prior_terms(problem.priors),
+    )
+    curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
+
+    def gradient(position: Array) -> Array:
+        nudged, of_prior = items_at(position, problem), np.zeros(items.shape)
+        add_standard_prior(prior, nudged, problem.free, of_prior)
+        of_prior[:, SLOPE] /= nudged[:, SLOPE]
+        scores = _scores(curves, nudged)[..., : grid.n_nodes]
+        return of_prior + np.einsum("ipan,ian->ip", scores, counts)
+
+    blocks, top = np.zeros((*items.shape, 4)), position_of(items)
+    for column, step in enumerate(_STEP * np.eye(4)[: problem.model.n_parameters]):
+        blocks[:, column] = (gradient(top - step) - gradient(top + step)) / (2 * _STEP)
     return blocks
+
+
+def _deviations(
+    problem: Problem, grid: Grid, items: Array, wanted: NDArray[np.bool_]
+) -> Iterator[tuple[NDArray, Array]]:
+    """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
+    cross products are their missing information."""
+    patterns, axes = problem.patterns.responses, np.cumsum(wanted).reshape(wanted.shape) - 1
+    scores = _scores(MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False), items)
+    scores = scores.reshape(8 * problem.n_items, -1).T[: grid.n_nodes].copy()
+    for group, posteriors, n_rows in _groups(problem, grid, items):
+        starts, stop = patterns.offsets[group], patterns.offsets[group[0] + 1]
+        place, parameter = np.nonzero(wanted[answered := patterns.item[starts[0] : stop]])
+        item = answered[place]
+        correct = patterns.correct[starts[:, None] + place]
+        answers = (8 * item + 2 * parameter + correct).astype(np.uint32)
+        deviations = np.empty((n_rows, len(place)))
+        fill_deviations(scores, answers, posteriors, problem.patterns.counts[group], deviations)
+        yield axes[item, parameter], deviations
+
+
+def _groups(problem: Problem, grid: Grid, items: Array) -> Iterator[tuple[NDArray, Array, int]]:
+    """Patterns that hold the same items, their posteriors, and how many nodes have mass in them."""
+    patterns = problem.patterns.responses
+    design = replace(patterns, correct=np.zeros_like(patterns.correct)).patterns.of_person
+    order = np.argsort(design, kind="stable")
+    for chosen in np.array_split(order, 1 + len(order) * grid.n_nodes // _MASSES_AT_ONCE):
+        posteriors = MarginalLikelihood(problem, grid, chosen=chosen).posteriors(items).copy()
+        rows = np.r_[0, np.cumsum(np.count_nonzero(posteriors > NO_MASS, axis=1))]
+        apart = np.diff(design[chosen]) | np.diff(rows[:-1] // _ROWS_AT_ONCE)
+        for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(chosen)]):
+            yield chosen[first:stop], posteriors[first:stop], rows[stop] - rows[first]

@@ -6,7 +6,6 @@ metric of a limited-memory BFGS update, which learns the information that EM mis
 (Jamshidian and Jennrich's quasi-Newton acceleration).
 """
 
-from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.kernels.ascent import Ascent, choose_step
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.grid import TOLERANCE, Grid, choose_grid, grid_error, sketch_grid
-from ogive.likelihood.information import complete_information
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE, THRESHOLD
+from ogive.model.spec import GUESS, SLIP, SLOPE
 from ogive.model.starts import classical_items
 
 type Array = NDArray[np.float64]
@@ -28,7 +27,9 @@ type Array = NDArray[np.float64]
 LEAST_SLOPE, LARGEST_SLOPE = 0.001, 15.0
 _LARGEST_LOGIT = 25.0
 _GRID_TOLERANCE = 1e-3
-_MOST_ITERATIONS, _MEMORY = 3000, 12
+_MOST_ITERATIONS = 3000
+_LENGTHS = [0.3**tries for tries in range(10)]
+_MEMORY = 6  # steps. The curvature changes on the way up, so more mislead.
 
 
 class Mode(NamedTuple):
@@ -53,21 +54,29 @@ class Point(NamedTuple):
 
 
 class Objective:
-    def __init__(self, problem: Problem, likelihood: MarginalLikelihood) -> None:
-        self.problem, self.likelihood, self.evaluations = problem, likelihood, 0
-        self.prior = prior_terms(problem.priors)
+    def __init__(self, problem: Problem, grid: Grid) -> None:
+        self.problem, self.evaluations = problem, 0
+        self.likelihood, self.prior = MarginalLikelihood(problem, grid), prior_terms(problem.priors)
         scale, logit = problem.model.scale, _LARGEST_LOGIT
         self.lower = np.array([LEAST_SLOPE * scale, -np.inf, -logit, -logit])
         self.upper = np.array([LARGEST_SLOPE * scale, np.inf, logit, logit])
-
-    def start(self, items: Array) -> Point:
-        return self.at(np.column_stack([items[:, :GUESS], special.logit(items[:, GUESS:])]))
+        tables, shape = self.likelihood.tables, problem.free.shape
+        self.ascent = Ascent(
+            self.prior,
+            float(np.count_nonzero(problem.responses.answered)),
+            tables.nodes,
+            tables.curves,
+            tables.counts_at_nodes,
+            history=np.zeros((_MEMORY, 2, *shape)),
+            shares=np.zeros((_MEMORY, 2)),
+            metric=np.zeros((*shape, 4)),
+            pull=np.zeros(shape),
+        )
 
     def at(self, position: Array) -> Point:
-        position = position.clip(self.lower, self.upper)
-        items = np.column_stack([position[:, :GUESS], special.expit(position[:, GUESS:])])
-        items = np.where(self.problem.free, items, self.problem.fixed)
-        if items[:, GUESS:].sum(axis=1).max() >= 1:
+        position = np.minimum(np.maximum(position, self.lower), self.upper)
+        items = items_at(position, self.problem)
+        if (items[:, GUESS] + items[:, SLIP]).max() >= 1:
             return Point(position, items, -np.inf, -np.inf, position)
         self.evaluations += 1
         log_likelihood, gradient = self.likelihood.gradient(items)
@@ -75,17 +84,28 @@ class Objective:
         gradient[:, SLOPE] /= items[:, SLOPE]
         return Point(position, items, log_likelihood, log_likelihood + log_prior, gradient)
 
-    def movable(self, point: Point) -> NDArray[np.bool_]:
-        bound = np.where(point.gradient > 0, self.upper, self.lower)
-        return self.problem.free & (point.position != bound)
+    def step_from(self, point: Point, bounded: bool = True) -> tuple[Array, float]:
+        """And the gain that it promises. `point` must be the last one evaluated."""
+        movable, step = self.problem.free, np.empty(point.items.shape)
+        if bounded:
+            bound = np.where(point.gradient > 0, self.upper, self.lower)
+            movable = movable & (point.position != bound)
+        return step, choose_step(self.ascent, point.items, point.gradient, movable, step)
 
-    def scoring_metric(self, point: Point, movable: NDArray[np.bool_]) -> Array:
-        """The inverse information of each item. `point` must be the last one evaluated."""
-        blocks = complete_information(self.likelihood, point.items, self.prior)
-        # Near 0 an asymptote's curvature in logits is about the size of its gradient.
-        damping = np.abs(point.gradient) * [0, 0, 1, 1] + 1e-9 * blocks.diagonal(0, 1, 2) + 1e-12
-        both = movable[:, :, None] & movable[:, None, :]
-        return np.linalg.inv(blocks * both + (damping + ~movable)[..., None] * np.eye(4)) * both
+    def remember(self, before: Point, after: Point) -> None:
+        history = self.ascent.history
+        history[1:] = history[:-1]
+        history[0] = after.position - before.position, before.gradient - after.gradient
+
+
+def position_of(items: Array) -> Array:
+    return np.column_stack([items[:, :GUESS], special.logit(items[:, GUESS:])])
+
+
+def items_at(position: Array, problem: Problem) -> Array:
+    items = np.where(problem.free, special.expit(position), problem.fixed)
+    items[:, :GUESS] = position[:, :GUESS]
+    return items
 
 
 def find_mode(
@@ -115,33 +135,25 @@ def climb(
     advance: Callable[[int], None] = lambda iterations: None,
 ) -> Mode:
     """The same on one grid, unchecked."""
-    objective = Objective(problem, MarginalLikelihood(problem, grid))
-    point, settled = objective.start(start), False
-    history: deque[tuple[Array, Array, float]] = deque(maxlen=_MEMORY)
-    for iteration in range(_MOST_ITERATIONS):
+    objective = Objective(problem, grid)
+    point, settled = objective.at(position_of(start)), False
+    for _ in range(_MOST_ITERATIONS):
         advance(0)
-        movable = objective.movable(point)
-        if not history or iteration < 4 or iteration % 4 == 0:
-            metric = objective.scoring_metric(point, movable)
-        step = _accelerated(point.gradient * movable, metric, history) * movable
-        if settled := 0 <= float(np.vdot(step, point.gradient)) < 2 * tolerance:
+        step, promise = objective.step_from(point)
+        if settled := 0 <= promise < tolerance:
             break
-        following = _line_search(objective, point, _trusted(step, point))
-        if following is None:
-            # Even a plain EM step gains nothing that rounding lets us see.
-            if settled := not history:
-                break
-            history.clear()
-            following = objective.at(point.position)
-        moved, turned = following.position - point.position, point.gradient - following.gradient
-        if (curvature := float(np.vdot(moved, turned))) > 0:
-            history.append((moved, turned, curvature))
-        point = following
-    point = objective.at(point.position)
+        if following := _line_search(objective, point, step):
+            objective.remember(point, following)
+            point = following
+            continue
+        point = objective.at(point.position)
+        # If not even a plain EM step gains anything that rounding lets us see, this is the top.
+        if settled := not objective.ascent.history.any():
+            break
+        objective.ascent.history.fill(0)
+    objective.step_from(point, bounded=False)
     per_log = np.where(np.arange(4) == SLOPE, 1 / point.items[:, [SLOPE]], 1)
-    covariance = (
-        objective.scoring_metric(point, problem.free) * per_log[..., None] * per_log[:, None]
-    )
+    covariance = objective.ascent.metric * per_log[..., None] * per_log[:, None]
     capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
     top = point.items, point.log_likelihood, point.value
     return Mode(*top, grid, settled, capped, covariance, objective.evaluations)
@@ -160,29 +172,9 @@ def grid_near_mode(problem: Problem) -> Grid:
     return choose_grid(problem, draws, TOLERANCE / 2)
 
 
-def _accelerated(gradient: Array, metric: Array, history: deque) -> Array:
-    """L-BFGS's two loops around the scoring step."""
-    shares = []
-    for moved, turned, curvature in reversed(history):
-        shares.append(np.vdot(moved, gradient) / curvature)
-        gradient = gradient - shares[-1] * turned
-    step = (metric @ gradient[..., None])[..., 0]
-    for moved, turned, curvature in history:
-        step += (shares.pop() - np.vdot(turned, step) / curvature) * moved
-    return step
-
-
-def _trusted(step: Array, point: Point) -> Array:
-    """Shorten each item's step to where its quadratic model can hold."""
-    reach = np.full(step.shape, 2.0)
-    reach[:, SLOPE] = np.where(step[:, SLOPE] > 0, 0.5, 0) + 0.6 * point.position[:, SLOPE]
-    reach[:, THRESHOLD] = 1 + 0.6 * np.abs(point.position[:, THRESHOLD])
-    return step / np.maximum(np.abs(step / reach).max(axis=1, keepdims=True), 1)
-
-
 def _line_search(objective: Objective, point: Point, step: Array) -> Point | None:
     promise = np.vdot(step, point.gradient)
-    for length in 0.3 ** np.arange(10) if promise > 0 else ():
+    for length in _LENGTHS if promise > 0 else ():
         trial = objective.at(point.position + length * step)
         if trial.value > point.value + 1e-4 * length * promise:
             return trial

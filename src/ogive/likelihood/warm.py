@@ -3,12 +3,15 @@
 import numpy as np
 
 from ogive.data.responses import Responses
+from ogive.kernels.ascent import choose_step
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.jit import compile_for
 from ogive.kernels.marginal import marginal_log_likelihood
-from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.kernels.merging import merge_pairs
+from ogive.kernels.prior import add_standard_prior
+from ogive.likelihood.factors import merging_arguments
 from ogive.likelihood.grid import Grid
-from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.mode import Objective
 from ogive.model.problem import Problem
 
 
@@ -18,11 +21,14 @@ def toy_problem() -> Problem:
 
 def compile_core() -> None:
     """What grids, modes and abilities need."""
-    if not (marginal_log_likelihood.overloads and add_standard_prior.overloads):
-        toy, items = toy_problem(), np.empty((3, 4))
-        tables = MarginalLikelihood(toy, Grid.even(32)).tables
-        compile_for(marginal_log_likelihood, tables, items, items)
-        compile_for(add_standard_prior, prior_terms(toy.priors), items, toy.free, items)
+    if choose_step.overloads and add_standard_prior.overloads and merge_pairs.overloads:
+        return
+    toy, items = toy_problem(), np.empty((3, 4))
+    compile_for(merge_pairs, *merging_arguments(toy.responses))
+    objective = Objective(toy, Grid.even(32))
+    compile_for(marginal_log_likelihood, objective.likelihood.tables, items, items)
+    compile_for(add_standard_prior, objective.prior, items, toy.free, items)
+    compile_for(choose_step, objective.ascent, items, items, toy.free, items)
 
 
 def compile_joint_density() -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -86,6 +86,7 @@ def _entries_at(_: object) -> list[EntryPoint]:
     return sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
 
 
+@cache
 def _package(entry: EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.name
 

@@ -1,0 +1,95 @@
+"""Classical item statistics. They allow for who was given which items."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.data.responses import Responses
+from ogive.data.sums import Sums
+
+type Array = NDArray[np.float64]
+
+
+class Tally(NamedTuple):
+    """How often each item was answered, and how often rightly."""
+
+    answers: NDArray[np.int64]
+    right: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, responses: Responses) -> Tally:
+        counts = np.zeros((2, responses.n_items))
+        for batch in responses.batches():
+            counts += Sums(batch).by_answer(np.ones(batch.n_persons))
+        wrong, right = counts.astype(np.int64)
+        return cls(wrong + right, right)
+
+    @property
+    def proportion(self) -> Array:
+        return self.right / np.maximum(self.answers, 1)
+
+    @property
+    def varies(self) -> NDArray[np.bool_]:
+        return (self.right > 0) & (self.right < self.answers)
+
+
+def excess_scores(sums: Sums, proportion: Array, among: NDArray[np.bool_]) -> tuple[Array, Array]:
+    """Each person's total on these items, each taken from its own mean, and how many they are.
+
+    That allows for booklets of unequal difficulty, and is the usual score in complete data.
+    """
+    counted = among.astype(float)
+    excess = sums.by_person(-proportion * counted, (1 - proportion) * counted)
+    return excess, sums.by_person(counted, counted)
+
+
+def item_rest(responses: Responses, tally: Tally, among: NDArray[np.bool_]) -> tuple[Array, Array]:
+    """Each item's correlation with the score on the others `among`, and the persons it rests on."""
+    moments = np.zeros((3, 2, responses.n_items))
+    own = (np.arange(2)[:, None] - tally.proportion) * among
+    for batch in responses.batches():
+        excess, count = excess_scores(sums := Sums(batch), tally.proportion, among)
+        for items, others in ((among, count - 1), (~among, count)):
+            if items.any():
+                moments += items * _rest_moments(sums, excess, others, own)
+    (n, total, squares), (n_right, total_right, _) = moments.sum(axis=1), moments[:, 1]
+    variance = np.where(n * squares - total**2 > 1e-12 * n**2, n * squares - total**2, 0)
+    spread = variance * n_right * (n - n_right)
+    covariance = n * total_right - n_right * total
+    correlation = covariance / np.sqrt(np.where(spread > 0, spread, np.nan))
+    return correlation.clip(-1, 1), n
+
+
+def _rest_moments(sums: Sums, excess: Array, others: Array, own: Array) -> Array:
+    """Σ 1, Σ rest and Σ rest² for each answer, where rest = (excess − own) / others."""
+    share = (others > 0) / np.maximum(others, 1)
+    mean = share * excess
+    by_person = np.array([others > 0, share, mean, share**2, share * mean, mean**2])
+    n, shares, means, shares_2, both, means_2 = np.stack(sums.by_answer(by_person), axis=1)
+    return np.array([n, means - own * shares, means_2 - 2 * own * both + own**2 * shares_2])
+
+
+class Classical(NamedTuple):
+    """Each item's proportion correct and correlation with `score`, a standardised total."""
+
+    proportion: Array
+    correlation: Array
+    score: Array
+
+    @classmethod
+    def of(cls, responses: Responses) -> Classical:
+        """For starting values, so half an answer of each kind keeps every item off the bounds."""
+        tally, every_item = Tally.of(responses), np.ones(responses.n_items, bool)
+        proportion = (tally.right + 0.5) / (tally.answers + 1)
+        scores, totals = [], np.zeros((2, responses.n_items))
+        for batch in responses.batches():
+            excess, count = excess_scores(sums := Sums(batch), proportion, every_item)
+            scores.append(excess / np.maximum(count, 1))
+            totals += sums.by_answer(scores[-1])
+        score = np.concatenate(scores)
+        sd = max(score.std(), 1e-6)
+        covariance = (totals[1] - proportion * totals.sum(axis=0)) / (tally.answers + 1)
+        return cls(proportion, covariance / sd / np.sqrt(proportion * (1 - proportion)), score / sd)
