@@ -16,7 +16,7 @@ from ogive.backends import ogive_samplers
 from ogive.data.dataset import load_dataset
 from ogive.likelihood.mode import grid_near_mode
 from ogive.model.starts import dispersed_start
-from ogive.sampling.machine import cpu_seconds, one_blas_thread
+from ogive.sampling.machine import blas_threads, cpu_seconds
 
 DATA = Path(__file__).parent / "data" / "educational-2500.csv"
 
@@ -37,7 +37,7 @@ def main(names: list[str]) -> None:
             continue
         sampler.prepare(problem)
         sample = sampler.sample_on_grid if isinstance(sampler, MarginalSampler) else sampler.sample
-        with one_blas_thread():
+        with blas_threads(1):
             before = cpu_seconds()
             (draws,) = sample(problem, run)
             each = (cpu_seconds() - before) / draws.gradients

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ogive.sampling.contract import Chain, Draws, Sampler
+from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
     from ogive.likelihood.mode import Mode
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Their information is a dense matrix, here of 1.2 GB.
 _MOST_PARAMETERS = 12_000
+_THREADS_PAY = 1000  # parameters
 
 
 @dataclass(frozen=True)
@@ -39,24 +40,27 @@ class EM(Sampler):
 
             compile_information()
 
-    def sample_chain(self, problem: Problem, chain: Chain) -> Draws:
+    def sample(self, problem: Problem, run: Run) -> list[Draws]:
         import numpy as np
 
         from ogive.likelihood.abilities import summarise_abilities
         from ogive.likelihood.mode import find_mode
         from ogive.likelihood.standard_errors import standard_errors
+        from ogive.sampling.machine import blas_threads
 
+        [chain] = run.chains
         mode = find_mode(problem, advance=chain.advance)
         rng = np.random.default_rng(chain.seed)
         errors, notes = np.full((problem.n_items, 5), np.nan), _notes(problem, mode)
         if self.standard_errors:
-            errors = standard_errors(problem, mode, chain.advance)
+            with blas_threads(run.cores if problem.free.sum() > _THREADS_PAY else 1):
+                errors = standard_errors(problem, mode, chain.advance)
             if np.isnan(errors).all():
                 notes.append(
                     "There are no standard errors, as the data do not identify every parameter. "
                     "Use priors, or a model with fewer parameters."
                 )
-        return Draws(
+        estimate = Draws(
             mode.items[None],
             abilities=summarise_abilities(problem.on_grid(mode.grid), mode.items, rng, True),
             gradients=mode.evaluations,
@@ -66,6 +70,7 @@ class EM(Sampler):
             notes=notes,
             grid=mode.grid,
         )
+        return [estimate]
 
 
 def _notes(problem: Problem, mode: Mode) -> list[str]:

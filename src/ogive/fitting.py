@@ -20,7 +20,7 @@ from ogive.results.storage import Output, PathLike, claim
 from ogive.sampling.contract import Sampler
 from ogive.sampling.entrants import OptionsLike, entrants
 from ogive.sampling.failures import SamplerError
-from ogive.sampling.machine import one_blas_thread
+from ogive.sampling.machine import blas_threads
 from ogive.sampling.monitor import OnProgress
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Outcome, Settings, run_in_worker, run_sampler
@@ -98,7 +98,7 @@ def pose_problem(
     from ogive.data.dataset import load_dataset
     from ogive.data.fixes import resolve_fixes
 
-    with one_blas_thread():
+    with blas_threads(1):
         dataset = load_dataset(data, options)
         about_data = dataset.to_json()
     for finding in dataset.findings:

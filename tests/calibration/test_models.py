@@ -9,12 +9,14 @@ import ogive
 from ogive.calibration import criteria
 from ogive.calibration.loo import leave_persons_out
 from ogive.calibration.maxima import is_nested, maximise
+from ogive.calibration.psis import smoothed_loo
 from ogive.cli import main
 from ogive.data.simulation import scenario_items
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import find_mode
 from ogive.model.problem import Problem
+from ogive.sampling.monitor import Monitor
 
 NORMAL_OGIVES = ("2pno", "3pno", "4pno")
 REAL_FILES = ("lsat6", "lsat7", "spm_ls", "fractions", "psvtr_rotation", "ecpe")
@@ -53,7 +55,7 @@ def test_a_larger_model_never_has_a_lower_maximum(shared_data, name):
     responses = ogive.load_dataset(shared_data / f"real/{name}.csv").responses
     problems = {model: Problem.build(responses, model) for model in reversed(NORMAL_OGIVES)}
     hints = {model: find_mode(problem, tolerance=0.01).items for model, problem in problems.items()}
-    modes = maximise(problems, hints)
+    modes = maximise(problems, hints, Monitor(cores=2))
     reported = [modes[model].log_likelihood for model in NORMAL_OGIVES]
     assert reported == sorted(reported)
     assert reported[2] > reported[0]
@@ -96,7 +98,7 @@ def test_loo_is_arviz_on_each_persons_marginal_likelihood():
     by_person = np.delete(pointwise[:, fit.problem.patterns.of_person], 5, axis=1)
     groups = {"posterior": {"x": by_person[None, :, 0]}, "log_likelihood": {"y": by_person[None]}}
     expected = arviz_stats.loo(arviz_base.from_dict(groups), pointwise=True, reff=1.0)
-    ours = leave_persons_out(fit.problem, fit.pooled)
+    ours = leave_persons_out(fit.problem, fit.pooled, Monitor(cores=2).map)
     assert ours.elpd == pytest.approx(expected.elpd_i.to_numpy(), abs=2e-3)
     assert ours.penalty.sum() == pytest.approx(expected.p, abs=0.02)
 
@@ -155,3 +157,19 @@ def test_unconverged_fits_win_nothing(tmp_path):
 def test_needs_two_models(models):
     with pytest.raises(ogive.InputError, match="model"):
         ogive.models(np.eye(4), models)
+
+
+@pytest.mark.parametrize("n_draws", [30, 200, 1000])
+def test_smoothing_is_arvizs_also_where_weights_are_wild(n_draws):
+    from arviz_stats.base import array_stats
+
+    rng = np.random.default_rng(n_draws)
+    pointwise = -np.geomspace(0.01, 30, 40)[:, None] * rng.chisquare(2, (40, n_draws)) - 500
+    expected = np.array(array_stats.loo(pointwise[:, None]))
+    assert expected[1].min() < 0.5 < 1 < expected[1].max()
+    np.testing.assert_allclose(smoothed_loo(pointwise), expected, rtol=1e-7, atol=1e-9)
+
+
+def test_too_few_draws_or_a_stuck_chain_give_no_loo():
+    assert np.isnan(smoothed_loo(np.random.default_rng(0).normal(size=(3, 24)))).all()
+    assert np.isnan(smoothed_loo(np.full((3, 100), -4.0))).all()

@@ -107,17 +107,21 @@ class Checks:
 
 def run_checks(problem: Problem, draws: Array, rng: np.random.Generator) -> Checks:
     """`draws` is (draws, items, 4). A single one, such as a point estimate, is taken as known."""
-    problem, used = some_persons(problem, MOST_RESPONSES), spaced(draws, N_DRAWS)
+    problem = some_persons(problem, MOST_RESPONSES)
+    used = spaced(draws, N_DRAWS) if len(draws) > 1 else draws
     grid = grid_for(problem, draws)
-    items = ItemResiduals(N_DRAWS, problem.n_items, grid)
-    pairs = PairResiduals(problem.responses, rng)
+    items = ItemResiduals(len(used), problem.n_items, grid)
+    pairs = PairResiduals(len(used), problem.responses, rng)
+    centre = draws.mean(axis=0)  # bins by a single draw would make flags depend on the seed
     for batch in batches(problem, grid):
+        chances = answer_chances(centre, grid, problem.model.logistic)
+        items.sort(batch, batch.posteriors(centre), chances)
         for number_of_draw, draw in enumerate(used):
             posteriors = batch.posteriors(draw)
             chances = answer_chances(draw, grid, problem.model.logistic)
             items.add(number_of_draw, batch, posteriors, chances)
             pairs.add(number_of_draw, batch, posteriors, chances)
-    likelihood = MarginalLikelihood(problem, grid, merge=False)
+    likelihood = MarginalLikelihood(problem, grid, merge=len(used) > 1)
     return Checks(
         problem.responses.item_names,
         problem.n_persons,
@@ -127,5 +131,5 @@ def run_checks(problem: Problem, draws: Array, rng: np.random.Generator) -> Chec
         items.judge(),
         pairs.judge(),
         grid,
-        sum(map(likelihood.expected_counts, used), np.zeros(1)) / N_DRAWS,
+        sum(map(likelihood.expected_counts, used), np.zeros(1)) / len(used),
     )

@@ -14,6 +14,7 @@ from ogive.results.files import write_csv
 from ogive.results.fit import Fit
 from ogive.results.fit_files import load_fit, store_fit
 from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
+from ogive.sampling.machine import usable_cores
 
 KIND = "model choice"
 
@@ -75,7 +76,7 @@ def load_choice(folder: PathLike) -> ModelChoice:
     with reading(folder / RUN_FILE):
         fits = {name: load_fit(folder / MODELS[name].name) for name in record["models"]}
         if record["table"] is None:
-            return ModelChoice(criteria.criteria_table(fits), fits, folder)
+            return ModelChoice(criteria.criteria_table(fits, usable_cores()), fits, folder)
         table = pd.DataFrame(record["table"])[list(criteria.COLUMNS)]
         blank = table.columns[table.isna().all()]
         return ModelChoice(table.astype(dict.fromkeys(blank, float)), fits, folder)

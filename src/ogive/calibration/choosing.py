@@ -66,7 +66,8 @@ def models(
                 except WriteError as error:
                     raise rescued(fits[problem.model.name], error) from None
         display.say("Maximising the likelihoods and cross-validating.")
-        choice = ModelChoice(criteria_table(fits), fits, output.path if output else None)
+        table = criteria_table(fits, outcome.plan.cores)
+        choice = ModelChoice(table, fits, output.path if output else None)
         if output:
             from ogive.reports.models import write_report
 

@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.calibration.loo import leave_persons_out
 from ogive.calibration.maxima import is_nested, maximise
 from ogive.likelihood.mode import Mode
 from ogive.results.fit import Fit
 from ogive.results.wording import joined, number
+from ogive.sampling.contract import Map
+from ogive.sampling.machine import blas_threads
+from ogive.sampling.monitor import Monitor
 
 # A larger model must predict better by this many standard errors to be worth its parameters.
 CLEAR = 2.0
@@ -23,13 +27,16 @@ COLUMNS = (
 )
 
 
-def criteria_table(fits: Mapping[str, Fit]) -> pd.DataFrame:
+def criteria_table(fits: Mapping[str, Fit], cores: int) -> pd.DataFrame:
     problems = {name: fit.problem for name, fit in fits.items()}
-    modes = maximise(problems, {name: np.mean(fit.pooled, axis=0) for name, fit in fits.items()})
-    rows = [_maximum(name, fits, modes) | _ratio_test(name, fits, modes) for name in fits]
-    table = pd.DataFrame(rows)
-    if not any(fit.approximate for fit in fits.values()):
-        table = table.join(_cross_validation(fits))
+    hints = {name: np.mean(fit.pooled, axis=0) for name, fit in fits.items()}
+    threads = Monitor(cores=cores)
+    with blas_threads(1):
+        modes = maximise(problems, hints, threads)
+        rows = [_maximum(name, fits, modes) | _ratio_test(name, fits, modes) for name in fits]
+        table = pd.DataFrame(rows)
+        if not any(fit.approximate for fit in fits.values()):
+            table = table.join(_cross_validation(fits, threads.map))
     table = table.reindex(columns=COLUMNS)
     return table.assign(chosen=table["model"] == _chosen(table))
 
@@ -61,11 +68,9 @@ def _ratio_test(name: str, fits: Mapping[str, Fit], modes: Mapping[str, Mode]) -
     return {"lr_against": other, "lr_chi2": chi2, "lr_df": df, "lr_p": special.chdtrc(df, chi2)}
 
 
-def _cross_validation(fits: Mapping[str, Fit]) -> pd.DataFrame:
+def _cross_validation(fits: Mapping[str, Fit], each: Map) -> pd.DataFrame:
     """Differences are from the best of the fits that converged."""
-    from ogive.calibration.loo import leave_persons_out
-
-    loos = {name: leave_persons_out(fit.problem, fit.pooled) for name, fit in fits.items()}
+    loos = {name: leave_persons_out(fit.problem, fit.pooled, each) for name, fit in fits.items()}
     elpds = {name: np.nan_to_num(loo.elpd.sum(), nan=-np.inf) for name, loo in loos.items()}
     best = loos[max(fits, key=lambda name: (fits[name].converged, elpds[name]))]
     root_n = np.sqrt(len(best.elpd))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.calibration.kernels import add_surprises
 from ogive.calibration.weighing import Batch
 from ogive.likelihood.grid import Grid
 
@@ -34,20 +35,17 @@ class ItemResiduals:
         self.answers = np.zeros(n_items * _BINS)
         self.excess, self.variance = np.zeros((2, n_draws, n_items * _BINS))
 
-    def add(self, draw: int, batch: Batch, posteriors: Array, chances: Array) -> None:
-        """A batch's draws must come in order: the first one sorts its answers into bins."""
+    def sort(self, batch: Batch, posteriors: Array, chances: Array) -> None:
+        """Put a batch's answers into bins, before its draws are added."""
         # Dividing a posterior by one answer's chance takes that answer out of it.
-        predicted = np.minimum(1 / batch.expect(posteriors, 1 / chances), 1)
-        size = len(self.answers)
-        if draw == 0:
-            ability = predicted * batch.expect(posteriors, self.nodes / chances)
-            bins = np.clip((ability + _REACH) * _BINS / (2 * _REACH), 0, _BINS - 1).astype(int)
-            self._cell = batch.responses.item * _BINS + bins
-            self._sign = 2.0 * batch.responses.correct - 1
-            self.answers += np.bincount(self._cell, minlength=size)
-        surprise = 1 - predicted
-        self.excess[draw] += np.bincount(self._cell, self._sign * surprise, size)
-        self.variance[draw] += np.bincount(self._cell, predicted * surprise, size)
+        ability, total = (batch.expect(posteriors, each / chances) for each in (self.nodes, 1))
+        bins = np.clip((ability / total + _REACH) * _BINS / (2 * _REACH), 0, _BINS - 1).astype(int)
+        self._cell, self._correct = batch.responses.item * _BINS + bins, batch.rows & 1
+        self.answers += np.bincount(self._cell, minlength=len(self.answers))
+
+    def add(self, draw: int, batch: Batch, posteriors: Array, chances: Array) -> None:
+        inverse = batch.expect(posteriors, 1 / chances)
+        add_surprises(inverse, self._cell, self._correct, self.excess[draw], self.variance[draw])
 
     def judge(self) -> ItemFit:
         group = _groups(self.variance.mean(axis=0).reshape(-1, _BINS))

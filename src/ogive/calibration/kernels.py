@@ -26,6 +26,38 @@ def expect_by_response(
 
 
 @kernel
+def add_surprises(
+    inverse: NDArray, cell: NDArray, correct: NDArray, excess: NDArray, variance: NDArray
+) -> None:
+    """Add y − P and P·(1 − P) to each response's cell, from 1 / the chance of what it was."""
+    for response in range(len(cell)):
+        predicted = min(1 / inverse[response], 1.0)
+        excess[cell[response]] += (2 * correct[response] - 1) * (1 - predicted)
+        variance[cell[response]] += predicted * (1 - predicted)
+
+
+@kernel
+def draw_chances(
+    offsets: NDArray,
+    item: NDArray,
+    posteriors: NDArray,
+    chances: NDArray,
+    uniform: NDArray,
+    out: NDArray,
+) -> None:
+    """For each row of `uniform`, draw each person's node, and give each response the chance of a
+    right answer there. `chances` is (items, 2, nodes), and `out` (draws, responses)."""
+    for draw in range(len(uniform)):
+        for person in range(len(posteriors)):
+            node, running = 0, posteriors[person, 0]
+            while running < uniform[draw, person] and node < posteriors.shape[1] - 1:
+                node += 1
+                running += posteriors[person, node]
+            for response in range(offsets[person], offsets[person + 1]):
+                out[draw, response] = chances[item[response], 1, node]
+
+
+@kernel
 def add_pair_sums(
     offsets: NDArray, place: NDArray, residual: NDArray, variance: NDArray, sums: NDArray
 ) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from ogive.likelihood.mode import Mode, find_mode
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
+from ogive.sampling.monitor import Monitor
 
 type Array = NDArray[np.float64]
 
@@ -26,7 +28,9 @@ def is_nested(smaller: Problem, larger: Problem) -> bool:
     )
 
 
-def maximise(problems: Mapping[str, Problem], hints: Mapping[str, Array]) -> dict[str, Mode]:
+def maximise(
+    problems: Mapping[str, Problem], hints: Mapping[str, Array], threads: Monitor
+) -> dict[str, Mode]:
     """The likelihood has many local maxima, so climb from each model's hint, from classical
     values and from the best model nested in it."""
     modes: dict[str, Mode] = {}
@@ -35,7 +39,9 @@ def maximise(problems: Mapping[str, Problem], hints: Mapping[str, Array]) -> dic
         nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
         nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
         starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
-        found = [find_mode(problem, start, _TOLERANCE) for start in starts]
+        found = threads.map(
+            partial(find_mode, problem, tolerance=_TOLERANCE, advance=threads.advance), starts
+        )
         # The nested maximum is a point of this model too, on its boundary.
         modes[name] = max(found + nested, key=lambda mode: mode.log_likelihood)
     return modes

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.calibration.kernels import N_DRAWS, add_pair_sums
+from ogive.calibration.kernels import N_DRAWS, add_pair_sums, draw_chances
 from ogive.calibration.weighing import Batch
 from ogive.data.responses import Responses
 
@@ -33,32 +33,26 @@ class Pairs(NamedTuple):
 
 
 class PairResiduals:
-    def __init__(self, responses: Responses, rng: np.random.Generator) -> None:
-        self.items, self.rng = _affordable_items(responses), rng
+    def __init__(self, n_draws: int, responses: Responses, rng: np.random.Generator) -> None:
+        self.n_draws, self.items, self.rng = n_draws, _affordable_items(responses), rng
         self.place = np.full(responses.n_items, -1, np.int32)
         self.place[self.items] = np.arange(len(self.items))
         self.sums = np.zeros((len(self.items), len(self.items), 4), np.float32)
 
     def add(self, draw: int, batch: Batch, posteriors: Array, chances: Array) -> None:
-        """A batch's draws must come in order, all N_DRAWS of them."""
-        responses = batch.responses
+        """A batch's item draws must come in order. Together they give N_DRAWS abilities."""
+        responses, each = batch.responses, N_DRAWS // self.n_draws
         if draw == 0:
-            self._kept = np.flatnonzero(self.place[responses.item] >= 0)
-            self._person = responses.person[self._kept]
-            self._start = responses.item[self._kept].astype(np.intp) * chances.shape[2]
-            self._right = np.empty((N_DRAWS, len(self._kept)), np.float32)
-        passed = posteriors[:, :-1].cumsum(axis=1) < self.rng.random((len(posteriors), 1))
-        node = np.count_nonzero(passed, axis=1)
-        self._right[draw] = chances[:, 1].ravel()[self._start + node[self._person]]
-        if draw == N_DRAWS - 1:
-            self._add_products(responses)
-
-    def _add_products(self, responses: Responses) -> None:
-        right = np.ascontiguousarray(self._right.T)
-        residual = responses.correct[self._kept, None] - right
-        offsets = np.searchsorted(self._kept, responses.offsets)
-        place = self.place[responses.item[self._kept]]
-        add_pair_sums(offsets, place, residual, right * (1 - right), self.sums)
+            kept = np.flatnonzero(self.place[responses.item] >= 0)
+            self._offsets = np.searchsorted(kept, responses.offsets)
+            self._item, self._correct = responses.item[kept], responses.correct[kept]
+            self._right = np.empty((N_DRAWS, len(kept)), np.float32)
+        uniform, rows = self.rng.random((each, len(posteriors))), self._right[draw * each :]
+        draw_chances(self._offsets, self._item, posteriors, chances, uniform, rows)
+        if draw == self.n_draws - 1:
+            right = np.ascontiguousarray(self._right.T)
+            residual, place = self._correct[:, None] - right, self.place[self._item]
+            add_pair_sums(self._offsets, place, residual, right * (1 - right), self.sums)
 
     def judge(self) -> Pairs:
         first, second = np.nonzero(self.sums[..., 3] >= LEAST_PERSONS)

@@ -25,7 +25,7 @@ from ogive.results.files import checked_output, write_csv
 from ogive.results.fit import Fit
 from ogive.results.storage import PathLike
 from ogive.sampling.contract import Abilities
-from ogive.sampling.machine import one_blas_thread, usable_cores
+from ogive.sampling.machine import blas_threads, usable_cores
 from ogive.sampling.runner import Settings
 
 _BATCH_RESPONSES = 200_000
@@ -76,7 +76,7 @@ def _abilities(problem: Problem, fit: Fit, cores: int) -> Abilities:
         )
 
     size = max(_BATCH_RESPONSES, 200 * problem.n_items)
-    with one_blas_thread(), ThreadPoolExecutor(cores) as pool:
+    with blas_threads(1), ThreadPoolExecutor(cores) as pool:
         parts = list(pool.map(summarise, problem.responses.batches(size)))
     mean, sd = np.concatenate([(part.mean, part.sd) for part in parts], axis=1)
     return Abilities(mean, sd, np.empty((0, problem.n_persons)))

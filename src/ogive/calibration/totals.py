@@ -3,6 +3,7 @@
 A replicate has new persons from the standard normal, who answer the items that the real ones did.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ type Array = NDArray[np.float64]
 
 N_REPLICATES = 200
 _MOST_RESPONSES, _MOST_BARS = 200_000, 64
-_EXTREME_DRAWS = 24
+_CURVE_DRAWS, _EXTREME_DRAWS = 50, 24
 
 
 class Totals(NamedTuple):
@@ -50,14 +51,18 @@ def check_totals(problem: Problem, draws: Array, grid: Grid, rng: np.random.Gene
         totals = responses.sum_by_person(correct.astype(np.int32))
         return np.bincount(totals // width, minlength=answered.max() // width + 1)
 
-    def replicate(items: Array) -> NDArray:
+    def replicates(items: Array, count: int) -> Iterator[NDArray]:
         right = probabilities(items, grid.nodes, problem.model.logistic).astype(np.float32)
-        node = rng.choice(grid.n_nodes, len(answered), p=grid.weights)
-        chance = right.ravel()[start + np.repeat(node, answered)]
-        return bars(rng.random(len(chance), np.float32) < chance)
+        for _ in range(count):
+            node = rng.choice(grid.n_nodes, len(answered), p=grid.weights)
+            chance = right.take(start + np.repeat(node, answered))
+            yield bars(rng.random(len(chance), np.float32) < chance)
 
     observed = bars(responses.correct)
-    replicated = np.array([replicate(items) for items in spaced(draws, N_REPLICATES)])
+    used = spaced(draws, _CURVE_DRAWS) if len(draws) > 1 else draws
+    replicated = np.array(
+        [row for items in used for row in replicates(items, N_REPLICATES // len(used))]
+    )
     # Freeman and Tukey's distance: roots keep nearly empty bars from ruling it.
     roots = np.sqrt(np.vstack([observed, replicated]) + 0.375)
     distance = ((roots - roots.mean(axis=0)) ** 2).sum(axis=1)

@@ -109,7 +109,7 @@ def _deviations(
         yield axes[item, parameter], deviations
 
 
-def _groups(problem: Problem, grid: Grid, items: Array) -> Iterator[tuple[NDArray, Array, int]]:
+def _groups(problem: Problem, grid: Grid, items: Array) -> Iterator[tuple[NDArray, NDArray, int]]:
     """Patterns that hold the same items, their posteriors, and how many nodes have mass in them."""
     patterns = problem.patterns.responses
     design = replace(patterns, correct=np.zeros_like(patterns.correct)).patterns.of_person

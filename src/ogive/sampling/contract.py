@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 hookspec = pluggy.HookspecMarker("ogive")
 hookimpl = pluggy.HookimplMarker("ogive")
 
+type Map = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
 # Plausible values kept for each person and chain.
 PLAUSIBLE_VALUES = 5
 
@@ -105,9 +107,7 @@ class Run:
 
     chains: Sequence[Chain]
     cores: int = 1
-    map: Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]] = lambda function, things: [
-        function(thing) for thing in things
-    ]
+    map: Map = lambda function, things: [function(thing) for thing in things]
     converged: Callable[[Sequence[Draws]], bool] | None = None
     max_draws: int = 0
     extend: Callable[[int], None] = lambda draws: None

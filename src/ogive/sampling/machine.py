@@ -50,9 +50,9 @@ def _has_children() -> bool:
     return True
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    """Chains are the unit of parallel work; idle BLAS threads would spin on the CPU clock."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    """Usually 1: chains are the unit of parallel work, and idle threads spin on the CPU clock."""
+    return _thread_pools(len(sys.modules)).limit(limits=count)
 
 
 @lru_cache(maxsize=1)

@@ -40,7 +40,11 @@ class Monitor:
     """The services that a `Run` and its chains lend to a sampler."""
 
     def __init__(
-        self, total: int, cores: int, time_limit: float | None, progress: OnProgress | None
+        self,
+        total: int = 0,
+        cores: int = 1,
+        time_limit: float | None = None,
+        progress: OnProgress | None = None,
     ) -> None:
         self._done, self._total = 0, total
         self._cores, self._time_limit, self._progress = cores, time_limit, progress

@@ -15,7 +15,7 @@ from ogive.model.problem import Problem
 from ogive.sampling import workers
 from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities, Chain, Draws, Run, Sampler
 from ogive.sampling.failures import SamplerError, UnsupportedError, describe
-from ogive.sampling.machine import cpu_seconds, one_blas_thread
+from ogive.sampling.machine import blas_threads, cpu_seconds
 from ogive.sampling.monitor import Monitor, OnProgress, Progress, time_limit_error
 from ogive.sampling.outcome import Outcome, checked, stack_stats
 from ogive.sampling.settings import Plan, Settings, chain_seeds, derive_seed, plan_run
@@ -42,7 +42,7 @@ def run_sampler(
         # No sampler profits from what another left in a cache.
         fresh = replace(problem, responses=replace(problem.responses))
         prepare_s = _prepare(sampler, fresh, settings, progress)
-        with one_blas_thread(), _deadline(settings.time_limit):
+        with blas_threads(1), _deadline(settings.time_limit):
             chains = _chains(problem, plan, settings)
             total = plan.chains * (plan.warmup + plan.draws)
             cpu_before = cpu_seconds()
