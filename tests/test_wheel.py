@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from ogive.backends import cmdstan
 from ogive.cache import cache_folder
+from ogive.results.storage import read_run
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {"src/ogive": "ogive"} | {
@@ -43,19 +45,9 @@ def wheel(tmp_path_factory):
     return path
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param((sys.executable, "wheel"), id="wheel"),
-        pytest.param(("3.12", "git"), id="3.12-git", marks=pytest.mark.slow),
-    ],
-)
-def ogive(request, wheel, tmp_path_factory):
+@contextmanager
+def installed(python, package, home):
     """Run the command of a plain install, without extras, where no CmdStan can be found."""
-    home = tmp_path_factory.mktemp("home é")
-    python, package = request.param[0], wheel
-    if request.param[1] == "git":
-        package = f"git+{ROOT.as_uri()}"
     uv("venv", "--python", python, home / "env")
     uv("pip", "install", "-p", home / "env", "--constraint", ROOT / "constraints.txt", package)
     plain = {
@@ -71,9 +63,25 @@ def ogive(request, wheel, tmp_path_factory):
     assert not list((home / "env").glob("lib/*/site-packages/ogive/**/*.nb[ic]"))
 
 
+@pytest.fixture(scope="module")
+def ogive(wheel, tmp_path_factory):
+    with installed(sys.executable, wheel, tmp_path_factory.mktemp("home é")) as command:
+        yield command
+
+
+def with_cmdstan():
+    if reason := cmdstan.why_unavailable():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return {"CMDSTAN": str(cmdstan.find_cmdstan())}
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig") as table:
+        return list(csv.DictReader(table))
+
+
 def compared(folder):
-    with (folder / "comparison.csv").open(encoding="utf-8-sig") as table:
-        return {row["sampler"] for row in csv.DictReader(table) if row["min_ess"]}
+    return {row["sampler"] for row in rows(folder / "comparison.csv") if row["min_ess"]}
 
 
 def test_the_wheel_holds_every_file_of_the_package(wheel):
@@ -98,10 +106,8 @@ def test_without_cmdstan_it_says_how_to_get_it_and_compares_the_rest(ogive, tmp_
 
 
 def test_with_cmdstan_it_runs_stan(ogive, tmp_path):
-    if reason := cmdstan.why_unavailable():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     arguments = ["--samplers", "collapsed,stan", *SHORT, "--out", tmp_path / "out"]
-    ogive("compare", *arguments, CMDSTAN=str(cmdstan.find_cmdstan()))
+    ogive("compare", *arguments, **with_cmdstan())
     assert compared(tmp_path / "out") == {"collapsed", "stan"}
 
 
@@ -109,3 +115,23 @@ def test_a_ready_made_study_runs_by_name(ogive, tmp_path):
     part = ["--samplers", "collapsed", "--replications", "1", "--cores", "1"]
     ogive("study", "quick", *part, "--out", tmp_path / "out")
     assert "slope" in (tmp_path / "out" / "recovery.csv").read_text("utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stan", [False, True], ids=["bare", "cmdstan"])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("python", ["3.12", "3.13"])
+def test_every_install_compares_and_runs_a_whole_study(python, source, stan, wheel, tmp_path):
+    """The git URL gives the last commit. uv fetches a Python that is not on PATH."""
+    package = wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
+    environment = with_cmdstan() if stan else {}
+    with installed(python, package, tmp_path) as ogive:
+        ogive("compare", *SHORT, "--out", "comparison", **environment)
+        ogive("study", "quick", "--out", "study", **environment)
+    samplers = compared(tmp_path / "comparison")
+    assert samplers >= {"collapsed", "mmnuts", "gibbs", "pymc"}
+    assert ("stan" in samplers) == stan
+    assert [row["status"] for row in rows(tmp_path / "study" / "fits.csv")] == ["done"] * 80
+    for folder in (tmp_path / "comparison", tmp_path / "study"):
+        assert (folder / "report.html").stat().st_size > 10_000
+        assert read_run(folder)["versions"]["python"].startswith(python)
