@@ -42,8 +42,6 @@ class _Nuts(Sampler):
         return self.form == "marginal"
 
     def unsupported(self, problem: Problem) -> str | None:
-        if problem.priors is None:
-            return "MCMC needs priors. For maximum likelihood use the sampler em."
         if self.marginal and problem.n_persons * problem.n_items > MAX_DESIGN_CELLS:
             return (
                 f"Its matrix products take at most {MAX_DESIGN_CELLS:,} persons × items. "

@@ -20,7 +20,7 @@ from ogive.model.spec import GUESS, SLOPE, THRESHOLD
 from ogive.model.starts import dispersed_start
 from ogive.results.diagnostics import summarise
 from ogive.sampling.failures import TimeLimitError
-from ogive.sampling.runner import Settings, run_sampler
+from ogive.sampling.runner import Settings, run_sampler, why_not
 
 NAMES = ["stan", "stan-marginal", "pymc", "pymc-marginal", "nutpie", "nutpie-marginal"]
 STATS = {"lp", "diverging", "n_steps", "tree_depth", "reached_max_treedepth", "energy"}
@@ -174,7 +174,7 @@ def test_bad_options_and_problems_are_declined(rival, problem):
         replace(rival("pymc"), metric="low-rank")
     with pytest.raises(InputError, match="between 0 and 1"):
         replace(rival("pymc"), target_accept=1.0)
-    assert "needs priors" in rival("pymc").unsupported(replace(problem, priors=None))
+    assert "needs priors" in why_not(rival("pymc"), replace(problem, priors=None))
     n_persons = MAX_DESIGN_CELLS // 5 + 1
     offsets, none = np.zeros(n_persons + 1, np.int64), np.zeros(0, np.int32)
     large = Problem.build(Responses(offsets, none, none, np.arange(n_persons), tuple("abcde")))
