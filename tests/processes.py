@@ -12,6 +12,12 @@ import pytest
 from ogive.cli import main
 
 TESTS = str(Path(__file__).parent)
+# Put before a command, this makes file permissions bind it even if it is root's.
+UNPRIVILEGED = (
+    ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    if os.geteuid() == 0
+    else []
+)
 
 
 def run(*arguments):
@@ -21,11 +27,12 @@ def run(*arguments):
     return ended.value.code
 
 
-def launch(*arguments, setup="pass", env=None):
+def launch(*arguments, setup="pass", env=None, under=()):
     """A command in a process of its own, after the Python statements `setup`."""
     path = os.pathsep.join(filter(None, [TESTS, os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
         [
+            *under,
             sys.executable,
             "-c",
             f"{setup}\nfrom ogive.cli import main; main()",
@@ -36,6 +43,16 @@ def launch(*arguments, setup="pass", env=None):
         stderr=subprocess.STDOUT,
         text=True,
     )
+
+
+def ending(process):
+    """The exit status and all that was said, which must be free of tracebacks."""
+    try:
+        said = process.communicate(timeout=300)[0]
+    finally:
+        process.kill()
+    assert "Traceback" not in said, said
+    return process.returncode, said
 
 
 def wait_for(condition, seconds=120):

@@ -4,12 +4,15 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 import ogive
+
+DISK_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,22 @@ class Dies(Toy):
 
     def sample_chain(self, problem, chain):
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+@dataclass(frozen=True)
+class Fills(Toy):
+    """Notes its process id in the file `runs`. In the run of number `at`, it fills `disk`."""
+
+    name = "fills"
+    at: int = 1
+
+    def sample(self, problem, run):
+        with Path("runs").open("a") as log:
+            print(os.getpid(), file=log)
+        if len(Path("runs").read_text().split()) == self.at:
+            with suppress(OSError):
+                Path("disk/ballast").write_bytes(bytes(DISK_BYTES))
+        return super().sample(problem, run)
 
 
 @dataclass(frozen=True)

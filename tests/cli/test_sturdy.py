@@ -1,15 +1,12 @@
 """No mishap loses finished results, leaves a process behind or shows a traceback."""
 
-import errno
-import os
-import re
 import shutil
 import signal
 from pathlib import Path
 
 import psutil
 import pytest
-from processes import assert_all_end, launch, run, wait_for
+from processes import assert_all_end, ending, launch, run, wait_for
 
 import ogive
 
@@ -24,10 +21,15 @@ def workspace(tmp_path, monkeypatch):
     ogive.simulate("example", 100, seed=1, out="data.csv")
 
 
-def ending(process):
-    said = process.communicate(timeout=300)[0]
-    assert "Traceback" not in said
-    return process.returncode, said
+def stop_while_writing(sent, when="True"):
+    """Statements after which a process signals itself, half-way through storing a table."""
+    return (
+        "import os, time, pandas\n"
+        "def to_csv(*arguments, write=pandas.DataFrame.to_csv, **options):\n"
+        "    write(*arguments, **options)\n"
+        f"    if {when}: os.kill(os.getpid(), {sent}); time.sleep(9)\n"
+        "pandas.DataFrame.to_csv = to_csv"
+    )
 
 
 def snapshot(folder):
@@ -65,12 +67,8 @@ def test_a_fit_interrupted_while_sampling():
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_fit_stopped_while_writing_leaves_the_earlier_one(sent, status, monkeypatch):
     before = snapshot(shutil.copytree(STORED / "fit", "out"))
-    setup = (
-        "import os, time, pandas\n"
-        f"pandas.DataFrame.to_csv = lambda *a, **k: (os.kill(os.getpid(), {sent}), time.sleep(9))"
-    )
     command = ("fit", "data.csv", *TOY, "--out", "out", "--overwrite")
-    assert ending(launch(*command, setup=setup))[0] == status
+    assert ending(launch(*command, setup=stop_while_writing(sent)))[0] == status
     assert snapshot("out") == before
     monkeypatch.setattr("ogive.reports.fit.write_report", lambda fit, folder: None)
     assert run(*command) == 0
@@ -78,52 +76,46 @@ def test_a_fit_stopped_while_writing_leaves_the_earlier_one(sent, status, monkey
     assert not list(Path("out").glob(".*"))
 
 
-def test_a_disk_that_fills_up_does_not_cost_the_draws(monkeypatch, capsys, tmp_path):
-    write_bytes = Path.write_bytes
-
-    def fill_up(path, data):
-        if path.parts[0] == "out" and len(data) > 10_000:
-            write_bytes(path, data[:10_000])
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return write_bytes(path, data)
-
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert run("fit", "data.csv", *TOY, "--out", "out") == 2
-    said = capsys.readouterr().err
-    assert "No space left" in said
-    assert ogive.load(re.search(r"saved in (\S+)", said)[1]).converged
-    assert not Path("out").exists()
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_comparison_stopped_while_writing_keeps_the_samplers_before(sent, status):
+    setup = stop_while_writing(sent, when="os.path.exists('out/run.json')")
+    field = ("--samplers", "toy_samplers:Toy,toy_samplers:Point")
+    process = launch("compare", "data.csv", *field, "--out", "out", setup=setup)
+    assert ending(process)[0] == status
+    left = ogive.load("out")
+    assert left.table["status"].tolist() == ["ok", "not run"]
+    assert left["toy"].converged
 
 
-def test_a_full_disk_is_found_before_sampling():
-    setup = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
-    command = ("fit", "data.csv", "--sampler", "toy_samplers:Dies", "--out", "out")
-    status, said = ending(launch(*command, setup=setup, env={"PYTHONDONTWRITEBYTECODE": "1"}))
-    assert (status, said[:23]) == (2, "Error: Cannot write out")
-
-
-@pytest.mark.parametrize("out", ["data.csv", "data.csv/inside", "locked"])
-def test_an_unwritable_folder_is_found_before_sampling(out, capsys):
-    Path("locked").mkdir(mode=0o555)
-    if out == "locked" and os.geteuid() == 0:
-        pytest.skip("permissions do not bind root")
-    assert run("fit", "data.csv", "--sampler", "toy_samplers:Raises", "--out", out) == 2
-    assert out in capsys.readouterr().err
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_study_stopped_while_writing_keeps_its_fits(sent, status, monkeypatch):
+    command = ("study", "quick", "--samplers", "toy_samplers:Toy", "--replications", 1)
+    command += ("--cores", 1, "--out", "out")
+    assert ending(launch(*command, setup=stop_while_writing(sent)))[0] == status
+    monkeypatch.setattr("ogive.reports.study.write_report", lambda study, folder: None)
+    assert run(*command, "--collect") == 0
+    assert ogive.load("out").fits["status"].tolist() == ["done", "done"]
+    assert not list(Path("out").glob(".*"))
 
 
 @pytest.mark.parametrize(
     ("command", "message"),
     [
         (("fit", "data.csv", *TOY, "--draws", 2_000_000, "--out", "out"), "Lower --draws"),
+        (("compare", "data.csv", "--draws", 2_000_000, "--out", "out"), "Lower --draws"),
+        (("study", "quick", "--draws", 2_000_000, "--out", "out"), "Lower --draws"),
+        (("study", "crowd.toml", "--out", "out"), "persons"),
         (("simulate", "educational", "--persons", 10**11, "--out", "big.csv"), "persons"),
     ],
 )
 def test_absurd_sizes_under_a_memory_cap(command, message):
+    Path("crowd.toml").write_text('scenario = "example"\npersons = 100_000_000_000')
+    before = {path.name for path in Path().iterdir()}
     setup = "import resource; resource.setrlimit(resource.RLIMIT_AS, (3 * 10**9, 3 * 10**9))"
     status, said = ending(launch(*command, setup=setup, env={"OPENBLAS_NUM_THREADS": "1"}))
     assert status == 2
     assert message in said
+    assert {path.name for path in Path().iterdir()} == before
 
 
 @pytest.mark.slow
