@@ -6,10 +6,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from processes import UNPRIVILEGED
 
 from ogive.backends import cmdstan
 from ogive.cache import cache_folder
@@ -19,13 +19,14 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = {"src/ogive": "ogive"} | {
     name: f"ogive/{name}" for name in ("backends", "comparisons", "samplers", "stan_models")
 }
+FIT = ["fit", "data.csv", "--model", "2pno"]
 SHORT = ["--chains", "2", "--warmup", "100", "--draws", "100"]
 
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def uv(*arguments):
@@ -45,28 +46,32 @@ def wheel(tmp_path_factory):
     return path
 
 
-@contextmanager
 def installed(python, package, home):
-    """Run the command of a plain install, without extras, where no CmdStan can be found."""
+    """Run the command of a read-only install, without extras, where no CmdStan can be found."""
     uv("venv", "--python", python, home / "env")
     uv("pip", "install", "-p", home / "env", "--constraint", ROOT / "constraints.txt", package)
+    # Folders alone, since uv shares the files with its cache.
+    for folder in list(home.glob("env/lib/*/site-packages/ogive/**/")):
+        folder.chmod(0o555)
     plain = {
         key: value for key, value in os.environ.items() if key not in ("CMDSTAN", "PYTHONPATH")
     }
     plain |= {"HOME": str(home), "OGIVE_CACHE": str(cache_folder("")), "COLUMNS": "400"}
 
     def command(*arguments, **environment):
-        return run(home / "env" / "bin" / "ogive", *arguments, cwd=home, env=plain | environment)
+        program = home / "env" / "bin" / "ogive"
+        return run(*UNPRIVILEGED, program, *arguments, cwd=home, env=plain | environment)
 
-    yield command
-    # So an install may be read-only.
-    assert not list((home / "env").glob("lib/*/site-packages/ogive/**/*.nb[ic]"))
+    return command
 
 
 @pytest.fixture(scope="module")
 def ogive(wheel, tmp_path_factory):
-    with installed(sys.executable, wheel, tmp_path_factory.mktemp("home é")) as command:
-        yield command
+    """After its first fit."""
+    command = installed(sys.executable, wheel, tmp_path_factory.mktemp("home é"))
+    command("simulate", "example", "--persons", "200", "--out", "data.csv")
+    assert "Compiling" in command(*FIT, "--out", "first")
+    return command
 
 
 def with_cmdstan():
@@ -93,6 +98,10 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
     }
     with zipfile.ZipFile(wheel) as archive:
         assert {name for name in archive.namelist() if name.startswith("ogive/")} == expected
+
+
+def test_a_second_run_compiles_nothing(ogive):
+    assert "Compiling" not in ogive(*FIT, "--out", "second")
 
 
 def test_without_cmdstan_it_says_how_to_get_it_and_compares_the_rest(ogive, tmp_path):
@@ -125,9 +134,9 @@ def test_every_install_compares_and_runs_a_whole_study(python, source, stan, whe
     """The git URL gives the last commit. uv fetches a Python that is not on PATH."""
     package = wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
     environment = with_cmdstan() if stan else {}
-    with installed(python, package, tmp_path) as ogive:
-        ogive("compare", *SHORT, "--out", "comparison", **environment)
-        ogive("study", "quick", "--out", "study", **environment)
+    ogive = installed(python, package, tmp_path)
+    ogive("compare", *SHORT, "--out", "comparison", **environment)
+    ogive("study", "quick", "--out", "study", **environment)
     samplers = compared(tmp_path / "comparison")
     assert samplers >= {"collapsed", "mmnuts", "gibbs", "pymc"}
     assert ("stan" in samplers) == stan
