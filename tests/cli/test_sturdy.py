@@ -11,6 +11,8 @@ from processes import assert_all_end, ending, launch, run, wait_for
 import ogive
 
 TOY = ("--model", "2pno", "--sampler", "toy_samplers:Toy")
+ENDLESS_PYMC = ("fit", "data.csv", "--sampler", "pymc", "--warmup", 10**6, "--cores", 2)
+ENDLESS_PYMC += ("--out", "out")
 STORED = Path(__file__).parents[1] / "results" / "format-1"
 
 
@@ -62,6 +64,32 @@ def test_a_fit_interrupted_while_sampling():
         ending(launch("fit", "data.csv", *TOY, "--cores", 2, "--out", "out", setup=setup))[0] == 130
     )
     assert not Path("out").exists()
+
+
+def test_pymc_killed_while_sampling_leaves_no_process_or_file(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    process = launch(*ENDLESS_PYMC, env={"TMPDIR": str(scratch)})
+
+    def chains():
+        # A compiler is a child too, but only one runs at a time.
+        children = psutil.Process(process.pid).children()
+        return len(children) == 2 and [child.pid for child in children]
+
+    try:
+        forked = wait_for(chains)
+    finally:
+        process.kill()
+    assert ending(process)[0] == -9
+    assert_all_end(forked)
+    assert not list(scratch.iterdir())
+
+
+def test_pymc_stopped_at_the_time_limit_leaves_no_file(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    status, said = ending(launch(*ENDLESS_PYMC, "--time-limit", 0.2, env={"TMPDIR": str(scratch)}))
+    assert status == 1
+    assert "time limit" in said
+    assert not list(scratch.iterdir())
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
