@@ -84,6 +84,11 @@ class Dies(Toy):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
+def fill(disk):
+    with suppress(OSError):
+        Path(disk, "ballast").write_bytes(bytes(DISK_BYTES))
+
+
 @dataclass(frozen=True)
 class Fills(Toy):
     """Notes its process id in the file `runs`. In the run of number `at`, it fills `disk`."""
@@ -95,8 +100,7 @@ class Fills(Toy):
         with Path("runs").open("a") as log:
             print(os.getpid(), file=log)
         if len(Path("runs").read_text().split()) == self.at:
-            with suppress(OSError):
-                Path("disk/ballast").write_bytes(bytes(DISK_BYTES))
+            fill("disk")
         return super().sample(problem, run)
 
 

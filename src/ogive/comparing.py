@@ -15,7 +15,7 @@ from ogive.model.spec import Model
 from ogive.reports.terminal import Display
 from ogive.results.comparison import Comparison, Entry
 from ogive.results.comparison_files import COMPARISON_FILES, store_comparison
-from ogive.results.files import WriteError
+from ogive.results.files import WriteError, if_unwritten
 from ogive.results.fit import Fit, describe_problem
 from ogive.results.reference import check_same_posterior, is_folder, stored_reference
 from ogive.results.storage import Output, PathLike, claim
@@ -195,4 +195,5 @@ def _finish(comparison: Comparison, output: Output | None, display: Display) -> 
 
         _store(comparison, output)
         display.say("Drawing the report.")
-        write_report(comparison, output.path)
+        with if_unwritten("The draws are stored: `ogive report` writes the rest."):
+            write_report(comparison, output.path)

@@ -4,13 +4,12 @@ import os
 import re
 import shutil
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from processes import UNPRIVILEGED, assert_all_end, ending, launch
-from toy_samplers import DISK_BYTES
+from processes import UNPRIVILEGED, assert_all_end, ending, launch, run
+from toy_samplers import DISK_BYTES, fill
 
 import ogive
 
@@ -28,8 +27,8 @@ class Disk(NamedTuple):
     under: list[str]
     path: Path
 
-    def run(self, *arguments):
-        return ending(launch(*arguments, "--out", "disk/out", under=self.under))
+    def run(self, *arguments, **options):
+        return ending(launch(*arguments, "--out", "disk/out", under=self.under, **options))
 
 
 @pytest.fixture(autouse=True)
@@ -70,8 +69,7 @@ def rescued(said):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_full_disk_is_found_before_sampling(command, disk):
-    with suppress(OSError):
-        (disk.path / "ballast").write_bytes(bytes(DISK_BYTES))
+    fill(disk.path)
     status, said = disk.run(*COMMANDS[command])
     assert status == 2
     assert said.startswith("Error: Cannot write disk/out: No space left")
@@ -80,13 +78,20 @@ def test_a_full_disk_is_found_before_sampling(command, disk):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-@pytest.mark.parametrize("out", ["locked", "locked/inside", "data.csv", "data.csv/inside"])
+@pytest.mark.parametrize("out", ["data.csv", "data.csv/inside"])
+def test_a_file_in_the_way_is_found_before_sampling(command, out, capsys):
+    assert run(*COMMANDS[command], "--out", out) == 2
+    assert out in capsys.readouterr().err
+    assert not runs()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("out", ["locked", "locked/inside"])
 def test_an_unwritable_folder_is_found_before_sampling(command, out):
     Path("locked").mkdir(mode=0o555)
     status, said = ending(launch(*COMMANDS[command], "--out", out, under=UNPRIVILEGED))
     assert status == 2
-    assert said.startswith("Error:") and out in said
-    assert ("Permission denied" in said) == out.startswith("locked")
+    assert said.startswith(f"Error: Cannot write {out}: Permission denied")
     assert not runs()
 
 
@@ -123,3 +128,18 @@ def test_a_study_on_a_disk_that_fills_up_resumes_once_there_is_room(disk):
     # The third fit is being stored while the fourth fills the disk.
     assert re.search("[23] are stored already", said)
     assert ogive.load(disk.path / "out").fits["status"].tolist() == ["done"] * 6
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_disk_that_fills_up_under_the_report_is_said_to_hold_the_results(command, disk):
+    setup = (
+        "import toy_samplers, ogive.reports.figures as figures\n"
+        "add = figures.Figures.add_svg\n"
+        "figures.Figures.add_svg = lambda *given: (toy_samplers.fill('disk'), add(*given))"
+    )
+    Path("runs").write_text("0\n")  # so the sampler's own turn to fill the disk has passed
+    status, said = disk.run(*COMMANDS[command], setup=setup)
+    assert status == 2
+    assert re.search("No space left.* are stored: .* writes the rest", said)
+    assert not list((disk.path / "out").rglob(".*"))
+    assert ogive.load(disk.path / "out").folder == disk.path / "out"

@@ -34,6 +34,15 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def if_unwritten(advice: str) -> Iterator[None]:
+    """Add to a failed write's message what is safe already, lest the work be done again."""
+    try:
+        yield
+    except WriteError as error:
+        raise WriteError(f"{error} {advice}") from None
+
+
 def checked_output(out: str | os.PathLike[str] | None, overwrite: bool) -> Path | None:
     """Find out before the work whether this CSV file can be written."""
     if out is None:

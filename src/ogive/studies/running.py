@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ogive.errors import InputError
 from ogive.reports.terminal import Display
-from ogive.results.files import writing_to
+from ogive.results.files import if_unwritten, writing_to
 from ogive.results.storage import RUN_FILE, Output, PathLike, claim, read_run, write_run
 from ogive.sampling.entrants import OptionsLike
 from ogive.sampling.machine import usable_cores
@@ -70,11 +70,12 @@ def study(
     with _claimed(out) as output, opened(output.path) as store:
         if not collect:
             _fit(_missing(cells, store, retry_failed), store, n_cores, scheduler, display)
-        _write(described, cells, store, output, display)
-        result = load_study(output.path)
         from ogive.reports.study import write_report
 
-        write_report(result, output.path)
+        with if_unwritten("The fits are stored: the same command writes the rest."):
+            _write(described, cells, store, output, display)
+            result = load_study(output.path)
+            write_report(result, output.path)
     return result
 
 
