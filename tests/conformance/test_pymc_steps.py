@@ -2,6 +2,7 @@
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 
 import ogive
@@ -14,6 +15,13 @@ from ogive.sampling.runner import Settings, run_sampler
 
 PROBLEM = Case("4pno", "difficulty", missing=True, fixed=True).problem()
 QUIET = {"progressbar": False, "compute_convergence_checks": False}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def generated_sources(tmp_path_factory):
+    """Or `pm.sample` leaves them in the system's temporary folder."""
+    with pytensor.config.change_flags(generated_src_dir=str(tmp_path_factory.mktemp("pytensor"))):
+        yield
 
 
 @pytest.fixture(scope="module")
