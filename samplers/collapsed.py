@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
-from ogive.sampling.contract import Draws, MarginalSampler, Run
+from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
     from ogive.model.problem import Problem
@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Collapsed(MarginalSampler):
+class Collapsed(Sampler):
     """NUTS on straightened item parameters, with abilities summed out."""
 
     name = "collapsed"
+    form = "marginal"
     default_warmup = 150
     default_draws = 2000
     default_rank = 1
@@ -39,30 +40,21 @@ class Collapsed(MarginalSampler):
         compile_walker(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        from ogive.sampling.gridded import sample_on_checked_grid
+        from ogive.sampling.gridded import finish_on_grid
 
         from .ensemble import Ensemble
 
         ensemble = Ensemble(problem, run, self.target_acceptance, self.short_share)
         ensemble.warm_up(run.chains[0].warmup)
-
-        def draw(on_grid: Problem, run: Run) -> Sequence[Draws]:
-            # A finer grid changes the posterior too little to need another warm-up.
-            assert on_grid.grid is not None
-            ensemble.grid = on_grid.grid
-            chains = _draw_until_converged(ensemble, run)
-            for walker in ensemble.walkers:
-                walker.gradients = 0  # those reported now are not to be reported again
-            return [replace(each, info={"grid_error": ensemble.staged_error}) for each in chains]
-
-        return sample_on_checked_grid(problem.on_grid(ensemble.grid), run, draw)
+        chains = _draw_until_converged(ensemble, run)
+        return finish_on_grid(problem, run, chains, ensemble.grid, ensemble.grid_error)
 
 
 def _draw_until_converged(ensemble: Ensemble, run: Run) -> Sequence[Draws]:
     from ogive.results.diagnostics import MAX_DIVERGENT_SHARE
 
     first = run.chains[0]
-    chains, budget = ensemble.draw_checked(first.kept), run.max_draws // first.thin - first.kept
+    chains, budget = ensemble.draw(first.kept), run.max_draws // first.thin - first.kept
     while run.converged is not None and not run.converged(chains):
         kept = len(chains[0].items)
         divergent = sum(chain.stats["diverging"].mean() for chain in chains) / len(chains)

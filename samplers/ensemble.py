@@ -51,7 +51,7 @@ class Ensemble:
         self.metric = Metric.of_blocks(_straight_covariance(problem, best), problem.free)
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
         self.short_share, self.short_time = short_share, _SHORT_TIME
-        self.staged_error = 0.0
+        self.grid_error = 0.0
         self.walkers = []
         for chain, mode, mass in zip(run.chains, modes, masses, strict=True):
             rng = np.random.default_rng(chain.seed)
@@ -108,15 +108,18 @@ class Ensemble:
 
         return self.run.map(walk_one, self.walkers)
 
-    def draw_checked(self, n_kept: int) -> list[Draws]:
-        """Draw in stages and look at the grid after each. The warm-up can miss a slope's long
-        tail, and a grid that failed only at the end would cost every draw."""
-        chains: list[Draws] = []
-        done, squared_error = 0, 0.0
+    def draw(self, n_kept: int, earlier: Sequence[Draws] = ()) -> Sequence[Draws]:
+        """Each chain's further draws, after its earlier ones.
+
+        The grid is checked after each stage, since the warm-up can miss a slope's long tail and
+        a failure at the end would cost every draw. A finer grid changes the posterior too little
+        to need another warm-up.
+        """
+        chains, done, squared_error = earlier, 0, 0.0
         while done < n_kept:
             more = min(n_kept - done, max(n_kept // _STAGES + 1, _LEAST_STAGE))
-            longer = self.draw(more, chains)
-            items = np.concatenate([chain.items[done:] for chain in longer])
+            longer = self._stage(more, chains)
+            items = np.concatenate([chain.items[-more:] for chain in longer])
             error = grid_error(self.problem, self.grid, items)
             if (total := squared_error + error**2 * more / n_kept) <= TOLERANCE**2:
                 chains, done, squared_error = longer, done + more, total
@@ -124,11 +127,10 @@ class Ensemble:
                 self.run.extend(more * self.run.chains[0].thin)
             if done < n_kept and (error > TOLERANCE or chains is not longer):
                 self.grid = choose_grid(self.problem, items, TOLERANCE / 2, self.grid.n_nodes + 1)
-        self.staged_error = squared_error**0.5
+        self.grid_error = max(self.grid_error, squared_error**0.5)
         return chains
 
-    def draw(self, n_kept: int, earlier: Sequence[Draws] = ()) -> list[Draws]:
-        """Each chain's further draws, after its earlier ones."""
+    def _stage(self, n_kept: int, earlier: Sequence[Draws]) -> list[Draws]:
         thin, chains = self.run.chains[0].thin, []
         short_steps = min(self.short_time / self.step_size, 2.0 ** (MAX_DEPTH - 1))
         moves = Moves(False, thin, float(self.short_share), float(short_steps))
@@ -138,7 +140,7 @@ class Ensemble:
                 items = np.concatenate([earlier[index].items, items])
                 stats = {n: np.concatenate([earlier[index].stats[n], stats[n]]) for n in stats}
             gradients = self.walkers[index].gradients
-            chains.append(Draws(items, stats, gradients=gradients, grid=self.grid))
+            chains.append(Draws(items, stats, gradients=gradients))
         return chains
 
 

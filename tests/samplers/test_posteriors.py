@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -128,5 +129,7 @@ def test_real_files_give_the_posterior_that_others_find(name, other, draws, shar
 def test_halving_the_spacing_moves_nothing(path, shared_data):
     problem = file_problem(shared_data / path)
     outcome = run("collapsed", problem)
-    finer = summary_of("collapsed", problem.on_grid(outcome.chains[0].grid.halved()), seed=2)
+    grid = outcome.chains[0].grid
+    halved = replace(grid, n_nodes=2 * grid.n_nodes - 1)
+    finer = summary_of("collapsed", problem.on_grid(halved), seed=2)
     assert_agree(summarise(outcome.items[:, :, problem.free]), finer)

@@ -38,7 +38,7 @@ def summarise_abilities(
     for batch in problem.responses.batches():
         part, persons = replace(problem, responses=batch), slice(first, first + batch.n_persons)
         grid = problem.grid or choose_grid(part, averaged[:: -(-len(averaged) // 6)])
-        likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 20)
+        likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 5)
         of_person = part.patterns.of_person
         moments, squares = np.zeros((2, len(part.patterns.counts))), grid.nodes**2
         for posteriors in likelihood.each_posteriors(averaged):

@@ -14,6 +14,8 @@ from ogive.kernels.merging import RowLists, merge_pairs
 _LEAST_USES = 6
 # Beyond this many rows the table leaves the CPU's caches, and merging stops paying.
 _MOST_ROWS = 8000
+# A smaller share of the answers saved does not make up for the larger table.
+_LEAST_SAVING = 0.15
 
 
 class Factors(NamedTuple):
@@ -34,6 +36,8 @@ def merged_answers(patterns: Responses) -> Factors:
     """Merge within slots of 2 neighbouring items, then of 4, 8 and so on."""
     lists, *_, pairs = arguments = merging_arguments(patterns)
     n_pairs = merge_pairs(*arguments)
+    if lists.offsets[-1] > (1 - _LEAST_SAVING) * patterns.n_responses:
+        return single_answers(patterns)
     return Factors(pairs[:n_pairs], lists.offsets, lists.rows[: lists.offsets[-1]].copy())
 
 

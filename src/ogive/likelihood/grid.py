@@ -58,10 +58,6 @@ class Grid:
         step = (last - first) / (self.n_nodes - 1)
         return self.centre + self.width * np.sinh(first + step * index)
 
-    def halved(self) -> Grid:
-        """The same grid with half the spacing."""
-        return replace(self, n_nodes=2 * self.n_nodes - 1)
-
 
 def grid_error(problem: Problem, grid: Grid, item_draws: NDArray[np.float64]) -> float:
     """The root mean square gap to the log-likelihood on a wider grid of half the spacing."""

@@ -22,6 +22,7 @@ type Array = NDArray[np.float64]
 
 # A usual pattern of more answers than this is too unlikely for a float32 product.
 _LONGEST_PRODUCT = 70
+_LONGEST_SORTED = 12
 _NO_GRADIENT = np.empty((0, 4))
 _merged: WeakKeyDictionary[Responses, Factors] = WeakKeyDictionary()
 
@@ -30,7 +31,7 @@ class MarginalLikelihood:
     """Works in its own memory, so each thread needs its own.
 
     `chosen` restricts it to some of `problem.patterns`. Merging answers takes as long as about
-    twenty evaluations, and is remembered for the responses.
+    five evaluations, and is remembered for the responses.
     """
 
     def __init__(
@@ -47,8 +48,9 @@ class MarginalLikelihood:
         factors = _merged.get(patterns) or single_answers(patterns)
         lengths = np.diff(factors.offsets)
         self._chosen = (np.arange(len(lengths)) if chosen is None else chosen).astype(np.uint32)
-        # Patterns of one length follow each other, so that the CPU predicts the loops' ends.
-        self._order = np.argsort(lengths[self._chosen], kind="stable")
+        # Short patterns go by length, so that the CPU predicts the loops' ends. Long ones gain
+        # more from being read in the order in which they are stored.
+        self._order = np.argsort(lengths[self._chosen].clip(max=_LONGEST_SORTED), kind="stable")
         self._n_nodes = grid.n_nodes
         n_nodes = padded_nodes(grid.n_nodes, dtype)
         nodes, weights = aligned(n_nodes), aligned((2, n_nodes), dtype)
