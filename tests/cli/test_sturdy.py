@@ -52,11 +52,13 @@ def test_a_comparison_stopped_while_sampling(sent, status):
     assert left["toy"].converged
 
 
-def test_a_fit_interrupted_while_sampling():
+@pytest.mark.parametrize("interrupt", ["os.kill(os.getpid(), 2)", "signal.raise_signal(2)"])
+def test_a_fit_interrupted_while_sampling(interrupt):
+    """The system may hand a signal to any thread. The second way makes that a chain's."""
     setup = (
-        "import os, toy_samplers\n"
+        "import os, signal, time, toy_samplers\n"
         "def sample_chain(self, problem, chain):\n"
-        "    if chain.index == 1: os.kill(os.getpid(), 2)\n"
+        f"    if chain.index == 1: time.sleep(0.3); {interrupt}\n"
         "    while True: chain.advance(1)\n"
         "toy_samplers.Toy.sample_chain = sample_chain"
     )

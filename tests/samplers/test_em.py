@@ -55,26 +55,41 @@ def test_it_agrees_with_r_mirt(name, shared_data, tmp_path):
     assert np.allclose(mode.items[:, :2] * [1, -1], np.reshape(line, (-1, 2)), atol=0.005)
 
 
-@pytest.mark.parametrize("priors", ["default", "educational", "psychological-conjugate", "tu2008"])
-def test_the_mode_is_flat_and_its_errors_come_from_the_curvature(priors):
-    problem, _ = make_problem(800, 6, "4pl", priors, missing=0.3, fix={"slip": [0] + [np.nan] * 5})
+@pytest.mark.parametrize(
+    ("priors", "n_persons", "n_items", "model", "missing"),
+    [
+        *((p, 800, 6, "4pl", 0.3) for p in ("default", "educational", "psychological-conjugate")),
+        ("tu2008", 800, 6, "4pl", 0.3),
+        ("default", 300, 75, "2pno", 0),  # a long test, with narrow posteriors
+        ("default", 600, 20, "3pno", 0.8),  # where some persons answer nothing
+    ],
+)
+def test_the_mode_is_flat_and_its_errors_come_from_the_curvature(
+    priors, n_persons, n_items, model, missing
+):
+    fix = {"slip": [0] + [np.nan] * (n_items - 1)}
+    problem, _ = make_problem(n_persons, n_items, model, priors, missing=missing, fix=fix)
     (estimate,) = run("em", problem).chains
     density = problem.on_grid(estimate.grid).marginal()
     top = density.position(estimate.items[0])
     assert estimate.settled
     assert np.abs(differences(lambda x: density(x)[0], top)).max() < 0.01
-    hessian = [differences(lambda x, k=k: density(x)[1][k], top) for k in range(density.size)]
-    rates = np.diag(
-        np.array(
-            [
-                differences(lambda x, k=k: density.items(x)[problem.free][k], top)
-                for k in range(density.size)
-            ]
-        )
-    )
+    steps = 1e-5 * np.eye(density.size)
+    hessian = [(density(top + step)[1] - density(top - step)[1]) / 2e-5 for step in steps]
+    moved = density.items(top + steps) - density.items(top - steps)
+    rates = np.diag(moved[:, problem.free]) / 2e-5
     expected = rates * np.sqrt(np.diag(np.linalg.inv(-np.array(hessian))))
     assert np.allclose(estimate.standard_errors[:, :4][problem.free], expected, rtol=0.005)
     assert np.isnan(estimate.standard_errors[0, 3])
+    slope, threshold = estimate.items[0, 0, :2]
+    along = np.array([-threshold, 1]) / slope  # the difficulty, by log slope and threshold
+    variance = along @ np.linalg.inv(-np.array(hessian))[:2, :2] @ along
+    assert estimate.standard_errors[0, 4] == pytest.approx(np.sqrt(variance), rel=0.005)
+
+
+def test_a_long_test_takes_few_steps():
+    """Plain EM needs hundreds here, since it is slow to stretch and shift the ability scale."""
+    assert find_mode(make_problem(2000, 100, "2pl", "none")[0]).evaluations < 15
 
 
 def test_a_slope_with_no_finite_maximum_is_capped_and_named():

@@ -102,7 +102,9 @@ class Monitor:
             for thread in threads:
                 thread.start()
             for _ in threads:
-                ended.acquire()
+                # A signal that lands on another thread does not wake this one.
+                while not ended.acquire(timeout=_REPORT_EVERY):
+                    pass
                 if errors:
                     raise errors[0]
         except BaseException:
