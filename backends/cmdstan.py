@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -72,6 +71,8 @@ def executable() -> Path:
     """The compiled program. The first call on a machine builds it; others wait for that one."""
     from filelock import FileLock
 
+    from ogive.sampling.workers import Worker
+
     home = find_cmdstan()
     if home is None or why_unavailable():
         raise OgiveError(why_unavailable())
@@ -84,7 +85,9 @@ def executable() -> Path:
         logging.getLogger("ogive").warning("Compiling the Stan program, once: a minute or two.")
         with FileLock(program.with_suffix(".lock")):
             if not program.exists():
-                _build(home, source, options, program)
+                # Unlike a plain child, a worker and its files end with this process.
+                with Worker() as worker:
+                    worker.call(_build, home, source, options, program)
     return program
 
 
@@ -160,21 +163,8 @@ def _plain_folder() -> str:
 
 
 def _run_compiler(command: list[str], environment: dict[str, str], log: Path) -> None:
-    import psutil
-
     with log.open("wb") as output:
-        process = psutil.Popen(
-            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
-    try:
-        status = process.wait()
-    except BaseException:
-        with suppress(psutil.NoSuchProcess):
-            for member in [process, *process.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
-        process.wait()
-        raise
+        status = subprocess.call(command, env=environment, stdout=output, stderr=output)
     if status:
         raise OgiveError(f"CmdStan could not compile the Stan program. Its messages are in {log}.")
     log.unlink()

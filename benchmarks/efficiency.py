@@ -117,11 +117,15 @@ def table(folder):
 def chart(frame, path):
     from matplotlib.figure import Figure
 
-    rates = frame[frame.data == FIRST].set_index("sampler").ess_per_s.sort_values()
+    rows = frame[frame.data == FIRST].set_index("sampler").sort_values("ess_per_s")
+    rates, rough = rows.ess_per_s, rows.ess_per_s * rows.cpu_s < 20
     figure = Figure(figsize=(7, 3.4), layout="constrained")
     axes = figure.subplots()
     colors = ["#0072b2" if name == "collapsed" else "#999999" for name in rates.index]
     labels = [f"{rate:,.0f}" if rate >= 100 else f"{rate:.2g}" for rate in rates]
+    labels = [
+        text + " (rough: ESS under 20)" * few for text, few in zip(labels, rough, strict=True)
+    ]
     axes.bar_label(axes.barh(rates.index, rates, color=colors), labels, padding=3)
     axes.set(xlabel="smallest ESS per CPU second, warm-up included", xlim=(0, 1.1 * rates.max()))
     axes.set_title("4PNO, 2,500 persons × 20 items", loc="left")

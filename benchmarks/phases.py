@@ -31,7 +31,7 @@ SIZES = {
 }
 SAMPLERS = ("em", "mmnuts", "gibbs", "metropolis", "collapsed")
 COMMANDS = ("fit", "score", "export", "report", "compare", "models", "simulate", "study", "check")
-SHORT = {"warmup": 30, "draws": 50}
+SHORT = {"chains": 2, "warmup": 20, "draws": 20}
 SEED = 20_270_104
 
 

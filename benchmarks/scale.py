@@ -35,11 +35,13 @@ def short_fit(make, *shape):
 
 def two_cores(sampler, warmup, draws):
     problem = four_parameter_problem("educational-2500")
-    one, two = (
-        run_sampler(resolve_sampler(sampler), problem, Settings(4, warmup, draws, cores=cores))
-        for cores in (1, 2)
-    )
-    print(f"{sampler}: four chains are {one.wall_s / two.wall_s:.2f} times as fast on two cores")
+
+    def seconds(cores):
+        settings = Settings(4, warmup, draws, cores=cores)
+        return run_sampler(resolve_sampler(sampler), problem, settings).wall_s
+
+    one, two = (min(seconds(cores) for _ in range(3)) for cores in (1, 2))
+    print(f"{sampler}: four chains are {one / two:.2f} times as fast on two cores")
 
 
 JOBS = [

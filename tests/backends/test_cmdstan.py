@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from processes import assert_all_end, wait_for
 
 from ogive import OgiveError
 from ogive.backends import cmdstan
@@ -51,6 +52,18 @@ def test_a_failed_build_names_its_log_and_is_not_kept(stand_in):
     assert "no space left" in log.read_text()
     stand_in()
     assert cmdstan.executable().read_text() == "built\n"
+
+
+def test_a_killed_build_leaves_no_compiler_or_file(stand_in, tmp_path, monkeypatch):
+    home = stand_in(recipe="echo $$$$ > started; mv started pid; sleep 600")
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    script = "from ogive.backends import cmdstan; cmdstan.executable()"
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
+        wait_for((home / "pid").exists)
+        process.kill()
+    assert_all_end([(home / "pid").read_text()])
+    wait_for(lambda: not any(scratch.iterdir()), seconds=30)
 
 
 def test_what_is_missing_is_named_with_its_cure(stand_in, monkeypatch, tmp_path):

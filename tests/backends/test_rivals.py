@@ -119,7 +119,8 @@ def test_thinning_progress_gradients_and_abilities(sampler, problem):
         kept = whole.abilities.draws[2::3]
         np.testing.assert_allclose(thinned.abilities.mean, kept.mean(axis=0))
         np.testing.assert_allclose(thinned.abilities.sd, kept.std(axis=0))
-        np.testing.assert_array_equal(thinned.abilities.draws, kept[:5])
+        spaced = np.arange(1, 6) * len(kept) // 5 - 1
+        np.testing.assert_array_equal(thinned.abilities.draws, kept[spaced])
 
 
 def test_new_answers_and_a_new_grid_compile_nothing(sampler, problem):

@@ -100,3 +100,10 @@ def test_a_slope_with_no_finite_maximum_is_capped_and_named():
     assert "q1 and q7" in estimate.notes[0]
     fine = MarginalLikelihood(problem, Grid.even(2001)).log_likelihood(estimate.items[0])
     assert estimate.info["log_likelihood"] == pytest.approx(fine, abs=0.005)
+
+
+def test_items_that_all_stop_at_a_bound_have_no_errors():
+    matrix = np.repeat(np.arange(40)[:, None] % 2, 3, axis=1)
+    (estimate,) = run("em", Problem.build(Responses.from_matrix(matrix), "2pno", "none")).chains
+    assert estimate.items[0, :, 0].tolist() == [LARGEST_SLOPE] * 3
+    assert np.isnan(estimate.standard_errors).all()

@@ -21,11 +21,14 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     """(items, 5), the last being the difficulty's. NaN where fixed or at a bound."""
     interior = problem.free & ~((np.arange(4) >= GUESS) & (mode.items < _BOUNDARY))
     interior[mode.capped, :GUESS] = False
+    blank = np.full((problem.n_items, 5), np.nan)
+    if not interior.any():
+        return blank
     information = observed_information(problem.on_grid(mode.grid), mode.items, interior, advance)
     # LAPACK works in place, which matters at thousands of parameters.
     root, unidentified = lapack.dpotrf(information.T, overwrite_a=True)
-    if unidentified or not interior.any():
-        return np.full((problem.n_items, 5), np.nan)
+    if unidentified:
+        return blank
     half, _ = lapack.dtrtri(root, overwrite_c=True)  # the covariance is half · halfᵀ
 
     axes = np.cumsum(interior).reshape(interior.shape) - 1

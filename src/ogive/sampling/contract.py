@@ -68,9 +68,12 @@ class Abilities:
     @staticmethod
     def from_draws(draws: NDArray[np.floating], chain: Chain) -> Abilities:
         """Summarise a (kept, persons) array."""
-        step = max(1, len(draws) // PLAUSIBLE_VALUES)
-        some = draws if chain.keep_abilities else draws[step - 1 :: step][:PLAUSIBLE_VALUES].copy()
-        return Abilities(draws.mean(axis=0), draws.std(axis=0), some)
+        from ogive.sampling.ability_sums import AbilitySums
+
+        sums = AbilitySums(chain, draws.shape[1])
+        for draw in draws:
+            sums.add(draw)
+        return sums.summary()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from ogive.errors import InputError, OgiveError
@@ -44,7 +44,13 @@ def results(site: Site, tasks: Iterable[Task]) -> Iterator[Trial]:
         if not under_way:
             return
         under_way -= 1
-        yield _result(ended.get())
+        yield _result(_next_of(ended))
+
+
+def _next_of[Thing](queue: SimpleQueue[Thing]) -> Thing:
+    while True:
+        with suppress(Empty):  # Ctrl-C does not wake this thread if it lands on another
+            return queue.get(timeout=0.2)
 
 
 def _result(future: futures.Future[Trial]) -> Trial:
