@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,14 @@ from ogive.calibration.item_fit import ItemFit, ItemResiduals
 from ogive.calibration.kernels import N_DRAWS
 from ogive.calibration.pairs import PairResiduals, Pairs
 from ogive.calibration.totals import Extreme, Totals, check_extreme, check_totals
-from ogive.calibration.weighing import answer_chances, batches, grid_for, some_persons
+from ogive.calibration.weighing import batches, grid_for, some_persons
 from ogive.likelihood.abilities import spaced
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 from ogive.results.wording import joined, number
+from ogive.sampling.machine import blas_threads
+from ogive.sampling.monitor import Monitor
 
 type Array = NDArray[np.float64]
 
@@ -105,31 +109,36 @@ class Checks:
         return flags
 
 
-def run_checks(problem: Problem, draws: Array, rng: np.random.Generator) -> Checks:
+def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: int = 1) -> Checks:
     """`draws` is (draws, items, 4). A single one, such as a point estimate, is taken as known."""
     problem = some_persons(problem, MOST_RESPONSES)
     used = spaced(draws, N_DRAWS) if len(draws) > 1 else draws
-    grid = grid_for(problem, draws)
-    items = ItemResiduals(len(used), problem.n_items, grid)
-    pairs = PairResiduals(len(used), problem.responses, rng)
-    centre = draws.mean(axis=0)  # bins by a single draw would make flags depend on the seed
-    for batch in batches(problem, grid):
-        chances = answer_chances(centre, grid, problem.model.logistic)
-        items.sort(batch, batch.posteriors(centre), chances)
-        for number_of_draw, draw in enumerate(used):
-            posteriors = batch.posteriors(draw)
-            chances = answer_chances(draw, grid, problem.model.logistic)
-            items.add(number_of_draw, batch, posteriors, chances)
-            pairs.add(number_of_draw, batch, posteriors, chances)
+    grid, (for_pairs, for_totals) = grid_for(problem, draws), rng.spawn(2)
     likelihood = MarginalLikelihood(problem, grid, merge=len(used) > 1)
-    return Checks(
-        problem.responses.item_names,
-        problem.n_persons,
-        check_totals(problem, draws, grid, rng),
-        check_extreme(problem, draws, grid, 0),
-        check_extreme(problem, draws, grid, 1),
-        items.judge(),
-        pairs.judge(),
-        grid,
-        sum(map(likelihood.expected_counts, used), np.zeros(1)) / len(used),
-    )
+    jobs: list[Callable[[], Any]] = [
+        lambda: _check_residuals(problem, draws.mean(axis=0), used, grid, for_pairs),
+        lambda: check_totals(problem, draws, grid, for_totals),
+        lambda: check_extreme(problem, draws, grid, 0),
+        lambda: check_extreme(problem, draws, grid, 1),
+        lambda: sum(map(likelihood.expected_counts, used)) / len(used),
+    ]
+    with blas_threads(1):
+        results = Monitor(cores=cores).map(lambda job: job(), jobs)
+    (item_fit, pairs), totals, none_right, all_right, counts = results
+    about = problem.responses.item_names, problem.n_persons
+    return Checks(*about, totals, none_right, all_right, item_fit, pairs, grid, counts)
+
+
+def _check_residuals(
+    problem: Problem, centre: Array, draws: Array, grid: Grid, rng: np.random.Generator
+) -> tuple[ItemFit, Pairs]:
+    items = ItemResiduals(len(draws), problem.n_items, grid)
+    pairs = PairResiduals(len(draws), problem.responses, rng)
+    for batch in batches(problem, grid):
+        # Bins by a single draw would make the flags depend on the seed.
+        items.sort(batch, *batch.weigh(centre))
+        for number_of_draw, draw in enumerate(draws):
+            weighed = batch.weigh(draw)
+            items.add(number_of_draw, batch, *weighed)
+            pairs.add(number_of_draw, batch, *weighed)
+    return items.judge(), pairs.judge()

@@ -14,8 +14,9 @@ from ogive.sampling.monitor import Monitor
 
 type Array = NDArray[np.float64]
 
-# Far below any difference that a criterion or a test could notice.
-_TOLERANCE = 1e-5
+# For each parameter, of which each costs 1 in AIC's log-likelihood. With thousands of them, the
+# local maxima lie much further apart than a tighter climb would gain.
+_TOLERANCE = 2e-7
 # On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
 _NEW_ASYMPTOTES = (0.02, 1e-10)
 
@@ -39,8 +40,9 @@ def maximise(
         nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
         nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
         starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
+        tolerance = _TOLERANCE * problem.free.sum()
         found = threads.map(
-            partial(find_mode, problem, tolerance=_TOLERANCE, advance=threads.advance), starts
+            partial(find_mode, problem, tolerance=tolerance, advance=threads.advance), starts
         )
         # The nested maximum is a point of this model too, on its boundary.
         modes[name] = max(found + nested, key=lambda mode: mode.log_likelihood)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.calibration.kernels import standardise_likelihoods
-from ogive.calibration.weighing import answer_chances, batches, grid_for
+from ogive.calibration.weighing import batches, grid_for
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import probabilities
 from ogive.model.problem import Problem
@@ -63,8 +63,8 @@ def knew_table(problem: Problem, draws: Array) -> pd.DataFrame:
         for items in draws:
             knows = probabilities(items * (np.arange(4) < GUESS), grid.nodes, logistic)
             if_known = np.column_stack([items[:, SLIP], 1 - items[:, SLIP]])
-            table = if_known[..., None] * knows[:, None] / answer_chances(items, grid, logistic)
-            total += batch.expect(batch.posteriors(items), table)
+            posteriors, chances = batch.weigh(items)
+            total += batch.expect(posteriors, if_known[..., None] * knows[:, None] / chances)
         parts.append(total / len(draws))
     return pd.DataFrame(
         {

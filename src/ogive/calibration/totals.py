@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.calibration.weighing import answer_chances, batches, some_persons
+from ogive.calibration.weighing import batches, some_persons
 from ogive.likelihood.abilities import at_most, spaced
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import Grid
@@ -90,8 +90,8 @@ def _expected_extremes(problem: Problem, draws: Array, grid: Grid, answer: int) 
     for batch in batches(replace(problem, responses=designs.responses), grid):
         persons = counts[first : (first := first + batch.responses.n_persons)]
         for at, items in enumerate(draws):
-            chances = answer_chances(items, grid, problem.model.logistic)
-            odds = batch.expect(batch.posteriors(items), chances[:, ::-1] / chances)
+            posteriors, chances = batch.weigh(items)
+            odds = batch.expect(posteriors, chances[:, ::-1] / chances)
             rows = persons * np.exp(batch.log_likelihoods(items))
             expected[:, at] += rows.sum(), rows @ batch.responses.sum_by_person(odds)
     return expected

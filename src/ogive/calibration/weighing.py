@@ -13,7 +13,6 @@ from ogive.data.responses import Responses
 from ogive.errors import OgiveError
 from ogive.kernels.lanes import padded
 from ogive.likelihood.abilities import at_most
-from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import MOST_NODES, TOLERANCE, Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
@@ -35,9 +34,10 @@ class Batch:
             replace(problem, responses=responses), grid, merge=False
         )
 
-    def posteriors(self, items: Array) -> NDArray:
-        """(persons, nodes)"""
-        return self._likelihood.posteriors(items)[self.responses.patterns.of_person]
+    def weigh(self, items: Array) -> tuple[NDArray, Array]:
+        """The posteriors, (persons, nodes), and the answers' chances, (items, 2, nodes)."""
+        posteriors = self._likelihood.posteriors(items)[self.responses.patterns.of_person]
+        return posteriors, self._likelihood.last_chances(items)
 
     def log_likelihoods(self, items: Array) -> Array:
         return self._likelihood.by_pattern(items)[self.responses.patterns.of_person]
@@ -57,13 +57,6 @@ def batches(problem: Problem, grid: Grid) -> Iterator[Batch]:
     size = min(_BATCH_RESPONSES, 1 + int(a_person * _BATCH_MASSES / grid.n_nodes))
     for responses in problem.responses.batches(max(size, 50 * problem.n_items)):
         yield Batch(problem, responses, grid)
-
-
-def answer_chances(items: Array, grid: Grid, logistic: bool) -> Array:
-    """P(wrong) and P(right), (items, 2, nodes), each accurate where it is tiny."""
-    mirrored = items[:, [0, 1, 3, 2]] * [-1, -1, 1, 1]
-    both = probabilities(np.stack([mirrored, items], axis=1), grid.nodes, logistic)
-    return np.maximum(both, 1e-150)
 
 
 def grid_for(problem: Problem, draws: Array) -> Grid:

@@ -52,20 +52,20 @@ def observed_information(
     return information
 
 
-def _scores(curves: MarginalLikelihood, items: Array) -> Array:
-    """The derivatives of the log of each answer's chance, (items, 4, 2, padded nodes)."""
+def _scores(curves: MarginalLikelihood, grid: Grid, items: Array) -> Array:
+    """The derivatives of the log of each answer's chance, (items, 4, 2, nodes)."""
     curves.log_likelihood(items)
-    above, below, density = curves.tables.curves.transpose(1, 0, 2)
+    above, below, density = curves.tables.curves[..., : grid.n_nodes].transpose(1, 0, 2)
     _, _, guess, slip = items.T[..., None]
     span = 1 - guess - slip
     rate = span * density
     rates = (
-        rate * curves.tables.nodes,
+        rate * grid.nodes,
         -rate,
         guess * (1 - guess) * below,
         slip * (slip - 1) * above,
     )
-    per_chance = np.stack([-1 / (slip + span * below), 1 / (guess + span * above)], axis=1)
+    per_chance = np.array([[-1], [1]]) / curves.last_chances(items)
     return np.stack(rates, axis=1)[:, :, None] * per_chance[:, None]
 
 
@@ -81,7 +81,7 @@ def _complete_information(problem: Problem, grid: Grid, items: Array) -> Array:
         nudged, of_prior = items_at(position, problem), np.zeros(items.shape)
         add_standard_prior(prior, nudged, problem.free, of_prior)
         of_prior[:, SLOPE] /= nudged[:, SLOPE]
-        scores = _scores(curves, nudged)[..., : grid.n_nodes]
+        scores = _scores(curves, grid, nudged)
         return of_prior + np.einsum("ipan,ian->ip", scores, counts)
 
     blocks, top = np.zeros((*items.shape, 4)), position_of(items)
@@ -96,8 +96,8 @@ def _deviations(
     """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
     cross products are their missing information."""
     patterns, axes = problem.patterns.responses, np.cumsum(wanted).reshape(wanted.shape) - 1
-    scores = _scores(MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False), items)
-    scores = scores.reshape(8 * problem.n_items, -1).T[: grid.n_nodes].copy()
+    curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
+    scores = _scores(curves, grid, items).reshape(-1, grid.n_nodes).T.copy()
     for group, posteriors, n_rows in _groups(problem, grid, items):
         starts, stop = patterns.offsets[group], patterns.offsets[group[0] + 1]
         place, parameter = np.nonzero(wanted[answered := patterns.item[starts[0] : stop]])

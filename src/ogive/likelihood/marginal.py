@@ -13,6 +13,7 @@ from ogive.data.responses import Responses
 from ogive.kernels.lanes import aligned, padded
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
+from ogive.model.spec import GUESS, SLIP
 
 if TYPE_CHECKING:
     from ogive.likelihood.grid import Grid
@@ -94,6 +95,12 @@ class MarginalLikelihood:
         self.gradient(items)
         counts = self.tables.counts_at_nodes[:, : self._n_nodes]
         return counts.reshape(-1, 2, self._n_nodes).copy()
+
+    def last_chances(self, items: Array) -> Array:
+        """P(wrong) and P(right), (items, 2, nodes), for the items that were last evaluated."""
+        floor = items[:, [SLIP, GUESS], None]
+        span = 1 - floor.sum(axis=1, keepdims=True)
+        return floor + span * self.tables.curves[:, 1::-1, : self._n_nodes]
 
     def posteriors(self, items: Array) -> NDArray[np.floating]:
         """Each pattern's posterior over the nodes."""

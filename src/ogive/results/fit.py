@@ -153,8 +153,9 @@ class Fit:
         """Posterior predictive checks of total scores, items and pairs of items."""
         from ogive.calibration.checks import run_checks
 
-        rng = np.random.default_rng(derive_seed(self.record["settings"]["seed"], "checks"))
-        return run_checks(self.problem, self.pooled, rng)
+        settings = self.record["settings"]
+        rng = np.random.default_rng(derive_seed(settings["seed"], "checks"))
+        return run_checks(self.problem, self.pooled, rng, settings["cores"])
 
     @cached_property
     def prior_shares(self) -> pd.DataFrame:
