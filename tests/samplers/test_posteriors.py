@@ -114,7 +114,9 @@ def test_real_files_converge_by_default(name, seed, shared_data):
 @pytest.mark.parametrize(
     ("name", "other", "draws"),
     [
-        *((name, "stan-marginal", 1000) for name in ("lsat6", "lsat7", "spm_ls", "psvtr_rotation")),
+        # Five items leave long tails, whose Monte Carlo error a short chain understates.
+        *((name, "stan-marginal", 10_000) for name in ("lsat6", "lsat7")),
+        *((name, "stan-marginal", 1000) for name in ("spm_ls", "psvtr_rotation")),
         ("spm_ls", "mmnuts", 10_000),
         ("spm_ls", "stan", 1000),
     ],
