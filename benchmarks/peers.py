@@ -4,7 +4,8 @@ OGIVE_RSCRIPT=…/Rscript python benchmarks/peers.py PYTHON
 
 PYTHON is an interpreter that has `mirt` and `theta-irt`; R needs `mirt`. Each program maximises
 the likelihood with its own grid and stopping rule, without standard errors. Times are wall
-seconds in a warm process, the best of a few. All estimates are judged on one fine grid.
+seconds in a warm process, the best in two seconds of repeats. All estimates are judged on one
+fine grid.
 """
 
 import json
@@ -30,7 +31,7 @@ cat(sprintf("%.17g", c(seconds, t(cbind(items[, 1], -items[, 2], items[, 3], 1 -
 def best_of(function, budget=2.0):
     function()
     times = []
-    while len(times) < 10 and sum(times) < budget:
+    while sum(times) < budget:
         began = time.perf_counter()
         result = function()
         times.append(time.perf_counter() - began)

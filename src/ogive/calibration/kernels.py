@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ogive.kernels.jit import kernel
 from ogive.kernels.lanes import WIDTH, load, load_strip, spread, sum_of
+from ogive.kernels.nodes import node_at
 
 # Item draws that a check averages over: two vectors of float32.
 N_DRAWS = 4 * WIDTH
@@ -49,10 +50,7 @@ def draw_chances(
     right answer there. `chances` is (items, 2, nodes), and `out` (draws, responses)."""
     for draw in range(len(uniform)):
         for person in range(len(posteriors)):
-            node, running = 0, posteriors[person, 0]
-            while running < uniform[draw, person] and node < posteriors.shape[1] - 1:
-                node += 1
-                running += posteriors[person, node]
+            node = node_at(posteriors, person, uniform[draw, person])
             for response in range(offsets[person], offsets[person + 1]):
                 out[draw, response] = chances[item[response], 1, node]
 

@@ -81,7 +81,8 @@ class _Codebook(dict[Any, int]):
     def encode(self, block: Block, columns: Columns) -> NDArray:
         values, place = block.distinct(columns)
         codes = np.fromiter(map(self.__getitem__, values), np.int32, len(values))
-        return codes.astype(np.min_scalar_type(len(self.texts))).take(place)
+        codes = codes.astype(np.min_scalar_type(len(self.texts)))
+        return codes[place] if place.itemsize == 1 else codes.take(place)  # it widens indices
 
     def silent(self, codes: NDArray) -> NDArray[np.bool_]:
         """Under --wrong blank, an empty cell has a code of its own."""
@@ -100,12 +101,13 @@ def read_answers(table: Table, options: DataOptions) -> Answers:
         raise InputError(f"--missing and --wrong or --recode both claim {listed(both)}.")
     absent = (MISSING_TOKENS | missing) - scored
     book = _Codebook("different answers", lambda text: token_of(text) in absent)
-    if columns := _long_columns(table, options):
+    roles = _roles(table, options)
+    if columns := _long_columns(table, options, roles):
         answers = _read_long(table, columns, book)
         names = [*answers.item_names, *table.names]
         dropped = set(places("--drop", options.drop, names))
         return answers.select([i for i in range(len(answers.item_names)) if i not in dropped])
-    return _read_wide(table, options, book)
+    return _read_wide(table, options, _id_column(table, options, roles[0]), book)
 
 
 def _roles(table: Table, options: DataOptions) -> list[list[int]]:
@@ -116,10 +118,9 @@ def _roles(table: Table, options: DataOptions) -> list[list[int]]:
     return [[i for i, name in names.items() if test(name)] for test in tests]
 
 
-def _long_columns(table: Table, options: DataOptions) -> list[int] | None:
+def _long_columns(table: Table, options: DataOptions, roles: list[list[int]]) -> list[int] | None:
     if options.long:
         return places("--long", options.long, table.names)
-    roles = _roles(table, options)
     if not (roles[1] and roles[2]):
         return None
     if options.id not in (None, "none"):
@@ -132,13 +133,13 @@ def _long_columns(table: Table, options: DataOptions) -> list[int] | None:
     return [role[0] for role in roles]
 
 
-def _id_column(table: Table, options: DataOptions) -> int | None:
+def _id_column(table: Table, options: DataOptions, named: list[int]) -> int | None:
     """The column named like an id; failing that, a first one that tells all persons apart."""
     if options.id == "none":
         return None
     if options.id is not None:
         return places("--id", [options.id], table.names)[0]
-    if named := _roles(table, options)[0]:
+    if named:
         return named[0]
     if not table.names or (table.has_header and 0 in matches(options.drop, table.names)):
         return None
@@ -174,8 +175,9 @@ def _item_columns(table: Table, options: DataOptions, id_column: int | None) -> 
     return names
 
 
-def _read_wide(table: Table, options: DataOptions, book: _Codebook) -> Answers:
-    id_column = _id_column(table, options)
+def _read_wide(
+    table: Table, options: DataOptions, id_column: int | None, book: _Codebook
+) -> Answers:
     names = _item_columns(table, options, id_column)
     columns = np.array(list(names), np.intp)
     every_item = np.arange(len(names), dtype=np.min_scalar_type(len(names)))

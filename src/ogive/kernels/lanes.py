@@ -9,6 +9,7 @@ LLVM instructions. So formulas read as formulas, have no branches, and cost no t
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -35,7 +36,7 @@ def padded(length: Any, multiple: int = WIDTH) -> Any:
 
 def aligned(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray:
     """Zeros that start on a cache line, so that no load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + BYTES, np.uint8)
     return raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(shape)
 

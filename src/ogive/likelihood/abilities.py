@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.kernels.nodes import draw_nodes
 from ogive.likelihood.grid import Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
@@ -70,11 +71,8 @@ def _plausible(
     posteriors: NDArray, of_person: NDArray, grid: Grid, rng: np.random.Generator
 ) -> Array:
     """Draw a node and a point in its cell, then undo the spread that the cells add."""
-    n_nodes = grid.n_nodes
-    # Each pattern's probabilities sum to 1, so one search in one running sum serves them all.
-    running = np.cumsum(posteriors, dtype=np.float64)
-    found = np.searchsorted(running, of_person + rng.random(len(of_person)))
-    node = np.clip(found - n_nodes * of_person, 0, n_nodes - 1)
+    node = np.empty_like(of_person)
+    draw_nodes(np.ascontiguousarray(posteriors), of_person, rng.random(len(node)), node)
     cell = np.gradient(grid.nodes)
     sums = posteriors @ np.column_stack([grid.nodes, grid.nodes**2, cell**2 / 12])
     mean, sd = _mean_and_sd(sums)

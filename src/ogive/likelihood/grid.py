@@ -92,10 +92,12 @@ def choose_grid(
     )
 
 
-def sketch_grid(problem: Problem, item_draws: NDArray[np.float64], tolerance: float) -> Grid:
+def sketch_grid(
+    problem: Problem, item_draws: NDArray[np.float64], tolerance: float, n_probes: int = 96
+) -> Grid:
     """An unchecked grid, from where the persons are and how sharply they are measured."""
     typical, steep = _telling_draws(item_draws)
-    probe = Grid.even(96, reach=10)
+    probe = Grid.even(n_probes, reach=10)
     at = probe.nodes
     counts = MarginalLikelihood(problem, probe).expected_counts(typical[0]).sum(axis=(0, 1))
     persons = problem.n_persons * np.maximum(counts / max(counts.sum(), 1), probe.weights)

@@ -116,7 +116,7 @@ def find_mode(
 ) -> Mode:
     """Climb until a step promises less than `tolerance`, on a grid accurate at the top."""
     items = classical_items(problem) if start is None else start
-    grid = problem.grid or sketch_grid(problem, items, _GRID_TOLERANCE)
+    grid = problem.grid or sketch_grid(problem, items, _GRID_TOLERANCE, n_probes=48)
     evaluations = 0
     while True:
         mode = climb(problem, grid, items, tolerance, advance)

@@ -8,6 +8,7 @@ from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.jit import compile_for
 from ogive.kernels.marginal import marginal_log_likelihood
 from ogive.kernels.merging import merge_pairs
+from ogive.kernels.nodes import draw_nodes
 from ogive.kernels.prior import add_standard_prior
 from ogive.likelihood.factors import merging_arguments
 from ogive.likelihood.grid import Grid
@@ -21,13 +22,14 @@ def toy_problem() -> Problem:
 
 def compile_core() -> None:
     """What grids, modes and abilities need."""
-    if choose_step.overloads and add_standard_prior.overloads and merge_pairs.overloads:
+    if all(kernel.overloads for kernel in (merge_pairs, draw_nodes, choose_step)):
         return
     toy, items = toy_problem(), np.empty((3, 4))
     compile_for(merge_pairs, *merging_arguments(toy.responses))
     objective = Objective(toy, Grid.even(32))
     compile_for(marginal_log_likelihood, objective.likelihood.tables, items, items)
     compile_for(add_standard_prior, objective.prior, items, toy.free, items)
+    compile_for(draw_nodes, items, np.arange(3), np.empty(3), np.arange(3))
     compile_for(choose_step, objective.ascent, items, items, toy.free, items)
 
 

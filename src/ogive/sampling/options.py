@@ -40,11 +40,14 @@ def with_options(sampler: Sampler, options: Mapping[str, Any]) -> Sampler:
 
 
 def _converted(sampler: Sampler, key: str, value: Any) -> Any:
+    annotation = _annotation(sampler, key)
+    if type(value) is annotation and annotation in (bool, int, str):
+        return value
     from pydantic import ConfigDict, TypeAdapter, ValidationError
 
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     # In a list, since pydantic takes no settings for some bare types.
-    wrapped: Any = GenericAlias(list, _annotation(sampler, key))
+    wrapped: Any = GenericAlias(list, annotation)
     adapter = TypeAdapter(wrapped, config=config)
     reason = ""
     for candidate in [value, None] if str(value).lower() == "none" else [value]:

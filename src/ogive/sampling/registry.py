@@ -81,6 +81,8 @@ def _entries() -> list[EntryPoint]:
 
 @lru_cache(maxsize=1)
 def _entries_at(_: object) -> list[EntryPoint]:
+    _package.cache_clear()
+    _samplers_of.cache_clear()
     # This package's own come first, so that no plugin can take a built-in name.
     entries = entry_points(group="ogive")
     return sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
@@ -91,6 +93,7 @@ def _package(entry: EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.name
 
 
+@cache
 def _samplers_of(entry: EntryPoint) -> list[Sampler]:
     _rehearse_import(entry.module)
     manager = pluggy.PluginManager("ogive")
