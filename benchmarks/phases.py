@@ -72,6 +72,7 @@ def write_inputs(size, model, folder):
 
 def calls(size, model, samplers, lengths):
     """Each (command, sampler, arguments, options). Those after `fit` use the last fit's folder."""
+    samplers = [name for name in samplers if name != "gibbs" or model.endswith("pno")]
     for sampler in samplers:
         options = {"model": model, "sampler": sampler, **lengths}
         yield "fit", sampler, ["data.csv"], options | {"out": "fit"}
@@ -85,7 +86,7 @@ def calls(size, model, samplers, lengths):
         persons = {"persons": SIZES[size][0], "model": model, "out": "simulated.csv"}
         yield "simulate", "", ["truth.csv"], persons
         yield "study", "collapsed", ["study.toml"], options
-    if size == "tiny" and model.endswith("pl"):  # it brings its own data and models
+    if size == "tiny" and model.endswith("pno"):  # it brings its own data and models
         yield from (("check", sampler, [sampler], {"out": "out"}) for sampler in samplers)
 
 
