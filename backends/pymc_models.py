@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -18,9 +18,10 @@ from pytensor.tensor import TensorVariable
 
 from ogive.cache import cache_folder
 from ogive.errors import InputError
-from ogive.model.priors import Distribution, Priors
+from ogive.model.distributions import Distribution, Weights
+from ogive.model.priors import Priors
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP
+from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD
 
 from .layout import SHORT_TEST, Coordinates, answer_groups, pattern_design
 
@@ -74,27 +75,17 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
 def _items(model: pm.Model, problem: Problem, priors: Priors) -> _Curves:
     names = np.array(problem.responses.item_names)
     model.add_coord("item", names)
-    over_items = {"shape": problem.n_items, "dims": "item"}
-    family, mean, sd = priors.slope
-    if family == "log-normal":
-        slope = pm.LogNormal("slope", mean, sd, **over_items)
-    else:
-        slope = pm.TruncatedNormal(
-            "slope", mean, sd, lower=0, default_transform=transforms.log, **over_items
-        )
-    unit = slope if priors.on_difficulty else 1.0
-    _, mean, sd = priors.location
-    threshold = pm.Normal("threshold", mean * unit, sd * unit, **over_items)
+    slope, threshold = _line(priors, {"shape": problem.n_items, "dims": "item"})
     pm.Deterministic("difficulty", threshold / slope, dims="item")
 
     coordinates = Coordinates(problem)
     guess, slip = (pt.as_tensor(coordinates.known[:, column]) for column in (GUESS, SLIP))
     if (free := coordinates.guess_items).size:
         model.add_coord("guess_item", names[free])
-        guess = guess[free].set(_asymptote("guess", priors.guess, coordinates.guess_room, free))
+        guess = guess[free].set(_asymptote(GUESS, priors, coordinates.guess_room, free))
     if (free := coordinates.slip_items).size:
         model.add_coord("slip_item", names[free])
-        slip = slip[free].set(_asymptote("slip", priors.slip, 1 - guess[free], free))
+        slip = slip[free].set(_asymptote(SLIP, priors, 1 - guess[free], free))
     for name, value in (("guess", guess), ("slip", slip)):
         if name in problem.model.parameters:
             pm.Deterministic(name, value, dims="item")
@@ -107,19 +98,54 @@ def _items(model: pm.Model, problem: Problem, priors: Priors) -> _Curves:
     )
 
 
+def _line(priors: Priors, over_items: dict[str, Any]) -> tuple[TensorVariable, TensorVariable]:
+    """Slopes and thresholds."""
+    family, mean, sd = priors.slope
+    if weights := priors.weights[SLOPE]:
+        slope = pm.HalfFlat("slope", default_transform=transforms.log, **over_items)
+        log = pt.log(slope)
+        pm.Potential("slope_prior", _learned(log, priors.slope, weights) - log.sum())
+    elif family == "log-normal":
+        slope = pm.LogNormal("slope", mean, sd, **over_items)
+    else:
+        slope = pm.TruncatedNormal(
+            "slope", mean, sd, lower=0, default_transform=transforms.log, **over_items
+        )
+    if weights := priors.weights[THRESHOLD]:
+        threshold = pm.Flat("threshold", **over_items)
+        pm.Potential("threshold_prior", _learned(threshold, priors.location, weights))
+        return slope, threshold
+    unit = slope if priors.on_difficulty else 1.0
+    _, mean, sd = priors.location
+    return slope, pm.Normal("threshold", mean * unit, sd * unit, **over_items)
+
+
+def _learned(x: TensorVariable, first_guess: Distribution, weights: Weights) -> TensorVariable:
+    """The multivariate t density that is left when the shared mean and SD are integrated out."""
+    gap, count = x - first_guess.first, x.type.shape[0]
+    scatter = weights.sd_weight * first_guess.second**2 + (gap**2).sum()
+    scatter -= gap.sum() ** 2 / (weights.mean_weight + count)
+    return -(weights.sd_weight + count) / 2 * pt.log(scatter)
+
+
 def _asymptote(
-    name: str, prior: Distribution, room: NDArray | TensorVariable, free: NDArray
+    column: int, priors: Priors, room: NDArray | TensorVariable, free: NDArray
 ) -> TensorVariable:
+    name, prior, weights = PARAMETERS[column], priors.parts[column], priors.weights[column]
     share = pm.Uniform(
         f"{name}_share", shape=free.size, dims=f"{name}_item", default_transform=transforms.logodds
     )
     value = share * room
     if prior.family == "beta":
-        density = pm.logp(pm.Beta.dist(*prior[1:]), value)
+        density = pm.logp(pm.Beta.dist(*prior[1:]), value).sum()
     else:
         log, log_rest = pt.log(value), pt.log1p(-value)
-        density = pm.logp(pm.Normal.dist(*prior[1:]), log - log_rest) - log - log_rest
-    pm.Potential(f"{name}_prior", (density + pt.log(room)).sum())
+        if weights:
+            density = _learned(log - log_rest, prior, weights)
+        else:
+            density = pm.logp(pm.Normal.dist(*prior[1:]), log - log_rest).sum()
+        density -= (log + log_rest).sum()
+    pm.Potential(f"{name}_prior", density + pt.log(room).sum())
     return value
 
 

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
 from ogive.sampling.contract import Draws, MarginalSampler, Run, Sampler
 
 from . import cmdstan
@@ -24,6 +25,8 @@ MAX_DESIGN_CELLS = 20_000_000
 
 @dataclass(frozen=True)
 class _Nuts(Sampler):
+    features = (LEARNED_PRIORS,)
+
     metric: str = "diagonal"
     target_accept: float = 0.8
 

@@ -86,6 +86,7 @@ def _prior_data(problem: Problem) -> dict[str, Any]:
         "location_prior": priors.location[1:],
         "guess_prior": priors.guess[1:],
         "slip_prior": priors.slip[1:],
+        "prior_weights": [weights or (0, 0) for weights in priors.weights],
     }
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Collapsed(Sampler):
 
     name = "collapsed"
     form = "marginal"
+    features = (LEARNED_PRIORS,)
     default_warmup = 150
     default_draws = 2000
     default_rank = 1

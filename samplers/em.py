@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ogive.model.features import LEARNED_PRIORS
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class EM(Sampler):
 
     name = "em"
     form = "marginal"
+    features = (LEARNED_PRIORS,)
     approximate = True
 
     standard_errors: bool = True

@@ -46,7 +46,7 @@ class Ensemble:
         self.problem, self.run, self.dtype = problem, run, sampling_dtype(problem)
         self.grid = problem.grid or sketch_grid(problem, classical_items(problem), TOLERANCE)
         modes = run.map(self._climb, run.chains)
-        masses = np.array([_log_mass(mode, problem) for mode in modes])
+        masses = np.array([mode.log_mass for mode in modes])
         best = modes[masses.argmax()]
         self.metric = Metric.of_blocks(_straight_covariance(problem, best), problem.free)
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
@@ -153,12 +153,6 @@ def _statistics(record: Record) -> dict[str, NDArray]:
 
 def _joined(records: Sequence[Record]) -> Record:
     return Record(*map(np.concatenate, zip(*records, strict=True)))
-
-
-def _log_mass(mode: Mode, problem: Problem) -> float:
-    """By Laplace's approximation."""
-    covariance = mode.covariance + ~problem.free[..., None] * np.eye(4)
-    return mode.log_posterior + 0.5 * np.linalg.slogdet(covariance)[1].sum()
 
 
 def _straight_covariance(problem: Problem, mode: Mode) -> NDArray[np.float64]:

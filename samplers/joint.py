@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
 from ogive.sampling.contract import Chain, Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _JointSampler(Sampler):
     sweeper_name: ClassVar[str]  # a class in `sweepers`, which loads numba and so loads late
+    features = (LEARNED_PRIORS,)
 
     def sweeper(self, problem: Problem, seed: int, rows: Any = None) -> Sweeper:
         import numpy as np

@@ -48,6 +48,7 @@ class Walker:
             prior_terms(problem.priors),
             problem.model.scale,
             size,
+            free=problem.free,
             floors=np.nan_to_num(problem.fixed[:, GUESS:]).copy(),
             axes=axes,
             origin=self.coordinates.copy(),

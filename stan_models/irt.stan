@@ -38,8 +38,18 @@ data {
   vector[2] location_prior;
   vector[2] guess_prior;
   vector[2] slip_prior;
+  // What each prior's mean and SD are worth in items, if they are learned; otherwise 0.
+  array[4] vector[2] prior_weights;
 }
 transformed data {
+  array[4] int learned;
+  for (p in 1:4) {
+    learned[p] = prior_weights[p, 2] > 0;
+  }
+  vector[4] mean_weight = to_vector(prior_weights[:, 1]) + [n_items, n_items, n_guesses, n_slips]';
+  vector[4] sd_weight = to_vector(prior_weights[:, 2]) + [n_items, n_items, n_guesses, n_slips]';
+  vector[4] scatter = to_vector(prior_weights[:, 2])
+                      .* square([slope_prior[2], location_prior[2], guess_prior[2], slip_prior[2]]');
   real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
   int n_groups = 2 * n_items;
   int n_terms = cols(design);
@@ -77,12 +87,21 @@ model {
   slip[slip_item] = free_slip;
   target += sum(log(slip_room));
 
-  if (slope_is_log_normal) {
+  // A learned prior's mean and SD are integrated out, which leaves a multivariate t density.
+  // It is written out four times, since a function's argument would not be a struct of arrays.
+  if (learned[1]) {
+    vector[n_items] gap = log(slope) - slope_prior[1];
+    target += -sd_weight[1] / 2 * log(scatter[1] + dot_self(gap) - square(sum(gap)) / mean_weight[1]);
+    target += -sum(gap);
+  } else if (slope_is_log_normal) {
     slope ~ lognormal(slope_prior[1], slope_prior[2]);
   } else {
     slope ~ normal(slope_prior[1], slope_prior[2]);
   }
-  if (on_difficulty) {
+  if (learned[2]) {
+    vector[n_items] gap = threshold - location_prior[1];
+    target += -sd_weight[2] / 2 * log(scatter[2] + dot_self(gap) - square(sum(gap)) / mean_weight[2]);
+  } else if (on_difficulty) {
     target += normal_lupdf(threshold ./ slope | location_prior[1], location_prior[2]);
     target += -sum(log(slope));
   } else {
@@ -91,13 +110,23 @@ model {
   if (guess_is_beta) {
     free_guess ~ beta(guess_prior[1], guess_prior[2]);
   } else {
-    target += normal_lupdf(log(free_guess) - log1m(free_guess) | guess_prior[1], guess_prior[2]);
+    vector[n_guesses] gap = log(free_guess) - log1m(free_guess) - guess_prior[1];
+    if (learned[3]) {
+      target += -sd_weight[3] / 2 * log(scatter[3] + dot_self(gap) - square(sum(gap)) / mean_weight[3]);
+    } else {
+      gap ~ normal(0, guess_prior[2]);
+    }
     target += -sum(log(free_guess) + log1m(free_guess));
   }
   if (slip_is_beta) {
     free_slip ~ beta(slip_prior[1], slip_prior[2]);
   } else {
-    target += normal_lupdf(log(free_slip) - log1m(free_slip) | slip_prior[1], slip_prior[2]);
+    vector[n_slips] gap = log(free_slip) - log1m(free_slip) - slip_prior[1];
+    if (learned[4]) {
+      target += -sd_weight[4] / 2 * log(scatter[4] + dot_self(gap) - square(sum(gap)) / mean_weight[4]);
+    } else {
+      gap ~ normal(0, slip_prior[2]);
+    }
     target += -sum(log(free_slip) + log1m(free_slip));
   }
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.lanes import WIDTH, load, spread, store, sum_of
 from ogive.kernels.marginal import Tables, evaluate
-from ogive.kernels.prior import PriorTerms, row_of, set_row
+from ogive.kernels.prior import PriorTerms, row_of, set_row, tangent_prior
 
 from .blocks import pulled_back, shifted
 from .nuts import Path, Step, leapfrog_for, short_transition_for, transition_for
@@ -29,6 +29,7 @@ class Target(NamedTuple):
     prior: PriorTerms
     scale: float
     size: int
+    free: NDArray[np.bool_]
     floors: NDArray[np.float64]  # (items, 2): the fixed guess and slip, 0 where free
     axes: NDArray[np.int64]  # (items, 4): each parameter's axis of z, or `size` if it is fixed
     origin: NDArray[np.float64]
@@ -94,14 +95,15 @@ def _place(target: Target, path: Path, row: int) -> None:
 @inner
 def _log_density(target: Target, path: Path, row: int) -> float:
     _place(target, path, row)
-    total = evaluate(target.tables, target.items, target.gradient)
+    prior, total = tangent_prior(target.prior, target.items, target.free)
+    total += evaluate(target.tables, target.items, target.gradient)
     vector, kept = target.vector, target.parts
     for item in range(len(target.items)):
         axes = row_of(target.axes, item)
         part = kept[item]
         parts = Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6])
         value, gradient = with_straight_prior(
-            target.prior,
+            prior,
             row_of(target.items, item),
             parts,
             1 - target.floors[item, 0] - target.floors[item, 1],

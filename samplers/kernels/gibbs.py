@@ -25,7 +25,7 @@ from ogive.kernels.lanes import (
     width_of,
     zeros_for,
 )
-from ogive.kernels.prior import Four, row_of, set_row
+from ogive.kernels.prior import Four, drawn_prior, row_of, set_row
 from ogive.kernels.special import normal_curve, normal_quantile
 from ogive.kernels.traced import where
 
@@ -116,15 +116,16 @@ def _inform_persons(rows: Rows, row: int, item: Four, work: Workspace) -> None:
 def _sweep(state: State, work: Workspace, rng: Generator) -> None:
     for person in range(len(state.ability)):
         work.precision[person], work.pull[person] = 1.0, 0.0
+    prior = drawn_prior(state.prior, state.items, state.free, rng)
     for row in range(len(state.items)):
         pack(state.by_item, row, state.ability)
         sums = _draw_latent(state.by_item, row, row_of(state.items, row), work, rng)
         for axis in range(2, 4):
             if state.free[row, axis]:
                 item = row_of(state.items, row)
-                state.items[row, axis] = draw_asymptote(axis, item, sums, state.prior, rng)
+                state.items[row, axis] = draw_asymptote(axis, item, sums, prior, rng)
         item = row_of(state.items, row)
-        slope, threshold = draw_line(item, sums, state.prior, rng)
+        slope, threshold = draw_line(item, sums, prior, rng)
         item = slope, threshold, item[2], item[3]
         set_row(state.items, row, item)
         _inform_persons(state.by_item, row, item, work)

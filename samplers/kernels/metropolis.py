@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ogive.kernels.cells import Rows, add_to_partners, answer, item_log_likelihood, pack
 from ogive.kernels.jit import inner, kernel
 from ogive.kernels.lanes import load, load_signs, store, width_of, zeros_for
-from ogive.kernels.prior import Four, row_of, set_row, with_prior
+from ogive.kernels.prior import Four, PriorTerms, drawn_prior, row_of, set_row, with_prior
 from ogive.kernels.special import log
 
 from .blocks import shifted
@@ -61,18 +61,18 @@ def _update_abilities(state: State, tuning: Tuning, adapting: bool, rng: Generat
 
 
 @inner
-def _item_density(state: State, row: int, item: Four) -> float:
+def _item_density(state: State, prior: PriorTerms, row: int, item: Four) -> float:
     free = state.free[row, 2], state.free[row, 3]
     below = (free[0] and item[2] <= 0) or (free[1] and item[3] <= 0)
     if below or item[0] <= 0 or item[2] + item[3] >= 1:
         return -math.inf
-    log_prior = with_prior(state.prior, item, free, item)[0]
+    log_prior = with_prior(prior, item, free, item)[0]
     return item_log_likelihood(state.by_item, row, item)[0] + log_prior
 
 
 @inner
 def _update_items(state: State, tuning: Tuning, adapting: bool, rng: Generator) -> int:
-    accepted = 0
+    accepted, prior = 0, drawn_prior(state.prior, state.items, state.free, rng)
     for row in range(len(state.items)):
         pack(state.by_item, row, state.ability)
         old, size = row_of(state.items, row), tuning.item_steps.size[row]
@@ -82,7 +82,7 @@ def _update_items(state: State, tuning: Tuning, adapting: bool, rng: Generator) 
             (old[0], location, old[2], old[3]), tuning.blocks, row, noise
         )
         new = slope, slope * location if tuning.on_difficulty else location, guess, slip
-        gain = _item_density(state, row, new) - _item_density(state, row, old)
+        gain = _item_density(state, prior, row, new) - _item_density(state, prior, row, old)
         if tuning.on_difficulty and slope > 0:  # its Jacobian is the slope
             gain += math.log(slope / old[0])
         if gain > -rng.standard_exponential():

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive.kernels.cells import Rows, item_log_likelihood, pack, person_log_likelihood
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.prior import Four, PriorTerms, expit, row_of, set_row, with_standard_prior
+from ogive.kernels.prior import Four, PriorTerms, drawn_prior, expit, row_of, set_row, with_standard_prior
 
 from .blocks import pulled_back, shifted
 from .nuts import MAX_DEPTH, Path, first_step_for, leapfrog_for, transition_for
@@ -122,11 +122,12 @@ def run_mmnuts(
                 _tally(record, draw, _update_person(person, path, np.intp(1), steps, adapting, rng))
                 state.ability[row, 0] = path.position[0, 0]
             path, steps = tuning.item_path, tuning.item_steps
+            prior = drawn_prior(state.prior, state.items, state.free, rng)
             for row in range(len(state.items)):
                 pack(state.by_item, row, state.ability)
                 now, free = row_of(state.items, row), (state.free[row, 2], state.free[row, 3])
                 origin = math.log(now[0]), now[1], _logit(now[2], free[0]), _logit(now[3], free[1])
-                item = _Item(state.by_item, row, state.prior, tuning.blocks, origin, now, free)
+                item = _Item(state.by_item, row, prior, tuning.blocks, origin, now, free)
                 for axis in range(4):
                     path.position[0, axis] = path.momentum[0, axis] = 0.0
                 size = 2 + free[0] + free[1]

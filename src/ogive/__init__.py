@@ -25,6 +25,7 @@ _HOMES = {
     "DataOptions": "data.options",
     "load_dataset": "data.dataset",
     "simulate": "data.simulation",
+    "ALL_FEATURES": "model.features",
     "Model": "model.spec",
     "Priors": "model.priors",
     "Problem": "model.problem",

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import information, probabilities
+from ogive.model.distributions import Distribution
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
+from ogive.model.spec import PARAMETERS, SLOPE
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -69,19 +70,32 @@ def prior_shares(fit: Fit) -> pd.DataFrame:
     taken in logs. It is blank for a fixed value, and without priors.
     """
     problem, priors = fit.problem, fit.problem.priors
-    names = list(PARAMETERS)
-    if priors and priors.on_difficulty:
-        names[THRESHOLD] = "difficulty"
+    names = list(priors.parameters if priors else PARAMETERS)
     index = pd.Index(problem.responses.item_names)
     if priors is None:
         return pd.DataFrame(np.nan, index, names)
     rng = np.random.default_rng(0)
-    parts = (priors.slope, priors.location, priors.guess, priors.slip)
+    parts = [_for_new_item(fit, column) for column in range(4)]
     prior = np.array([np.quantile(part.sample(rng, _PRIOR_DRAWS), _ENDS) for part in parts])
     rows = fit.items.set_index(["item", "parameter"])[["lower", "upper"]]
     ends = rows.reindex(pd.MultiIndex.from_product([index, names])).to_numpy().reshape(-1, 4, 2)
     shares = np.minimum(_widths(ends) / _widths(prior), 1) ** 2
     return pd.DataFrame(np.where(problem.free, shares, np.nan), index, names)
+
+
+def _for_new_item(fit: Fit, column: int) -> Distribution:
+    """A fixed prior, or a learned one with the mean and SD that the draws give it."""
+    priors, free = fit.problem.priors, fit.problem.free
+    assert priors is not None
+    part = priors.parts[column]
+    if not (priors.weights[column] and free[:, column].any()):
+        return part
+    from ogive.kernels.prior import prior_terms, tangent_terms
+
+    terms = prior_terms(priors)
+    some = at_most(fit.pooled, _BAND_DRAWS)
+    mean, precision = np.transpose([tangent_terms(terms, each, free).factors[column][2:] for each in some])
+    return Distribution(part.family, mean.mean(), np.sqrt(mean.var() + np.mean(1 / precision)))
 
 
 def _widths(ends: Array) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.conformance.exact import Start
+from ogive.model.features import ALL_FEATURES
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Draws, Run, Sampler
 from ogive.sampling.failures import SamplerError
@@ -87,6 +88,8 @@ def lengths(draws: float, most_kept: int) -> dict[str, Any]:
 class _Watched(Sampler):
     inner: Sampler
     starts: tuple[Start, ...]
+
+    features = ALL_FEATURES  # the sampler itself has been asked
 
     def prepare(self, problem: Problem) -> None:
         self.inner.prepare(problem)

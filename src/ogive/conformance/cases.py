@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from ogive.conformance.plain import chances
 from ogive.data.responses import Responses
-from ogive.model.priors import PRESETS, Distribution, Priors, resolve_priors
+from ogive.model.distributions import Distribution, Weights
+from ogive.model.features import LEARNED_PRIORS
+from ogive.model.priors import PRESETS, Priors, resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, MODELS, SLIP
 
@@ -21,12 +23,15 @@ _LOG_NORMAL = Distribution("log-normal", 0.2, 0.45)
 _NORMAL = Distribution("normal", 0.3, 1.6)
 _BETAS = Distribution("beta", 2, 2.5), Distribution("beta", 2, 4.5)
 _LOGIT_NORMALS = Distribution("logit-normal", -0.7, 0.7), Distribution("logit-normal", -1.5, 1.4)
+# With a small sd_weight a slope would have no finite variance to check.
+_WEIGHTS = Weights(2, 40), Weights(0.5, 12), Weights(1.5, 5), Weights(1, 8)
 _PRIORS = {
     priors.name: priors
     for priors in (
         Priors("log-normal", _LOG_NORMAL, _NORMAL, *_BETAS),
         Priors("conjugate", Distribution("truncated-normal", 0.9, 0.7), _NORMAL, *_BETAS),
         Priors("difficulty", _LOG_NORMAL, Distribution("normal", -0.2, 0.7), *_LOGIT_NORMALS, True),
+        Priors("learned", _LOG_NORMAL, _NORMAL, *_LOGIT_NORMALS, weights=_WEIGHTS),
     )
 }
 _TRUTH = np.array([[1.8, -1.4, 0.25, 0.05], [1.2, 0.1, 0.15, 0.1], [1.6, 1.3, 0.1, 0.15]])
@@ -100,3 +105,5 @@ CASES = (
     Case("4pno", "conjugate"),
     Case("4pl", "difficulty", missing=True, fixed=True),
 )
+# For the samplers that declare each feature.
+FEATURE_CASES = {LEARNED_PRIORS: Case("4pno", "learned", fixed=True)}

@@ -10,13 +10,14 @@ from typing import Any
 
 from ogive.conformance.behaviour import check_contract, check_seeds
 from ogive.conformance.bench import Bench, reachable
-from ogive.conformance.cases import CASES, Case
+from ogive.conformance.cases import CASES, FEATURE_CASES, Case
 from ogive.conformance.estimates import check_nearness, check_recovery
 from ogive.conformance.posterior import MOST_DRAWS, QUICK, THOROUGH, Effort, PosteriorCheck
 from ogive.conformance.ranks import Calibration
 from ogive.conformance.result import CHECK_FILES, Check, Finding, store_check
 from ogive.errors import InputError, OgiveError
 from ogive.loading import report
+from ogive.model.features import LEARNED_PRIORS
 from ogive.model.spec import MODELS
 from ogive.reports.terminal import Display
 from ogive.results.storage import PathLike, claim
@@ -111,7 +112,9 @@ class _Session:
                 self._calibrate(replications)
 
     def _accepted_cases(self) -> Iterator[Case]:
-        for case in CASES:
+        features = self.bench.sampler.features
+        declared = [case for feature, case in FEATURE_CASES.items() if feature in features]
+        for case in (*declared, *CASES):
             if reason := self._why_not(case):
                 self._add(Finding("coverage", str(case), "declined", str(reason)))
             yield from self._first_accepted(case.relatives())
@@ -133,8 +136,9 @@ class _Session:
             )
 
     def _calibrate(self, replications: int) -> None:
+        priors = "default" if LEARNED_PRIORS in self.bench.sampler.features else "weak"
         for model in MODELS:
-            relatives = Case(model, "default", missing=True).relatives()
+            relatives = Case(model, priors, missing=True).relatives()
             for case in self._first_accepted(each for each in relatives if each.model == model):
                 calibration = Calibration(self.bench, case)
                 with self.display.bars() as bars:

@@ -62,7 +62,8 @@ def _posteriors(problem: Problem) -> Iterator[tuple[str, Exact]]:
 
 def _swapped(priors: Priors | None) -> Priors:
     assert priors is not None
-    return replace(priors, guess=priors.slip, slip=priors.guess)
+    weights = (*priors.weights[:GUESS], priors.weights[SLIP], priors.weights[GUESS])
+    return replace(priors, guess=priors.slip, slip=priors.guess, weights=weights)
 
 
 def _misfit(moments: Moments, posterior: Exact) -> float:
@@ -121,6 +122,8 @@ def _wrong_priors(problem: Problem, priors: Priors) -> Iterator[_Suspect]:
         yield suspect(f"each prior's {mistake}", **wrong)
         for name, prior in wrong.items():
             yield suspect(f"the {_PRIOR_NAMES[name]} prior's {mistake}", **{name: prior})
+    if any(priors.weights):
+        yield suspect("the learned priors are taken as fixed", weights=(None,) * 4)
     if priors.on_difficulty:
         yield suspect("the prior on difficulty is put on the threshold", on_difficulty=False)
     if problem.free[:, SLIP].any():

@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.lanes import WIDTH, load, spread, sum_of
-from ogive.kernels.prior import Factor, Four, PriorTerms, row_of, set_row
+from ogive.kernels.prior import Factor, Four, PriorTerms, row_of, set_row, tangent_prior
 
 
 class Ascent(NamedTuple):
     """`curves` and `counts` are a likelihood's own, as its last gradient left them."""
 
     prior: PriorTerms
+    free: NDArray[np.bool_]
     n_persons: float
     nodes: NDArray[np.float64]
     curves: NDArray[np.float64]
@@ -110,11 +111,12 @@ def _scoring_step(
     these two directions get steps of their own (Liu, Rubin and Wu's parameter expansion).
     """
     pull, metric = ascent.pull, ascent.metric
+    tangent, _ = tangent_prior(ascent.prior, items, ascent.free)
     stretch = shift = 0.0
     against_stretch, against_shift = 2 * ascent.n_persons, ascent.n_persons
     for item in range(len(items)):
         values = row_of(items, item)
-        slope, prior = values[0], _prior_curvature(ascent.prior, values)
+        slope, prior = values[0], _prior_curvature(tangent, values)
         _fill_information(ascent, item, values)
         for row in range(4):
             # Near 0 an asymptote's curvature in logits is about the size of its gradient.

@@ -1,18 +1,26 @@
 """The log prior of one item, up to a constant, and the standard unconstrained coordinates.
 
-An item is the tuple (slope, threshold, guess, slip), and so is a gradient.
+An item is the tuple (slope, threshold, guess, slip), and so is a gradient. Learned priors tie the
+items together, so `tangent_prior` or `drawn_prior` must first turn them into fixed ones.
 """
 
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.kernels.hyperprior import Hyperprior, drawn_normal, tangent_normal, updated
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.model.priors import Distribution, Priors
+from ogive.model.distributions import Distribution, Weights
+from ogive.model.priors import Priors
 
 type Four = tuple[float, float, float, float]
+
+# As NumPy integers: numba compiles a function anew for each Python constant that it is passed.
+_SLOPE, _LOCATION, _GUESS, _SLIP = np.arange(4)
+_NOT_LEARNED = (Hyperprior(),) * 4
 
 
 class Factor(NamedTuple):
@@ -36,6 +44,11 @@ class PriorTerms(NamedTuple):
     slip: Factor
     on_log_slope: bool
     on_difficulty: bool
+    hyperpriors: tuple[Hyperprior, ...] = _NOT_LEARNED
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return self.slope, self.location, self.guess, self.slip
 
 
 def prior_terms(priors: Priors | None) -> PriorTerms:
@@ -43,11 +56,10 @@ def prior_terms(priors: Priors | None) -> PriorTerms:
     if priors is None:
         flat_logit = Factor(-1.0, -1.0)
         return PriorTerms(Factor(-1.0), Factor(), flat_logit, flat_logit, True, False)
-    slope, location, guess, slip = map(
-        _factor, (priors.slope, priors.location, priors.guess, priors.slip)
-    )
+    slope, location, guess, slip = map(_factor, priors.parts)
     on_log_slope = priors.slope.family == "log-normal"
-    return PriorTerms(slope, location, guess, slip, on_log_slope, priors.on_difficulty)
+    hyperpriors = tuple(map(_hyperprior, priors.parts, priors.weights))
+    return PriorTerms(slope, location, guess, slip, on_log_slope, priors.on_difficulty, hyperpriors)
 
 
 def _factor(distribution: Distribution) -> Factor:
@@ -56,6 +68,77 @@ def _factor(distribution: Distribution) -> Factor:
         return Factor(first - 1, second - 1)
     powers = {"log-normal": (-1.0, 0.0), "logit-normal": (-1.0, -1.0)}.get(family, (0.0, 0.0))
     return Factor(*powers, first, second**-2)
+
+
+def _hyperprior(first_guess: Distribution, weights: Weights | None) -> Hyperprior:
+    if weights is None:
+        return Hyperprior()
+    scatter = weights.sd_weight * first_guess.second**2
+    return Hyperprior(*map(float, (first_guess.first, scatter, *weights)))
+
+
+@inlined
+def _with_factors(prior: PriorTerms, factors: tuple[Factor, ...]) -> PriorTerms:
+    slope, location, guess, slip = factors
+    return PriorTerms(
+        slope, location, guess, slip, prior.on_log_slope, prior.on_difficulty, prior.hyperpriors
+    )
+
+
+@inner
+def _tangent_factor(
+    factor: Factor, prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], column: int
+) -> tuple[Factor, float]:
+    hyperprior = prior.hyperpriors[column]
+    if hyperprior.scatter == 0:
+        return factor, 0.0
+    mean, precision, rest = tangent_normal(hyperprior, updated(hyperprior, items, free, column))
+    return Factor(factor.power, factor.complement_power, mean, precision), rest
+
+
+@inner
+def tangent_prior(
+    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]
+) -> tuple[PriorTerms, float]:
+    """Fixed priors with the same gradient at these items, and what to add to their log density."""
+    slope, of_slope = _tangent_factor(prior.slope, prior, items, free, _SLOPE)
+    location, of_location = _tangent_factor(prior.location, prior, items, free, _LOCATION)
+    guess, of_guess = _tangent_factor(prior.guess, prior, items, free, _GUESS)
+    slip, of_slip = _tangent_factor(prior.slip, prior, items, free, _SLIP)
+    rest = of_slope + of_location + of_guess + of_slip
+    return _with_factors(prior, (slope, location, guess, slip)), rest
+
+
+@kernel
+def tangent_terms(prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]) -> PriorTerms:
+    """The fixed priors of `tangent_prior`, for Python."""
+    slope, location, guess, slip, on_log_slope, on_difficulty, _ = tangent_prior(prior, items, free)[0]
+    return PriorTerms(slope, location, guess, slip, on_log_slope, on_difficulty, _NOT_LEARNED)
+
+
+@inner
+def _drawn_factor(
+    factor: Factor, prior: PriorTerms, items: NDArray, free: NDArray, column: int, rng: Generator
+) -> Factor:
+    hyperprior = prior.hyperpriors[column]
+    if hyperprior.scatter == 0:
+        return factor
+    mean, precision = drawn_normal(updated(hyperprior, items, free, column), rng)
+    return Factor(factor.power, factor.complement_power, mean, precision)
+
+
+@inner
+def drawn_prior(
+    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], rng: Generator
+) -> PriorTerms:
+    """A Gibbs step: the fixed priors that a draw of the learned means and SDs gives."""
+    factors = (
+        _drawn_factor(prior.slope, prior, items, free, _SLOPE, rng),
+        _drawn_factor(prior.location, prior, items, free, _LOCATION, rng),
+        _drawn_factor(prior.guess, prior, items, free, _GUESS, rng),
+        _drawn_factor(prior.slip, prior, items, free, _SLIP, rng),
+    )
+    return _with_factors(prior, factors)
 
 
 @inner
@@ -140,11 +223,11 @@ def add_standard_prior(
     prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], gradient: NDArray
 ) -> float:
     """The log prior of all items. The likelihood's `gradient` becomes the posterior's."""
-    total = 0.0
+    fixed, total = tangent_prior(prior, items, free)
     for item in range(len(items)):
         asymptotes = (free[item, 2], free[item, 3])
         value, row = with_standard_prior(
-            prior, row_of(items, item), asymptotes, row_of(gradient, item)
+            fixed, row_of(items, item), asymptotes, row_of(gradient, item)
         )
         set_row(gradient, item, row)
         total += value

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from scipy.linalg import blas
 
 from ogive.kernels.jit import compile_for
-from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.kernels.prior import add_standard_prior, tangent_terms
 from ogive.kernels.scores import NO_MASS, fill_deviations, subtract_block
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.likelihood.mode import items_at, position_of
+from ogive.likelihood.mode import Mode, items_at, position_of
+from ogive.likelihood.shrinkage import couplings
 from ogive.model.problem import Problem
 from ogive.model.spec import SLOPE
 
@@ -34,16 +35,17 @@ def compile_information() -> None:
 
 
 def observed_information(
-    problem: Problem, items: Array, wanted: NDArray[np.bool_], advance: Callable[[int], None]
+    problem: Problem, mode: Mode, wanted: NDArray[np.bool_], advance: Callable[[int], None]
 ) -> Array:
-    """Its lower triangle, for the `wanted` parameters item by item. The grid is the problem's."""
-    assert problem.grid is not None
+    """Its lower triangle, for the `wanted` parameters item by item."""
     axes = np.cumsum(wanted).reshape(wanted.shape) - 1
     information = np.zeros((wanted.sum(),) * 2)
     item, row, column = np.nonzero(wanted[:, :, None] & wanted[:, None, :])
-    blocks = _complete_information(problem, problem.grid, items)
+    blocks = _complete_information(problem, mode)
     information[axes[item, row], axes[item, column]] = blocks[item, row, column]
-    for columns, deviations in _deviations(problem, problem.grid, items, wanted):
+    for vector in couplings(mode.prior, mode.items, problem.free):
+        blas.dsyr(-1.0, vector[wanted], a=information.T, overwrite_a=True)
+    for columns, deviations in _deviations(problem, mode.grid, mode.items, wanted):
         advance(0)
         if len(columns) == len(information):  # in place, which matters at thousands of items
             blas.dsyrk(-1.0, deviations.T, 1.0, information.T, overwrite_c=True)
@@ -69,12 +71,12 @@ def _scores(curves: MarginalLikelihood, grid: Grid, items: Array) -> Array:
     return np.stack(rates, axis=1)[:, :, None] * per_chance[:, None]
 
 
-def _complete_information(problem: Problem, grid: Grid, items: Array) -> Array:
-    """With the expected counts held, items do not interact, so all are nudged at once."""
-    counts, prior = (
-        MarginalLikelihood(problem, grid).expected_counts(items),
-        prior_terms(problem.priors),
-    )
+def _complete_information(problem: Problem, mode: Mode) -> Array:
+    """With the expected counts and any learned priors held, items do not interact, so all are
+    nudged at once."""
+    grid, items = mode.grid, mode.items
+    counts = MarginalLikelihood(problem, grid).expected_counts(items)
+    prior = tangent_terms(mode.prior, items, problem.free)
     curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
 
     def gradient(position: Array) -> Array:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.kernels.ascent import Ascent, choose_step
-from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.kernels.prior import PriorTerms, add_standard_prior, prior_terms
+from ogive.likelihood import shrinkage
 from ogive.likelihood.grid import TOLERANCE, Grid, choose_grid, grid_error, sketch_grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
@@ -26,9 +27,11 @@ type Array = NDArray[np.float64]
 # The likelihood often has no finite maximum. These bound a normal-ogive slope.
 LEAST_SLOPE, LARGEST_SLOPE = 0.001, 15.0
 _LARGEST_LOGIT = 25.0
-_GRID_TOLERANCE = 1e-3
 _MOST_ITERATIONS = 3000
 _LENGTHS = [0.3**tries for tries in range(10)]
+# A learned SD is updated between climbs to this tolerance, until the number of items behind it
+# changes by less than this share of them.
+ROUGH_TOLERANCE, _SETTLED_SHARE, _MOST_UPDATES = 0.03, 0.01, 10
 _MEMORY = 6  # steps. The curvature changes on the way up, so more mislead.
 
 
@@ -41,6 +44,8 @@ class Mode(NamedTuple):
     capped: NDArray[np.bool_]  # items whose slope is at a bound
     covariance: Array  # (items, 4, 4) on the standard coordinates, as if abilities were known
     evaluations: int
+    prior: PriorTerms  # as climbed: see `shrinkage`
+    log_mass: float  # of the posterior around it, by Laplace's method, up to a constant
 
 
 class Point(NamedTuple):
@@ -63,6 +68,7 @@ class Objective:
         tables, shape = self.likelihood.tables, problem.free.shape
         self.ascent = Ascent(
             self.prior,
+            problem.free,
             float(np.count_nonzero(problem.responses.answered)),
             tables.nodes,
             tables.curves,
@@ -92,6 +98,16 @@ class Objective:
             movable = movable & (point.position != bound)
         return step, choose_step(self.ascent, point.items, point.gradient, movable, step)
 
+    def covariance_at(self, point: Point) -> Array:
+        """`Mode.covariance`. `point` must be the last one evaluated."""
+        self.step_from(point, bounded=False)
+        per_log = np.where(np.arange(4) == SLOPE, 1 / point.items[:, [SLOPE]], 1)
+        return self.ascent.metric * per_log[..., None] * per_log[:, None]
+
+    def discount(self, counts: Array) -> None:
+        self.prior = shrinkage.discounted(prior_terms(self.problem.priors), counts)
+        self.ascent = self.ascent._replace(prior=self.prior)
+
     def remember(self, before: Point, after: Point) -> None:
         history = self.ascent.history
         history[1:] = history[:-1]
@@ -113,18 +129,19 @@ def find_mode(
     start: Array | None = None,
     tolerance: float = 1e-7,
     advance: Callable[[int], None] = lambda iterations: None,
+    grid_tolerance: float = 1e-3,
 ) -> Mode:
     """Climb until a step promises less than `tolerance`, on a grid accurate at the top."""
     items = classical_items(problem) if start is None else start
-    grid = problem.grid or sketch_grid(problem, items, _GRID_TOLERANCE, n_probes=48)
+    grid = problem.grid or sketch_grid(problem, items, grid_tolerance, n_probes=48)
     evaluations = 0
     while True:
         mode = climb(problem, grid, items, tolerance, advance)
         evaluations += mode.evaluations
-        if grid_error(problem, grid, mode.items) <= _GRID_TOLERANCE:
+        if grid_error(problem, grid, mode.items) <= grid_tolerance:
             return mode._replace(evaluations=evaluations)
         items = mode.items
-        grid = choose_grid(problem, items, _GRID_TOLERANCE / 4, grid.n_nodes + 1)
+        grid = choose_grid(problem, items, grid_tolerance / 4, grid.n_nodes + 1)
 
 
 def climb(
@@ -135,28 +152,47 @@ def climb(
     advance: Callable[[int], None] = lambda iterations: None,
 ) -> Mode:
     """The same on one grid, unchecked."""
-    objective = Objective(problem, grid)
-    point, settled = objective.at(position_of(start)), False
+    objective, free = Objective(problem, grid), problem.free
+    point, counts = objective.at(position_of(start)), np.zeros(4)
+    for update in range(_MOST_UPDATES if shrinkage.learned_columns(objective.prior, free) else 0):
+        covariance, before = objective.covariance_at(point), counts
+        counts = shrinkage.undetermined(objective.prior, point.items, free, covariance)
+        objective.discount(counts)
+        point = objective.at(point.position)
+        if update and np.abs(counts - before).max() < _SETTLED_SHARE * problem.n_items:
+            break
+        point, _ = _ascend(objective, point, max(tolerance, ROUGH_TOLERANCE), advance)
+    point, settled = _ascend(objective, point, tolerance, advance)
+    covariance = objective.covariance_at(point)
+    capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
+    log_mass = point.value + shrinkage.log_mass_correction(objective.prior, point.items, free, counts)
+    log_mass += 0.5 * np.linalg.slogdet(covariance + ~free[..., None] * np.eye(4))[1].sum()
+    if problem.priors is None:  # a likelihood has a height, but no mass
+        log_mass = point.value
+    top = point.items, point.log_likelihood, point.value
+    facts = grid, settled, capped, covariance, objective.evaluations
+    return Mode(*top, *facts, objective.prior, log_mass)
+
+
+def _ascend(
+    objective: Objective, point: Point, tolerance: float, advance: Callable[[int], None]
+) -> tuple[Point, bool]:
+    """The highest point reached, and whether it is the top."""
     for _ in range(_MOST_ITERATIONS):
         advance(0)
         step, promise = objective.step_from(point)
-        if settled := 0 <= promise < tolerance:
-            break
+        if 0 <= promise < tolerance:
+            return point, True
         if following := _line_search(objective, point, step):
             objective.remember(point, following)
             point = following
             continue
         point = objective.at(point.position)
         # If not even a plain EM step gains anything that rounding lets us see, this is the top.
-        if settled := not objective.ascent.history.any():
-            break
+        if not objective.ascent.history.any():
+            return point, True
         objective.ascent.history.fill(0)
-    objective.step_from(point, bounded=False)
-    per_log = np.where(np.arange(4) == SLOPE, 1 / point.items[:, [SLOPE]], 1)
-    covariance = objective.ascent.metric * per_log[..., None] * per_log[:, None]
-    capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
-    top = point.items, point.log_likelihood, point.value
-    return Mode(*top, grid, settled, capped, covariance, objective.evaluations)
+    return point, False
 
 
 def grid_near_mode(problem: Problem) -> Grid:

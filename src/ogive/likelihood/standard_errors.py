@@ -24,7 +24,7 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     blank = np.full((problem.n_items, 5), np.nan)
     if not interior.any():
         return blank
-    information = observed_information(problem.on_grid(mode.grid), mode.items, interior, advance)
+    information = observed_information(problem, mode, interior, advance)
     # LAPACK works in place, which matters at thousands of parameters.
     root, unidentified = lapack.dpotrf(information.T, overwrite_a=True)
     if unidentified:

@@ -9,7 +9,7 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.marginal import marginal_log_likelihood
 from ogive.kernels.merging import merge_pairs
 from ogive.kernels.nodes import draw_nodes
-from ogive.kernels.prior import add_standard_prior
+from ogive.kernels.prior import add_standard_prior, tangent_terms
 from ogive.likelihood.factors import merging_arguments
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.mode import Objective
@@ -29,6 +29,7 @@ def compile_core() -> None:
     objective = Objective(toy, Grid.even(32))
     compile_for(marginal_log_likelihood, objective.likelihood.tables, items, items)
     compile_for(add_standard_prior, objective.prior, items, toy.free, items)
+    compile_for(tangent_terms, objective.prior, items, toy.free)
     compile_for(draw_nodes, items, np.arange(3), np.empty(3), np.arange(3))
     compile_for(choose_step, objective.ascent, items, items, toy.free, items)
 

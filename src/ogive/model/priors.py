@@ -8,54 +8,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from ogive.errors import InputError
-from ogive.model.spec import Model
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-# The families that each parameter may have, with the names of their two numbers.
-_NORMAL = ("mean", "sd")
-_ASYMPTOTE = {"beta": ("alpha", "beta"), "logit-normal": _NORMAL}
-FAMILIES = {
-    "slope": {"log-normal": _NORMAL, "truncated-normal": _NORMAL},
-    "threshold": {"normal": _NORMAL},
-    "difficulty": {"normal": _NORMAL},
-    "guess": _ASYMPTOTE,
-    "slip": _ASYMPTOTE,
-}
-
-
-class Distribution(NamedTuple):
-    """A family and its two numbers: mean and SD of the underlying normal, or a beta's shapes."""
-
-    family: str
-    first: float
-    second: float
-
-    def sample(self, rng: np.random.Generator, size: int) -> NDArray[np.float64]:
-        import numpy as np
-        from scipy import special
-
-        if self.family == "beta":
-            return rng.beta(self.first, self.second, size)
-        if self.family == "truncated-normal":
-            tail = np.log1p(-rng.random(size)) + special.log_ndtr(self.first / self.second)
-            return self.first - self.second * special.ndtri_exp(tail)
-        normal = rng.normal(self.first, self.second, size)
-        if self.family == "log-normal":
-            return np.exp(normal)
-        return special.expit(normal) if self.family == "logit-normal" else normal
+from ogive.model.distributions import FAMILIES, Distribution, Weights, read_prior
+from ogive.model.spec import PARAMETERS, THRESHOLD, Model
 
 
 @dataclass(frozen=True)
 class Priors:
-    """Independent densities, the same for every item, restricted to guess + slip < 1.
+    """A distribution for each parameter, the same for every item, restricted to guess + slip < 1.
 
-    `location` is the density of the threshold or, with `on_difficulty`, of threshold / slope.
+    `location` is that of the threshold or, with `on_difficulty`, of threshold / slope. A parameter
+    with `weights` has its distribution's mean and SD learned from the items in which it is free.
     """
 
     name: str
@@ -64,16 +29,25 @@ class Priors:
     guess: Distribution
     slip: Distribution
     on_difficulty: bool = False
+    weights: tuple[Weights | None, ...] = (None, None, None, None)
+
+    @property
+    def parts(self) -> tuple[Distribution, ...]:
+        return self.slope, self.location, self.guess, self.slip
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """What each of `parts` is the distribution of."""
+        return "slope", "difficulty" if self.on_difficulty else "threshold", "guess", "slip"
 
     def to_table(self) -> dict[str, dict[str, Any]]:
         """The form that a TOML file has, and that `resolve_priors` takes back."""
-        location = "difficulty" if self.on_difficulty else "threshold"
-        parts = {"slope": self.slope, location: self.location}
-        parts |= {"guess": self.guess, "slip": self.slip}
+        rows = zip(self.parameters, self.parts, self.weights, strict=True)
         return {
             parameter: {"family": family}
             | dict(zip(FAMILIES[parameter][family], numbers, strict=True))
-            for parameter, (family, *numbers) in parts.items()
+            | (weights._asdict() if weights else {})
+            for parameter, (family, *numbers), weights in rows
         }
 
 
@@ -87,8 +61,17 @@ _BILOG_BETA = Distribution("beta", 5, 17)
 PRESETS = {
     priors.name: priors
     for priors in (
+        # Tuned on the simulations of benchmarks/priors.py.
         Priors(
             "default",
+            Distribution("log-normal", 0, 0.5),
+            Distribution("normal", 0, 1.2),
+            Distribution("logit-normal", -2, 0.6),
+            Distribution("logit-normal", -2.5, 0.6),
+            weights=(Weights(0.5, 6), Weights(0.5, 6), Weights(0.25, 6), Weights(0.25, 6)),
+        ),
+        Priors(
+            "weak",
             Distribution("log-normal", 0, 0.75),
             Distribution("normal", 0, 2.5),
             Distribution("beta", 2, 10),
@@ -105,17 +88,32 @@ PRESETS = {
 type PriorsLike = str | PathLike[str] | Mapping[str, Any] | Priors | None
 
 
-def resolve_priors(source: PriorsLike, model: Model) -> Priors | None:
-    """Priors from a preset's name, a TOML file or its table. `"none"` and None mean no priors."""
+class Unnamed(str):
+    """The `priors` of a caller who named none, which may give way to other priors."""
+
+    __slots__ = ()
+
+
+UNNAMED = Unnamed("default")
+
+
+def resolve_priors(source: PriorsLike, model: Model, usual: Priors | None = None) -> Priors | None:
+    """Priors from a preset's name, a TOML file or its table. `"none"` and None mean no priors.
+
+    What the source does not name is taken from `usual`, or else from the preset `default`.
+    """
     if source is None or isinstance(source, Priors):
         return source
+    usual = usual or preset("default", model)
+    if isinstance(source, Unnamed):
+        return usual
     if isinstance(source, Mapping):
-        return _from_table("custom", source, model)
+        return _from_table("custom", source, usual)
     name = str(source).strip().lower()
     if name == "none":
         return None
     if name in PRESETS:
-        return _scaled_default(model) if name == "default" else PRESETS[name]
+        return preset(name, model)
     path = Path(source)
     if not path.is_file():
         raise InputError(
@@ -123,55 +121,35 @@ def resolve_priors(source: PriorsLike, model: Model) -> Priors | None:
             f"{', '.join(PRESETS)}, none."
         )
     try:
-        return _from_table(path.name, tomllib.loads(path.read_text("utf-8-sig")), model)
+        return _from_table(path.name, tomllib.loads(path.read_text("utf-8-sig")), usual)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a UTF-8 TOML file: {error}") from None
 
 
-def _scaled_default(model: Model) -> Priors:
-    """`default` says the same about an item's curve under both links."""
-    default = PRESETS["default"]
+def preset(name: str, model: Model) -> Priors:
+    """`default` and `weak` are rescaled, to say the same about a curve under both links."""
+    priors = PRESETS[name]
+    if name not in ("default", "weak"):
+        return priors
     return replace(
-        default,
-        slope=default.slope._replace(first=default.slope.first + math.log(model.scale)),
-        location=default.location._replace(second=default.location.second * model.scale),
+        priors,
+        slope=priors.slope._replace(first=priors.slope.first + math.log(model.scale)),
+        location=priors.location._replace(second=priors.location.second * model.scale),
     )
 
 
-def _from_table(name: str, table: Mapping[str, Any], model: Model) -> Priors:
-    """Parameters that the table leaves out keep the `default` prior."""
+def _from_table(name: str, table: Mapping[str, Any], usual: Priors) -> Priors:
     if "threshold" in table and "difficulty" in table:
         raise InputError(f"Priors {name}: give a prior on threshold or on difficulty, not both.")
-    changes: dict[str, Any] = {"name": name, "on_difficulty": "difficulty" in table}
+    parts, weights = list(usual.parts), list(usual.weights)
     for parameter, entry in table.items():
         if parameter not in FAMILIES:
             raise InputError(
                 f"Priors {name}: there is no parameter {parameter!r}. "
                 f"Choose from {', '.join(FAMILIES)}."
             )
-        field = "location" if parameter in ("threshold", "difficulty") else parameter
-        changes[field] = read_distribution(
-            f"Priors {name}, {parameter}", entry, FAMILIES[parameter]
-        )
-    return replace(_scaled_default(model), **changes)
-
-
-def read_distribution(
-    where: str, entry: Any, families: Mapping[str, tuple[str, str]]
-) -> Distribution:
-    family = str(entry.get("family")) if isinstance(entry, Mapping) else ""
-    if family not in families or set(entry) != {"family", *families[family]}:
-        forms = (f'{{family = "{f}", {a} = …, {b} = …}}' for f, (a, b) in families.items())
-        raise InputError(f"{where}: write {' or '.join(forms)}.")
-    for key in families[family]:
-        value = entry[key]
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, int | float)
-            or not math.isfinite(value)
-        ):
-            raise InputError(f"{where}: {key} must be a number, not {value!r}.")
-        if key in ("sd", "alpha", "beta") and value <= 0:
-            raise InputError(f"{where}: {key} must be above 0, not {value}.")
-    first, second = (float(entry[key]) for key in families[family])
-    return Distribution(family, first, second)
+        column = THRESHOLD if parameter == "difficulty" else PARAMETERS.index(parameter)
+        parts[column], weights[column] = read_prior(f"Priors {name}, {parameter}", parameter, entry)
+    on_difficulty = "difficulty" in table or (usual.on_difficulty and "threshold" not in table)
+    slope, location, guess, slip = parts
+    return Priors(name, slope, location, guess, slip, on_difficulty, tuple(weights))

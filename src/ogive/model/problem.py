@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,12 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from ogive.data.responses import Patterns, Responses
 from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
 from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD, Model
 
 if TYPE_CHECKING:
     from ogive.likelihood.density import JointDensity, MarginalDensity
     from ogive.likelihood.grid import Grid
+
+_MOST_REJECTIONS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +73,13 @@ class Problem:
         """Which entries of an (items, 4) array are estimated."""
         return np.isnan(self.fixed)
 
+    @property
+    def features(self) -> frozenset[str]:
+        """What a sampler must have declared to be given this problem."""
+        weights = self.priors.weights if self.priors else ()
+        learned = any(itertools.compress(weights, self.free.any(axis=0)))
+        return frozenset([LEARNED_PRIORS] if learned else [])
+
     def joint(self) -> JointDensity:
         """The log posterior of items and abilities, on unconstrained coordinates."""
         from ogive.likelihood.density import JointDensity
@@ -88,17 +99,23 @@ class Problem:
         """One draw of all item parameters from the prior."""
         if self.priors is None:
             raise InputError("There is nothing to draw from without priors.")
-        priors = self.priors
-        parts = (priors.slope, priors.location, priors.guess, priors.slip)
         items = self.fixed.copy()
         pending = np.arange(self.n_items)
-        while pending.size:
+        for _ in range(_MOST_REJECTIONS):
+            parts = [
+                weights.draw(part, rng) if weights else part
+                for part, weights in zip(self.priors.parts, self.priors.weights, strict=True)
+            ]
             drawn = np.column_stack([part.sample(rng, pending.size) for part in parts])
             items[pending] = np.where(self.free[pending], drawn, self.fixed[pending])
-            pending = pending[items[pending, GUESS] + items[pending, SLIP] >= 1]
-        if priors.on_difficulty:
-            items[:, THRESHOLD] *= items[:, SLOPE]
-        return items
+            outside = items[pending, GUESS] + items[pending, SLIP] >= 1
+            if not outside.any():
+                if self.priors.on_difficulty:
+                    items[:, THRESHOLD] *= items[:, SLOPE]
+                return items
+            # Items that share a learned mean and SD are accepted or rejected together.
+            pending = pending if LEARNED_PRIORS in self.features else pending[outside]
+        raise InputError("These priors hardly ever give guess + slip < 1. Lower their means.")
 
 
 def _fixed_values(

@@ -5,7 +5,7 @@ Listing samplers imports this module, so it loads no numerical library until one
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -124,6 +124,7 @@ class Sampler:
     version: ClassVar[str] = "1"  # raise it when draws change, so that studies refit
     form: ClassVar[Literal["joint", "marginal"]] = "joint"
     approximate: ClassVar[bool] = False  # not MCMC: run once, never judged on R-hat or ESS
+    features: ClassVar[Collection[str]] = ()  # those of `ogive.ALL_FEATURES` that it handles
     default_warmup: ClassVar[int] = 1000
     default_draws: ClassVar[int] = 1000
     default_kept: ClassVar[int | None] = None  # thin to about this many draws a chain

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.errors import OgiveError
+from ogive.model.features import WITHOUT
 from ogive.model.problem import Problem
 from ogive.sampling import workers
 from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities, Chain, Draws, Run, Sampler
@@ -74,6 +75,12 @@ def why_not(sampler: Sampler, problem: Problem) -> str | None:
             return (
                 "MCMC needs priors. Give --priors a preset or a file, "
                 "or use an estimator that is not MCMC for maximum likelihood."
+            )
+        if undeclared := sorted(problem.features.difference(sampler.features)):
+            return (
+                f"{sampler.name} has not declared that it handles {' or '.join(undeclared)}. "
+                f"Give {' '.join(WITHOUT[feature] for feature in undeclared)}, "
+                "or see `features` in the guide to plugins."
             )
         return sampler.unavailable() or sampler.unsupported(problem)
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ogive.data.responses import Responses
 from ogive.data.simulation import SCENARIOS, simulate, simulate_responses
 from ogive.errors import InputError
-from ogive.model.priors import FAMILIES, Distribution, read_distribution
+from ogive.model.distributions import FAMILIES, Distribution, read_distribution
 from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD, Model
 
 # Raise this when a recipe comes to give other data, so that studies refit.

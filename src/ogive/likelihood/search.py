@@ -1,0 +1,117 @@
+"""The posterior's modes: finding them, telling them apart, and naming them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.likelihood.grid import TOLERANCE, sketch_grid
+from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, climb, find_mode
+from ogive.model.problem import Problem
+from ogive.model.rival_starts import Correlations, with_slopes
+from ogive.model.spec import SLOPE
+from ogive.model.standard import to_standard
+from ogive.model.starts import classical_items
+
+type Array = NDArray[np.float64]
+
+# Laplace's method can misjudge a mode's log mass by a few units, so only one that trails the main
+# mode by more than this is sure not to matter.
+NEGLIGIBLE = 10.0
+# Two modes are distinct if some item differs by this many posterior SDs, were abilities known.
+_APART = 3.0
+_CLUSTER_SLOPES = 0.5, 3.0  # normal-ogive slopes that ignore a cluster's dependence, and absorb it
+_CLUSTER_ROUNDS = 3
+_GRID_TOLERANCE = 0.2
+
+
+def search_modes(
+    problem: Problem,
+    advance: Callable[[int], None] = lambda iterations: None,
+    each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
+) -> list[Mode]:
+    """Distinct modes, the heaviest first; none if the items' correlations hint at no second one."""
+    correlations = Correlations.of(problem.responses)
+    if correlations.one_dimensional:
+        return []
+    classical, scale = classical_items(problem), problem.model.scale
+    grid = problem.grid or sketch_grid(problem, classical, TOLERANCE)
+
+    def climbed(start: Array) -> Mode:
+        return climb(problem, grid, start, ROUGH_TOLERANCE, advance)
+
+    def checked(mode: Mode) -> Mode:
+        """A grid too coarse for steep items would misjudge their mode's mass."""
+        return find_mode(problem, mode.items, ROUGH_TOLERANCE, advance, _GRID_TOLERANCE)
+
+    modes: list[Mode] = []
+    starts = [classical, *correlations.component_starts(classical, scale)]
+    for _ in range(1 + _CLUSTER_ROUNDS):
+        rough, main = list(each(climbed, starts)), modes[:1]
+        new = [mode for mode in distinct(rough, problem) if not _is_among(mode, modes, problem)]
+        modes = distinct([*modes, *each(checked, new)], problem)
+        if main and _is_among(modes[0], main, problem):
+            break
+        # Clusters have their second modes independently, so each is tried from the best so far.
+        starts = [_flipped(modes[0].items, cluster, scale) for cluster in correlations.clusters]
+    return modes
+
+
+def _flipped(items: Array, cluster: NDArray[np.intp], scale: float) -> Array:
+    flat, steep = _CLUSTER_SLOPES
+    is_steep = np.median(items[cluster, SLOPE]) > scale * (flat + steep) / 2
+    return with_slopes(items, cluster, flat if is_steep else steep, scale)
+
+
+def distinct(modes: Iterable[Mode], problem: Problem) -> list[Mode]:
+    """The heaviest first, without those that repeat a heavier one."""
+    kept: list[Mode] = []
+    for mode in sorted(modes, key=lambda mode: -mode.log_mass):
+        if not _is_among(mode, kept, problem):
+            kept.append(mode)
+    return kept
+
+
+def within(modes: Sequence[Mode], log_ratio: float) -> list[Mode]:
+    """Those whose log mass trails the first's by no more than this."""
+    return [mode for mode in modes if mode.log_mass >= modes[0].log_mass - log_ratio]
+
+
+def _is_among(mode: Mode, others: Iterable[Mode], problem: Problem) -> bool:
+    return any(item_distances(mode, other, problem).max() < _APART for other in others)
+
+
+def item_distances(first: Mode, second: Mode, problem: Problem) -> Array:
+    """Each item's Mahalanobis distance between two modes."""
+    covariance = first.covariance + second.covariance
+    return np.sqrt(_squared_distances(first.items, second.items, covariance, problem.free))
+
+
+def nearest_modes(modes: Sequence[Mode], draws: Array, problem: Problem) -> NDArray[np.intp]:
+    """For (..., items, 4) draws, the mode under whose normal approximation each is likeliest."""
+    apart = np.max([item_distances(mode, modes[0], problem) for mode in modes], axis=0) >= _APART
+    free, draws = problem.free[apart], draws[..., apart, :]
+    costs = [
+        _squared_distances(draws, mode.items[apart], mode.covariance[apart], free).sum(axis=-1)
+        + np.linalg.slogdet(_invertible(mode.covariance[apart], free))[1].sum()
+        for mode in modes
+    ]
+    return np.argmin(costs, axis=0)
+
+
+def steeper_items(mode: Mode, other: Mode, problem: Problem) -> list[str]:
+    """The items that are clearly steeper in `mode`, by which a user can tell it from `other`."""
+    steeper = mode.items[:, SLOPE] > other.items[:, SLOPE]
+    clear = steeper & (item_distances(mode, other, problem) >= _APART)
+    return [problem.responses.item_names[item] for item in np.flatnonzero(clear)]
+
+
+def _squared_distances(items: Array, centre: Array, covariance: Array, free: NDArray) -> Array:
+    gaps = to_standard(items, free) - to_standard(centre, free)
+    precision = np.linalg.inv(_invertible(covariance, free))
+    return np.einsum("...ia,iab,...ib->...i", gaps, precision, gaps).clip(min=0)
+
+
+def _invertible(covariance: Array, free: NDArray[np.bool_]) -> Array:
+    return covariance + ~free[..., None] * np.eye(4)

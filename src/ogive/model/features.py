@@ -1,0 +1,11 @@
+"""What a problem may ask of a sampler beyond the six models under fixed priors.
+
+A sampler written without a feature in mind would ignore it and return another posterior, so it
+is only given problems whose features it has declared.
+"""
+
+LEARNED_PRIORS = "learned priors"
+
+# How a user poses the problem without each feature.
+WITHOUT = {LEARNED_PRIORS: "--priors weak"}
+ALL_FEATURES = frozenset(WITHOUT)
