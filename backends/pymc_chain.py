@@ -6,9 +6,11 @@ every ability of every draw. The step, its tuning and its metric here are the on
 
 from __future__ import annotations
 
+import copy
 import threading
 import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pymc as pm
@@ -33,6 +35,12 @@ _STATS = {
     "step_size": "step_size",
     "acceptance_rate": "mean_tree_accept",
 }
+
+
+class State(NamedTuple):
+    position: np.ndarray
+    potential: quadpotential.QuadPotential
+    step_size: float
 
 
 class CompiledModel:
@@ -60,11 +68,15 @@ class CompiledModel:
 
     def _chain(self, problem: Problem, chain: Chain, metric: str, accept: float) -> Draws:
         coordinates = Coordinates(problem)
-        ability = None if self.marginal else chain.start_ability
-        start = coordinates.position(chain.start_items, ability)
+        state = copy.deepcopy(chain.resume) or _first_state(
+            coordinates, chain, metric, self.marginal
+        )
+        start, potential, step_size = state
         step = pm.NUTS(
             model=self.model,
-            potential=_potential(metric, start),
+            potential=potential,
+            # PyMC divides this by the fourth root of the dimension.
+            step_scale=chain.step_factor * step_size * len(start) ** 0.25,
             target_accept=accept,
             initial_point=self._point,
             logp_dlogp_func=self.density,
@@ -81,7 +93,12 @@ class CompiledModel:
                     named = {ours: stats[theirs] for ours, theirs in _STATS.items()}
                     recorder.keep(*coordinates.split(position.data), named)
                 chain.advance(1)
-        return recorder.draws(metric)
+        return recorder.draws(metric, State(position.data, potential, step.step_size))
+
+
+def _first_state(coordinates: Coordinates, chain: Chain, metric: str, marginal: bool) -> State:
+    start = coordinates.position(chain.start_items, None if marginal else chain.start_ability)
+    return State(start, _potential(metric, start), 0.25 / len(start) ** 0.25)  # PyMC's first step
 
 
 def _potential(metric: str, start: np.ndarray) -> quadpotential.QuadPotential:

@@ -40,7 +40,7 @@ class Recorder:
         if self._abilities:
             self._abilities.add(ability)
 
-    def draws(self, metric: str) -> Draws:
+    def draws(self, metric: str, state: object = None) -> Draws:
         stats: dict[str, NDArray] = {
             name: np.array([row[name] for row in self._stats], dtype=_TYPES.get(name, float))
             for name in self._stats[0]
@@ -51,4 +51,5 @@ class Recorder:
             self._abilities.summary() if self._abilities else None,
             gradients=self._gradients,
             info={"metric": metric},
+            state=state,
         )

@@ -58,6 +58,7 @@ class Stan(_Nuts):
     """CmdStan's NUTS on items and abilities together."""
 
     name = "stan"
+    continues = True
     default_rank: ClassVar[int | None] = 5
 
     def unavailable(self) -> str | None:
@@ -85,6 +86,7 @@ class PyMC(_Nuts):
     """PyMC's own NUTS on items and abilities together."""
 
     name = "pymc"
+    continues = True
     default_rank: ClassVar[int | None] = 4
 
     def unavailable(self) -> str | None:
@@ -108,6 +110,7 @@ class Nutpie(PyMC):
     """nutpie's NUTS on items and abilities together."""
 
     name = "nutpie"
+    continues = False
     default_rank = None
     correlated_metric = "low-rank"
 

@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,16 @@ from .recorder import MAX_TREE_DEPTH, Recorder
 # ArviZ's names for the first columns of CmdStan's output.
 _STATS = ("lp", "acceptance_rate", "step_size", "tree_depth", "n_steps", "diverging", "energy")
 _METRICS = {"diagonal": "diag_e", "dense": "dense_e"}
+_METRIC_ROW = re.compile(r"# -?\d[^,\s]*, ")
 _ITERATION = re.compile(r"Iteration:\s+(\d+)")
+
+
+class State(NamedTuple):
+    """What a chain needs to go on. Without a warm-up, the metric and step are CmdStan's own."""
+
+    parameters: dict[str, Any]
+    step_size: float = 1.0
+    inverse_metric: Any = None
 
 
 def stan_data(problem: Problem, marginal: bool) -> str:
@@ -99,14 +108,17 @@ def run_chain(
 ) -> Draws:
     coordinates = Coordinates(problem)
     start = coordinates.position(chain.start_items, None if marginal else chain.start_ability)
+    state = chain.resume or State(coordinates.constrain(start))
+    state = state._replace(step_size=chain.step_factor * state.step_size)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ogive-stan-")))
         (folder / "data.json").write_text(stan_data(problem, marginal))
-        (folder / "start.json").write_text(_to_json(coordinates.constrain(start)))
+        (folder / "start.json").write_text(_to_json(state.parameters))
+        (folder / "metric.json").write_text(_to_json({"inv_metric": state.inverse_metric}))
         output = stack.enter_context((folder / "draws.csv").open("w+", errors="replace"))
         process = stack.enter_context(
             subprocess.Popen(
-                [program.absolute(), *_arguments(chain, metric, accept)],
+                [program.absolute(), *_arguments(chain, state, metric, accept)],
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
@@ -120,16 +132,18 @@ def run_chain(
         recorder = Recorder(chain, 0 if marginal else problem.n_persons)
         if _read(output, coordinates, recorder) != chain.warmup + chain.draws:
             raise OgiveError(f"CmdStan could not write all its draws. Is {folder.parent} full?")
-    return recorder.draws(metric)
+        state = _final_state(output, coordinates, state, metric == "dense")
+    return recorder.draws(metric, state)
 
 
-def _arguments(chain: Chain, metric: str, accept: float) -> list[str]:
+def _arguments(chain: Chain, state: State, metric: str, accept: float) -> list[str]:
+    tuned = "" if state.inverse_metric is None else "metric_file=metric.json"
     return (
         f"random seed={chain.seed} id={chain.index + 1} data file=data.json init=start.json "
         "output file=draws.csv refresh=1 sig_figs=12 "
         f"method=sample num_warmup={chain.warmup} num_samples={chain.draws} save_warmup=1 "
         f"adapt engaged={int(chain.warmup > 0)} delta={accept} "
-        f"algorithm=hmc metric={_METRICS[metric]}"
+        f"algorithm=hmc metric={_METRICS[metric]} stepsize={state.step_size} {tuned}"
     ).split()
 
 
@@ -167,3 +181,18 @@ def _read(output: IO[str], coordinates: Coordinates, recorder: Recorder) -> int:
             values = np.split(np.fromstring(parameters, sep=","), coordinates.ends)
             recorder.keep(*coordinates.assemble(*values), stats)
     return count
+
+
+def _final_state(output: IO[str], coordinates: Coordinates, state: State, dense: bool) -> State:
+    """CmdStan writes the metric that it adapted as comments, which alone begin with a number."""
+    output.seek(0)
+    metric, last = [], ""
+    for line in output:
+        if _METRIC_ROW.match(line):
+            metric.append(np.fromstring(line[1:], sep=","))
+        elif not line.startswith("#"):
+            last = line
+    stats, values = np.split(np.fromstring(last, sep=","), [len(_STATS)])
+    parameters = dict(zip(state.parameters, np.split(values, coordinates.ends), strict=True))
+    inverse = np.array(metric if dense else metric[0]) if metric else state.inverse_metric
+    return State(parameters, stats[_STATS.index("step_size")], inverse)

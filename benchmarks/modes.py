@@ -30,7 +30,11 @@ MODELS = ("2pno", "4pno")
 def two_clusters(number, seed):
     """Many moderate items on one trait and a few steep ones on another, and which are the few."""
     rng, model = np.random.default_rng([seed, number]), MODELS[number % 2]
-    n_persons, n_many, n_few = rng.choice([500, 1000, 2000]), rng.integers(6, 17), rng.integers(3, 6)
+    n_persons, n_many, n_few = (
+        rng.choice([500, 1000, 2000]),
+        rng.integers(6, 17),
+        rng.integers(3, 6),
+    )
     few = np.arange(n_many + n_few) >= n_many
     items = np.zeros((len(few), 4))
     items[:, 0] = np.where(few, rng.uniform(2, 4, len(few)), rng.uniform(0.6, 1.3, len(few)))
@@ -38,7 +42,9 @@ def two_clusters(number, seed):
     if model == "4pno":
         items[:, 2:] = rng.uniform(0.02, [0.2, 0.1], (len(few), 2))
     correlation = rng.choice([0, 0.2, 0.4])
-    first, second = rng.multivariate_normal([0, 0], np.eye(2) * (1 - correlation) + correlation, n_persons).T
+    first, second = rng.multivariate_normal(
+        [0, 0], np.eye(2) * (1 - correlation) + correlation, n_persons
+    ).T
     chances = np.where(few[:, None], *(probabilities(items, x, False) for x in (second, first)))
     return ogive.Responses.from_matrix(rng.random(chances.T.shape) < chances.T), model, items, few
 
@@ -49,7 +55,9 @@ def known_modes(problem, items, few):
     slopes = [np.where(side, items[:, 0], 0.1) for side in (few, ~few)]
     slopes += [np.where(rng.random(len(few)) < 0.3, 2.5, 0.2) for _ in range(20)]
     starts = [with_slopes(classical, every, each, 1.0) for each in slopes]
-    return distinct([find_mode(problem, start, 0.01, grid_tolerance=0.05) for start in starts], problem)
+    return distinct(
+        [find_mode(problem, start, 0.01, grid_tolerance=0.05) for start in starts], problem
+    )
 
 
 def judge(number, seed):
@@ -59,7 +67,8 @@ def judge(number, seed):
         estimate = ogive.fit(responses, model, "em", cores=1, progress=False)
     modes = known_modes(fit.problem, items, few)
     behind = [
-        modes[0].log_mass - modes[np.bincount(nearest_modes(modes, draws, fit.problem)).argmax()].log_mass
+        modes[0].log_mass
+        - modes[np.bincount(nearest_modes(modes, draws, fit.problem)).argmax()].log_mass
         for draws in (fit.pooled, estimate.pooled)
     ]
     return {

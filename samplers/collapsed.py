@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
@@ -13,8 +13,6 @@ from ogive.sampling.contract import Draws, Run, Sampler
 if TYPE_CHECKING:
     from ogive.model.problem import Problem
 
-    from .ensemble import Ensemble
-
 
 @dataclass(frozen=True)
 class Collapsed(Sampler):
@@ -23,6 +21,7 @@ class Collapsed(Sampler):
     name = "collapsed"
     form = "marginal"
     features = (LEARNED_PRIORS,)
+    continues = True
     default_warmup = 150
     default_draws = 2000
     default_rank = 1
@@ -42,50 +41,11 @@ class Collapsed(Sampler):
         compile_walker(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        from ogive.sampling.gridded import finish_on_grid
-
         from .ensemble import Ensemble
 
-        ensemble = Ensemble(problem, run, self.target_acceptance, self.short_share)
-        ensemble.warm_up(run.chains[0].warmup)
-        chains = _draw_until_converged(ensemble, run)
-        return finish_on_grid(problem, run, chains, ensemble.grid, ensemble.grid_error)
-
-
-def _draw_until_converged(ensemble: Ensemble, run: Run) -> Sequence[Draws]:
-    from ogive.results.diagnostics import MAX_DIVERGENT_SHARE
-
-    first = run.chains[0]
-    chains, budget = ensemble.draw(first.kept), run.max_draws // first.thin - first.kept
-    while run.converged is not None and not run.converged(chains):
-        kept = len(chains[0].items)
-        divergent = sum(chain.stats["diverging"].mean() for chain in chains) / len(chains)
-        if divergent > MAX_DIVERGENT_SHARE and budget >= first.kept:
-            # More draws cannot cure divergences; shorter steps can.
-            ensemble.step_size *= 0.7
-            chains, more = [], first.kept
-        elif (more := min(max(first.kept, kept // 2), budget)) <= 0:
-            return [replace(chains[0], notes=_second_modes(ensemble.problem, chains)), *chains[1:]]
-        run.extend(more * first.thin)
-        chains, budget = ensemble.draw(more, chains), budget - more
-    return chains
-
-
-def _second_modes(problem: Problem, chains: Sequence[Draws]) -> list[str]:
-    """Name the unconverged items that mix far worse than most, as those with two modes do."""
-    import numpy as np
-
-    from ogive.results.diagnostics import MAX_RHAT, MIN_ESS, summarise
-    from ogive.results.wording import joined
-
-    summary = summarise(np.stack([chain.items[:, problem.free] for chain in chains]))
-    ess = np.minimum(summary.ess_bulk, summary.ess_tail)
-    apart = ((ess < MIN_ESS) | (summary.rhat > MAX_RHAT)) & (ess < np.median(ess) / 20)
-    items = np.unique(np.nonzero(problem.free)[0][apart])
-    if not items.size:
-        return []
-    names = joined([problem.responses.item_names[item] for item in items], 20)
-    return [
-        f"The chains seem to pass only rarely between different modes of {names}. Drop what is "
-        "named, fix its asymptotes, or fit a model with fewer parameters."
-    ]
+        first = run.chains[0]
+        if (ensemble := first.resume) is None:
+            ensemble = Ensemble(problem, run, self.target_acceptance, self.short_share)
+            ensemble.warm_up(first.warmup)
+        ensemble.step_size *= first.step_factor
+        return ensemble.draw(first.kept, first.thin)

@@ -47,11 +47,13 @@ class EM(Sampler):
 
         from ogive.likelihood.abilities import summarise_abilities
         from ogive.likelihood.mode import find_mode
+        from ogive.likelihood.search import search_modes
         from ogive.likelihood.standard_errors import standard_errors
         from ogive.sampling.machine import blas_threads
 
         [chain] = run.chains
-        mode = find_mode(problem, advance=chain.advance)
+        modes = run.modes() or search_modes(problem)
+        mode = find_mode(problem, modes[0].items, advance=chain.advance)
         rng = np.random.default_rng(chain.seed)
         errors, notes = np.full((problem.n_items, 5), np.nan), _notes(problem, mode)
         if self.standard_errors:
@@ -65,7 +67,7 @@ class EM(Sampler):
         estimate = Draws(
             mode.items[None],
             abilities=summarise_abilities(problem.on_grid(mode.grid), mode.items, rng, True),
-            gradients=mode.evaluations,
+            gradients=mode.evaluations + sum(each.evaluations for each in modes),
             standard_errors=errors,
             settled=mode.settled,
             info={"log_likelihood": mode.log_likelihood, "grid_nodes": mode.grid.n_nodes},

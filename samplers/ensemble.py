@@ -1,33 +1,47 @@
 """The chains of `collapsed`, which share a grid, a metric and a step size."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ogive.likelihood.grid import TOLERANCE, choose_grid, grid_error, sketch_grid
 from ogive.likelihood.marginal import sampling_dtype
-from ogive.likelihood.mode import Mode, climb
+from ogive.likelihood.mode import Mode
+from ogive.likelihood.search import (
+    NEGLIGIBLE,
+    WORTH_A_CHAIN,
+    differing_items,
+    nearest_modes,
+    search_modes,
+    within,
+)
 from ogive.likelihood.warm import toy_problem
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE
-from ogive.model.starts import classical_items
-from ogive.sampling.contract import Chain, Draws, Run
+from ogive.sampling.contract import Draws, Run
+from ogive.sampling.gridded import grid_event, with_grid
+from ogive.sampling.joining import joined
 
+from .jumps import Basin, jumps_between, no_jumps
 from .kernels.collapsed import STATISTICS, Moves, Record
 from .kernels.nuts import MAX_DEPTH
-from .kernels.straight import straighten
+from .laplace import normal_at
 from .metric import Metric
 from .walker import Walker
 from .windows import COLLAPSED_WINDOWS, window_lengths
 
 _MOST_FITTED_DRAWS = 1000
-_STAGES, _LEAST_STAGE = 5, 200
+_STAGES, _LEAST_STAGE = 5, 500
 # A white normal is half-way round at time π/2 and slower directions need longer, so a short
 # trajectory lasts this long, or this share of the warm-up's last trees if that is more.
 _SHORT_TIME, _SHORT_SHARE_OF_TREE = 2.4, 0.5
-# A mode with a smaller share of the best one's mass is not worth a chain.
-_NEGLIGIBLE = np.log(0.002)
+_MOST_MODES = 4
+_MOVED = 1.0
+# A pilot chain fits a normal to each mode's surroundings: so many iterations, after half as many
+# to settle. If it leaves within the least, chains cross by themselves and need no jump.
+_PILOT, _LEAST_PILOT = 200, 30
 
 
 def compile_walker(problem: Problem) -> None:
@@ -42,36 +56,57 @@ class Ensemble:
     def __init__(
         self, problem: Problem, run: Run, target_acceptance: float, short_share: float
     ) -> None:
-        """Each chain climbs from its own start, so that a second mode is found if it matters."""
         self.problem, self.run, self.dtype = problem, run, sampling_dtype(problem)
-        self.grid = problem.grid or sketch_grid(problem, classical_items(problem), TOLERANCE)
-        modes = run.map(self._climb, run.chains)
-        masses = np.array([mode.log_mass for mode in modes])
-        best = modes[masses.argmax()]
-        self.metric = Metric.of_blocks(_straight_covariance(problem, best), problem.free)
+        self.modes = within(run.modes() or search_modes(problem), NEGLIGIBLE)[:_MOST_MODES]
+        tops = np.array([mode.items for mode in self.modes])
+        self.grid = problem.grid or sketch_grid(problem, tops, TOLERANCE)
+        self.target_acceptance, self.jumps = target_acceptance, no_jumps(problem.n_items)
+        self.metric = normal_at(problem, self.modes[0])[1]
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
         self.short_share, self.short_time = short_share, _SHORT_TIME
         self.grid_error = 0.0
-        self.walkers = []
-        for chain, mode, mass in zip(run.chains, modes, masses, strict=True):
-            rng = np.random.default_rng(chain.seed)
-            top = straighten(problem, (mode if mass > masses.max() + _NEGLIGIBLE else best).items)
-            noise = (self.metric.blocks @ rng.normal(size=(problem.n_items, 4, 1)))[..., 0]
-            walker = Walker(top + noise * problem.free, target_acceptance, rng, chain.advance)
-            walker.gradients = mode.evaluations
-            self.walkers.append(walker)
-        if problem.grid is None:
-            self.grid = sketch_grid(problem, best.items, TOLERANCE)
+        homes = within(self.modes, WORTH_A_CHAIN)
+        self.walkers = [
+            self._walker_at(homes[chain.index % len(homes)], [chain.seed]) for chain in run.chains
+        ]
+        self.walkers[0].gradients += sum(mode.evaluations for mode in self.modes)
 
-    def _climb(self, chain: Chain) -> Mode:
-        mode = climb(self.problem, self.grid, chain.start_items, 0.03, chain.advance)
-        # A mode on the edge guess + slip = 1 lies infinitely far out in straight coordinates.
-        free = self.problem.free[:, GUESS:] * mode.items[:, GUESS:]
-        room = 0.9 * (1 - np.nansum(self.problem.fixed[:, GUESS:], axis=1))
-        mode.items[:, GUESS:] -= free * (1 - room / np.maximum(free.sum(axis=1), room))[:, None]
-        return mode
+    def _walker_at(self, mode: Mode, seed: list[int]) -> Walker:
+        rng, chain = np.random.default_rng(seed), self.run.chains[0]
+        top, metric = normal_at(self.problem, mode)
+        noise = (metric.blocks @ rng.normal(size=(self.problem.n_items, 4, 1)))[..., 0]
+        start = top + noise * self.problem.free
+        return Walker(start, self.target_acceptance, rng, chain.advance, chain.hurry)
+
+    def _survey(self, place: int) -> Basin | None:
+        mode, problem = self.modes[place], self.problem.on_grid(self.grid)
+        walker = self._walker_at(mode, [self.run.chains[0].seed, place + 1])
+        walker.advance = lambda _: self.run.chains[0].advance(0)  # the progress bar counts chains
+        metric = normal_at(problem, mode)[1]
+        for length in (_PILOT // 2, _PILOT):
+            walker.aim(problem, metric, walker.steps.settled()[0] or self.step_size, self.dtype)
+            record = walker.walk(length, Moves(True), self.jumps)
+            inside = nearest_modes(self.modes, record.items, problem) == place
+            if inside.sum() < _LEAST_PILOT:
+                return None
+            draws = record.coordinates[inside]
+            metric = metric.refitted(draws, metric.coordinate_gradients(record.gradients[inside]))
+        self.pilot_gradients[place] = walker.gradients
+        moved = differing_items(mode, self.modes[0], problem, _MOVED)
+        return Basin(
+            draws.mean(axis=0), np.linalg.cholesky(metric.blocks @ metric.blocks.mT), moved
+        )
+
+    def _plan_jumps(self) -> None:
+        self.pilot_gradients = np.zeros(len(self.modes))
+        main, *others = self.run.map(self._survey, range(len(self.modes)))
+        self.walkers[0].gradients += self.pilot_gradients.sum()
+        if main and any(others):
+            self.jumps = jumps_between(main, list(filter(None, others)))
 
     def warm_up(self, iterations: int) -> None:
+        if iterations and len(self.modes) > 1:
+            self._plan_jumps()
         lengths = window_lengths(iterations, COLLAPSED_WINDOWS)
         seen: list[tuple[NDArray, NDArray, NDArray]] = []
         for window, length in enumerate(lengths):
@@ -83,14 +118,26 @@ class Ensemble:
             self.step_size = float(np.exp(np.mean(np.log(sizes))))
             n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean() / thin
             self.short_time = max(_SHORT_TIME, _SHORT_SHARE_OF_TREE * n_steps * self.step_size)
+            if self.run.chains[0].hurry():
+                return
             if window < len(lengths) - 1:
                 gradients = self.metric.coordinate_gradients(record.gradients)
                 seen = [*seen[-1:], (record.items, record.coordinates, gradients)]
                 items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))
                 every = 1 + len(items) // _MOST_FITTED_DRAWS
-                self.metric = self.metric.refitted(coordinates[::every], gradients[::every])
+                coordinates = self._within_modes(items[::every], coordinates[::every])
+                self.metric = self.metric.refitted(coordinates, gradients[::every])
                 if window in (1, len(lengths) - 2):
                     self._follow(items)
+
+    def _within_modes(self, items: NDArray, coordinates: NDArray) -> NDArray[np.float64]:
+        """The metric is for moving inside a mode, so the distances between modes are taken out."""
+        if not len(self.jumps.log_jacobians):
+            return coordinates
+        labels, centred = nearest_modes(self.modes, items, self.problem), coordinates.copy()
+        for label in np.unique(labels):
+            centred[labels == label] -= coordinates[labels == label].mean(axis=0)
+        return centred
 
     def _follow(self, items: NDArray[np.float64]) -> None:
         """Keep the grid ahead of the draws, with room for those that are yet to come."""
@@ -104,44 +151,45 @@ class Ensemble:
 
         def walk_one(walker: Walker) -> Record:
             walker.aim(problem, self.metric, self.step_size, self.dtype)
-            return walker.walk(n_draws, moves)
+            return walker.walk(n_draws, moves, self.jumps)
 
         return self.run.map(walk_one, self.walkers)
 
-    def draw(self, n_kept: int, earlier: Sequence[Draws] = ()) -> Sequence[Draws]:
-        """Each chain's further draws, after its earlier ones.
+    def draw(self, n_kept: int, thin: int) -> list[Draws]:
+        """Each chain's next draws, with the gradients spent since the last ones.
 
         The grid is checked after each stage, since the warm-up can miss a slope's long tail and
-        a failure at the end would cost every draw. A finer grid changes the posterior too little
-        to need another warm-up.
+        a failure at the end would cost every draw. A stage that fails is repeated from its start
+        with the same random numbers: going on afresh would select against steep slopes.
         """
-        chains, done, squared_error = earlier, 0, 0.0
+        stages, done, squared_error = [], 0, 0.0
         while done < n_kept:
             more = min(n_kept - done, max(n_kept // _STAGES + 1, _LEAST_STAGE))
-            longer = self._stage(more, chains)
-            items = np.concatenate([chain.items[-more:] for chain in longer])
+            starts = [(each.coordinates, each.rng.bit_generator.state) for each in self.walkers]
+            chains = self._stage(more, thin)
+            items = np.concatenate([chain.items for chain in chains])
             error = grid_error(self.problem, self.grid, items)
-            if (total := squared_error + error**2 * more / n_kept) <= TOLERANCE**2:
-                chains, done, squared_error = longer, done + more, total
+            passed = (total := squared_error + error**2 * more / n_kept) <= TOLERANCE**2
+            if passed:
+                stages, done, squared_error = [*stages, chains], done + more, total
             else:
-                self.run.extend(more * self.run.chains[0].thin)
-            if done < n_kept and (error > TOLERANCE or chains is not longer):
+                self.run.record(grid_event(self.grid, chains, thin))
+                for walker, start in zip(self.walkers, starts, strict=True):
+                    walker.coordinates, walker.rng.bit_generator.state = start
+            if error > TOLERANCE or not passed:
                 self.grid = choose_grid(self.problem, items, TOLERANCE / 2, self.grid.n_nodes + 1)
         self.grid_error = max(self.grid_error, squared_error**0.5)
-        return chains
+        chains = []
+        for walker, parts in zip(self.walkers, zip(*stages, strict=True), strict=True):
+            whole = reduce(partial(joined, keep_abilities=False), parts)
+            chains.append(replace(whole, gradients=walker.gradients, state=self))
+            walker.gradients = 0.0
+        return with_grid(chains, self.grid, self.grid_error)
 
-    def _stage(self, n_kept: int, earlier: Sequence[Draws]) -> list[Draws]:
-        thin, chains = self.run.chains[0].thin, []
+    def _stage(self, n_kept: int, thin: int) -> list[Draws]:
         short_steps = min(self.short_time / self.step_size, 2.0 ** (MAX_DEPTH - 1))
         moves = Moves(False, thin, float(self.short_share), float(short_steps))
-        for index, record in enumerate(self.walk(n_kept, moves)):
-            items, stats = record.items, _statistics(record)
-            if earlier:
-                items = np.concatenate([earlier[index].items, items])
-                stats = {n: np.concatenate([earlier[index].stats[n], stats[n]]) for n in stats}
-            gradients = self.walkers[index].gradients
-            chains.append(Draws(items, stats, gradients=gradients))
-        return chains
+        return [Draws(record.items, _statistics(record)) for record in self.walk(n_kept, moves)]
 
 
 def _statistics(record: Record) -> dict[str, NDArray]:
@@ -153,19 +201,3 @@ def _statistics(record: Record) -> dict[str, NDArray]:
 
 def _joined(records: Sequence[Record]) -> Record:
     return Record(*map(np.concatenate, zip(*records, strict=True)))
-
-
-def _straight_covariance(problem: Problem, mode: Mode) -> NDArray[np.float64]:
-    """The mode's covariance, carried from the standard coordinates by finite differences."""
-    step = 1e-5
-    nudged = mode.items + step * np.eye(4)[:, None, :] * _rates(mode.items)
-    jacobian = (straighten(problem, nudged) - straighten(problem, mode.items)) / step
-    jacobian = jacobian.transpose(1, 2, 0)
-    return jacobian @ mode.covariance @ jacobian.mT + 1e-12 * np.eye(4)
-
-
-def _rates(items: NDArray[np.float64]) -> NDArray[np.float64]:
-    """How fast each parameter moves with its standard coordinate."""
-    rates = np.ones_like(items)
-    rates[:, SLOPE], rates[:, GUESS:] = items[:, SLOPE], items[:, GUESS:] * (1 - items[:, GUESS:])
-    return rates

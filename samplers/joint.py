@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class _JointSampler(Sampler):
     sweeper_name: ClassVar[str]  # a class in `sweepers`, which loads numba and so loads late
     features = (LEARNED_PRIORS,)
+    continues = True
 
     def sweeper(self, problem: Problem, seed: int, rows: Any = None) -> Sweeper:
         import numpy as np
@@ -41,10 +42,10 @@ class _JointSampler(Sampler):
         from .joint_chain import run_chain
         from .sweepers import rows_of
 
-        rows = rows_of(problem)
+        rows = None if run.chains[0].resume else rows_of(problem)
 
         def sample_chain(chain: Chain) -> Draws:
-            draws = run_chain(self.sweeper(problem, chain.seed, rows), chain)
+            draws = run_chain(chain.resume or self.sweeper(problem, chain.seed, rows), chain)
             return replace(draws, info=self.info())
 
         return run.map(sample_chain, run.chains)

@@ -15,17 +15,9 @@ _MOST_BUFFERED_ABILITIES = 1_000_000
 
 
 def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
-    sweeper.items[:], sweeper.ability[:] = chain.start_items, chain.start_ability
-    totals = np.zeros(len(sweeper.tallies))
-    lengths = window_lengths(chain.warmup, JOINT_WINDOWS)
-    for window, length in enumerate(lengths):
-        thin = 1 + length // _MOST_WINDOW_DRAWS
-        for n_draws, every in ((length % thin, 1), (length // thin, thin)):
-            items, tallies = _draw(sweeper, chain, n_draws, every, None)
-            totals += tallies.sum(axis=0)
-        if 0 < window < len(lengths) - 1:
-            sweeper.retune(items)
-    sweeper.end_warmup()
+    """The sweeper is the chain's state."""
+    totals = np.zeros(len(sweeper.tallies)) if chain.resume else _warm_up(sweeper, chain)
+    sweeper.fix_steps(chain.step_factor)
     abilities = AbilitySums(chain, len(sweeper.ability))
     items, tallies = _draw(sweeper, chain, chain.kept, chain.thin, abilities)
     stats = dict(zip(sweeper.tallies, tallies.T, strict=True))
@@ -36,7 +28,24 @@ def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
     if "acceptance" in stats:
         stats["acceptance_rate"] = stats.pop("acceptance") / stats["n_updates"]
     stats = {name: x if name == "acceptance_rate" else x.astype(int) for name, x in stats.items()}
-    return Draws(items, stats, abilities.summary(), gradients)
+    return Draws(items, stats, abilities.summary(), gradients, state=sweeper)
+
+
+def _warm_up(sweeper: Sweeper, chain: Chain) -> NDArray[np.float64]:
+    """Returns the sum of its tallies."""
+    sweeper.items[:], sweeper.ability[:] = chain.start_items, chain.start_ability
+    totals = np.zeros(len(sweeper.tallies))
+    lengths = window_lengths(chain.warmup, JOINT_WINDOWS)
+    for window, length in enumerate(lengths):
+        thin = 1 + length // _MOST_WINDOW_DRAWS
+        for n_draws, every in ((length % thin, 1), (length // thin, thin)):
+            items, tallies = _draw(sweeper, chain, n_draws, every, None)
+            totals += tallies.sum(axis=0)
+        if chain.hurry():
+            break
+        if 0 < window < len(lengths) - 1:
+            sweeper.retune(items)
+    return totals
 
 
 def _draw(
@@ -52,4 +61,6 @@ def _draw(
             for draw in record.ability.astype(np.float32):
                 abilities.add(draw)
         chain.advance(len(record.items) * thin)
+        if abilities is None and chain.hurry():
+            return items[: chunk.stop], tallies[: chunk.stop]
     return items, tallies

@@ -65,7 +65,7 @@ class _NativeStep(BlockedStep):
 
     def stop_tuning(self) -> None:
         super().stop_tuning()
-        self._sweeper.end_warmup()
+        self._sweeper.fix_steps()
 
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
         sweeper = self._sweeper

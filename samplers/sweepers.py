@@ -55,8 +55,8 @@ class Sweeper:
     def retune(self, item_draws: Array) -> None:
         """Learn the items' shapes from a window of the warm-up."""
 
-    def end_warmup(self) -> None:
-        """Fix whatever was adapting."""
+    def fix_steps(self, factor: float = 1.0) -> None:
+        """End the adaptation of any step sizes, and multiply them by `factor`."""
 
     def compile(self) -> None:
         arguments = self.state, self.tuning, False, self.rng, self._record(2, 1)
@@ -80,9 +80,9 @@ class GibbsSweeper(Sweeper):
 class _BlockSweeper(Sweeper):
     """Has a step size for each person and item, and a 4 × 4 shape for each item."""
 
-    def end_warmup(self) -> None:
+    def fix_steps(self, factor: float = 1.0) -> None:
         for steps in (self.tuning.person_steps, self.tuning.item_steps):
-            steps.restart(steps.settled())
+            steps.restart(factor * steps.settled())
 
     def _blocks(self, covariance: Array) -> Array:
         """Square roots whose first columns move the free parameters, and the rest nothing."""

@@ -13,7 +13,8 @@ from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
 
 from .chunks import chunks
-from .kernels.collapsed import STATISTICS, Moves, Record, Target, run_collapsed
+from .jumps import no_jumps
+from .kernels.collapsed import STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .kernels.nuts import Path
 from .kernels.straight import Parts
 from .kernels.tuning import Steps
@@ -30,8 +31,9 @@ class Walker:
         target_acceptance: float,
         rng: np.random.Generator,
         advance: Callable[[int], None],
+        hurry: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.coordinates, self.rng, self.advance = coordinates, rng, advance
+        self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
         self.steps = Steps.of(np.zeros(1), target_acceptance, _SHRINKAGE)
         self.gradients = 0.0
 
@@ -64,13 +66,17 @@ class Walker:
         self.path = Path.of(size)
         self.steps.restart(step_size)
 
-    def walk(self, n_draws: int, moves: Moves) -> Record:
+    def walk(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         record = self._record(n_draws, moves.adapting)
+        jumps = jumps._replace(origin=jumps.origin.copy())
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
-            run_collapsed(self.target, self.path, self.steps, moves, self.rng, part)
+            run_collapsed(self.target, self.path, self.steps, moves, jumps, self.rng, part)
             self.coordinates = self.target.coordinates.copy()
             self.advance(len(part.items) * moves.thin)
+            if moves.adapting and self.hurry():
+                record = Record(*(array[: chunk.stop] for array in record))
+                break
         self.gradients += record.statistics[:, STATISTICS.index("n_steps")].sum()
         return record
 
@@ -80,6 +86,7 @@ class Walker:
             self.path,
             self.steps,
             Moves(False),
+            no_jumps(len(self.coordinates)),
             self.rng,
             self._record(2, True),
         )

@@ -13,13 +13,22 @@ from ogive.kernels.marginal import Tables, evaluate
 from ogive.kernels.prior import PriorTerms, row_of, set_row, tangent_prior
 
 from .blocks import pulled_back, shifted
-from .nuts import Path, Step, leapfrog_for, short_transition_for, transition_for
+from .nuts import Path, Step, leapfrog_for, move_to_start, short_transition_for, transition_for
 from .straight import Parts, unfold, with_straight_prior
 from .tuning import Steps, adapt
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
 # A step of varying length cannot resonate with the posterior's periods.
 _JITTER = 0.1
+
+
+class Jumps(NamedTuple):
+    """Maps of the coordinates, each with a shift and a 4 × 4 matrix for every item."""
+
+    shifts: NDArray[np.float64]  # (maps · items, 4)
+    matrices: NDArray[np.float64]  # (maps · items · 4, 4)
+    log_jacobians: NDArray[np.float64]
+    origin: NDArray[np.float64]  # written by the kernel: the target's, before a proposal
 
 
 class Target(NamedTuple):
@@ -134,15 +143,48 @@ def _move(target: Target, path: Path, step_size: float, moves: Moves, rng: Gener
     return _transition(target, path, target.size, step_size, rng)
 
 
+@inner
+def _jump(target: Target, path: Path, jumps: Jumps, rng: Generator) -> None:
+    """The position stays, and the origin moves so that the coordinates land on the proposal."""
+    which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
+    start, proposal = np.intp(0), np.intp(1)
+    _place(target, path, start)
+    for item in range(n_items):
+        now, row = row_of(target.coordinates, item), which * n_items + item
+        landed = shifted(row_of(jumps.shifts, row), jumps.matrices, row, now)
+        for axis in range(4):
+            jumps.origin[item, axis] = target.origin[item, axis]
+            target.origin[item, axis] += landed[axis] - now[axis]
+    for axis in range(target.size):
+        path.position[proposal, axis] = path.position[start, axis]
+    path.value[proposal] = _log_density(target, path, proposal)
+    gain = path.value[proposal] - path.value[start] + jumps.log_jacobians[which]
+    if gain > -rng.standard_exponential():
+        path.energy[proposal] = path.energy[start] + path.value[start] - path.value[proposal]
+        move_to_start(path, proposal)
+        return
+    for item in range(n_items):
+        set_row(target.origin, item, row_of(jumps.origin, item))
+
+
 @kernel
 def run_collapsed(
-    target: Target, path: Path, steps: Steps, moves: Moves, rng: Generator, record: Record
+    target: Target,
+    path: Path,
+    steps: Steps,
+    moves: Moves,
+    jumps: Jumps,
+    rng: Generator,
+    record: Record,
 ) -> None:
     """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
     start, statistics = np.intp(0), record.statistics
     path.value[0] = _log_density(target, path, start)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
+            if len(jumps.log_jacobians):
+                _jump(target, path, jumps, rng)
+                statistics[draw, 4] += 1
             size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
             step = _move(target, path, size, moves, rng)
             if moves.adapting:

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from ogive.kernels.cells import Rows, item_log_likelihood, pack, person_log_likelihood
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.prior import Four, PriorTerms, drawn_prior, expit, row_of, set_row, with_standard_prior
+from ogive.kernels.prior import (
+    Four,
+    PriorTerms,
+    drawn_prior,
+    expit,
+    row_of,
+    set_row,
+    with_standard_prior,
+)
 
 from .blocks import pulled_back, shifted
 from .nuts import MAX_DEPTH, Path, first_step_for, leapfrog_for, transition_for

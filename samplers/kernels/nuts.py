@@ -70,7 +70,7 @@ def _tree_turns(path: Path, first: int, length: int, across_joins: bool) -> bool
 
 
 @inlined
-def _move_to_start(path: Path, row: int) -> None:
+def move_to_start(path: Path, row: int) -> None:
     size = path.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(path.position, axis, load(path.position, row * size + axis))
@@ -162,7 +162,7 @@ def transition_for(leapfrog: Any, sliced: bool) -> Any:
                     chosen = candidate
                 weight, first, depth = weight + new_weight, min(first, time), depth + 1
                 going = not _tree_turns(path, first, 2 * length, not sliced)
-        _move_to_start(path, chosen)
+        move_to_start(path, chosen)
         return Step(acceptance / n_rated, n_steps, depth, diverging)
 
     return transition
@@ -186,7 +186,7 @@ def short_transition_for(leapfrog: Any) -> Any:
                 return Step(0.0, row, 0, path.value[row] != -math.inf)
         acceptance = math.exp(min(path.energy[0] - path.energy[n_steps], 0.0))
         if rng.random() < acceptance:
-            _move_to_start(path, n_steps)
+            move_to_start(path, n_steps)
         return Step(acceptance, n_steps, 0, False)
 
     return short_transition

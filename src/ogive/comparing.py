@@ -9,7 +9,7 @@ from typing import Any
 
 from ogive.errors import InputError, OgiveError
 from ogive.fitting import pose_problem, rescued
-from ogive.model.priors import PriorsLike
+from ogive.model.priors import UNNAMED, PriorsLike
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
 from ogive.reports.terminal import Display
@@ -26,6 +26,7 @@ from ogive.sampling.failures import status_of
 from ogive.sampling.registry import SamplerLike, default_samplers
 from ogive.sampling.runner import Settings, run_in_worker
 from ogive.sampling.settings import derive_seed, plan_run, whole_number
+from ogive.sampling.usual_priors import choose_priors
 from ogive.sampling.workers import Worker
 
 MAX_REPEATS = 1000
@@ -39,7 +40,7 @@ def compare(
     *,
     reference: SamplerLike | PathLike | Fit | None = None,
     repeats: int = 1,
-    priors: PriorsLike = "default",
+    priors: PriorsLike = UNNAMED,
     fix: Any = None,
     options: OptionsLike = None,
     chains: int = 4,
@@ -65,8 +66,10 @@ def compare(
     field, stored, judge = _field(samplers, reference, options, settings)
     entries, display = [Entry(entrant.label) for entrant in field], Display(progress)
     names = [*COMPARISON_FILES, *(entry.label for entry in entries + stored)]
+    model, theirs = Model.named(model), next((e.fit.problem.priors for e in stored if e.fit), None)
+    chosen = choose_priors(priors, model, {each.label: each.sampler for each in field}, theirs)
     with nullcontext() if out is None else claim(out, names, overwrite) as output:
-        problem, about = pose_problem(_or_example(data), model, priors, fix, data_options, display)
+        problem, about = pose_problem(_or_example(data), model, chosen, fix, data_options, display)
         _refuse_early(field, stored, problem)
         record = {"settings": asdict(settings) | {"repeats": repeats}, "reference": judge}
         record |= describe_problem(problem, about)

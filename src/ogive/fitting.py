@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from ogive.data.options import DataOptions
+from ogive.data.tokens import Finding
 from ogive.errors import InputError
-from ogive.model.priors import PriorsLike, resolve_priors
+from ogive.model.priors import UNNAMED, PriorsLike
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
 from ogive.reports.terminal import Display
@@ -24,6 +25,7 @@ from ogive.sampling.machine import blas_threads
 from ogive.sampling.monitor import OnProgress
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Outcome, Settings, run_in_worker, run_sampler
+from ogive.sampling.usual_priors import Chosen, choose_priors
 from ogive.sampling.workers import Worker
 
 
@@ -32,7 +34,7 @@ def fit(
     model: str | Model = "4pno",
     sampler: SamplerLike = "collapsed",
     *,
-    priors: PriorsLike = "default",
+    priors: PriorsLike = UNNAMED,
     fix: Any = None,
     options: OptionsLike = None,
     chains: int = 4,
@@ -57,9 +59,10 @@ def fit(
     """
     settings = Settings(chains, warmup, draws, seed, cores, time_limit, None, keep_abilities)
     label, sampler, settings = sole_sampler(sampler, options, settings)
-    display = Display(progress)
+    display, model = Display(progress), Model.named(model)
+    chosen = choose_priors(priors, model, {label: sampler})
     with nullcontext() if out is None else claim(out, fit_files(knew), overwrite) as output:
-        problem, about_data = pose_problem(data, model, priors, fix, data_options, display)
+        problem, about_data = pose_problem(data, model, chosen, fix, data_options, display)
         with display.watching(label) as on_progress:
             outcome = run_once(sampler, problem, settings, on_progress)
         result = Fit.of(outcome, sampler, problem, settings, about_data)
@@ -80,20 +83,18 @@ def sole_sampler(
     if isinstance(entrant.sampler, SamplerError):
         raise entrant.sampler
     settings = replace(entrant.settings, until_converged=entrant.settings.draws is None)
-    return entrant.label, entrant.sampler, settings
+    return entrant.label, entrant.sampler, replace(settings, keep_partial=True)
 
 
 def pose_problem(
     data: Any,
-    model: str | Model,
-    priors: PriorsLike,
+    model: Model,
+    chosen: Chosen,
     fix: Any,
     data_options: dict[str, Any],
     display: Display,
 ) -> tuple[Problem, dict[str, Any]]:
     """Read and screen the data. Returns the problem, and what `run.json` keeps about the data."""
-    model = Model.named(model)
-    priors = resolve_priors(priors, model)
     options = checked_options(data_options)
     from ogive.data.dataset import load_dataset
     from ogive.data.fixes import resolve_fixes
@@ -101,9 +102,11 @@ def pose_problem(
     with blas_threads(1):
         dataset = load_dataset(data, options)
         about_data = dataset.to_json()
-    for finding in dataset.findings:
-        display.note(finding.message)
-    problem = Problem.build(dataset.responses, model, priors, resolve_fixes(fix, dataset))
+    if chosen.note:
+        about_data["findings"].append(Finding("priors", (), chosen.note)._asdict())
+    for finding in about_data["findings"]:
+        display.note(finding["message"])
+    problem = Problem.build(dataset.responses, model, chosen.priors, resolve_fixes(fix, dataset))
     return problem, about_data
 
 

@@ -18,7 +18,7 @@ def largest_z(sampler, model, priors, answer_shift=0.0):
     sweeper, rng = sampler.sweeper(problem, 1), np.random.default_rng(1)
     sweeper.items[:] = problem.sample_prior(rng)
     sweeper.sweep(1, 100, adapting=True)
-    sweeper.end_warmup()
+    sweeper.fix_steps()
     by_person, by_item = sweeper.state.by_person, sweeper.state.by_item
     cells = []
     for rows in (by_person, by_item):

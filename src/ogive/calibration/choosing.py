@@ -12,7 +12,7 @@ from ogive.calibration.choice import ModelChoice, store_fits
 from ogive.calibration.criteria import criteria_table
 from ogive.errors import InputError
 from ogive.fitting import pose_problem, rescued, run_once, sole_sampler
-from ogive.model.priors import PriorsLike
+from ogive.model.priors import UNNAMED, PriorsLike
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, PARAMETERS, Model
 from ogive.reports.terminal import Display
@@ -22,6 +22,7 @@ from ogive.results.storage import PathLike, claim
 from ogive.sampling.entrants import OptionsLike
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Settings
+from ogive.sampling.usual_priors import choose_priors
 
 
 def models(
@@ -29,7 +30,7 @@ def models(
     models: str | Iterable[str | Model] = "2pno,3pno,4pno",
     sampler: SamplerLike = "collapsed",
     *,
-    priors: PriorsLike = "default",
+    priors: PriorsLike = UNNAMED,
     fix: Any = None,
     options: OptionsLike = None,
     chains: int = 4,
@@ -50,13 +51,14 @@ def models(
     """
     wanted, display = _distinct(models), Display(progress)
     settings = Settings(chains, warmup, draws, seed, cores, time_limit)
-    _, sampler, settings = sole_sampler(sampler, options, settings)
+    label, sampler, settings = sole_sampler(sampler, options, settings)
+    chosen = {model: choose_priors(priors, model, {label: sampler}) for model in wanted}
     names = ["models.csv", *(model.name for model in wanted)]
     with nullcontext() if out is None else claim(out, names, overwrite) as output:
         largest = max(wanted, key=lambda model: model.n_parameters)
-        posed, about_data = pose_problem(data, largest, priors, fix, data_options, display)
+        posed, about_data = pose_problem(data, largest, chosen[largest], fix, data_options, display)
         fits = {}
-        for problem in [_as_model(posed, model, priors) for model in wanted]:
+        for problem in [_as_model(posed, model, chosen[model].priors) for model in wanted]:
             with display.watching(problem.model.name) as on_progress:
                 outcome = run_once(sampler, problem, settings, on_progress)
             fits[problem.model.name] = Fit.of(outcome, sampler, problem, settings, about_data)

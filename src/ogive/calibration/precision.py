@@ -94,7 +94,9 @@ def _for_new_item(fit: Fit, column: int) -> Distribution:
 
     terms = prior_terms(priors)
     some = at_most(fit.pooled, _BAND_DRAWS)
-    mean, precision = np.transpose([tangent_terms(terms, each, free).factors[column][2:] for each in some])
+    mean, precision = np.transpose(
+        [tangent_terms(terms, each, free).factors[column][2:] for each in some]
+    )
     return Distribution(part.family, mean.mean(), np.sqrt(mean.var() + np.mean(1 / precision)))
 
 

@@ -30,7 +30,7 @@ def command(
     repeats: Annotated[
         int, shared.option("repeats", "N", "Seeds a sampler; two or more give intervals.")
     ] = 1,
-    priors: shared.PriorsName = "default",
+    priors: shared.PriorsName = None,
     fix: shared.Fix = None,
     options: shared.Options = None,
     chains: shared.Chains = 4,
@@ -50,7 +50,7 @@ def command(
         samplers,
         reference=reference,
         repeats=repeats,
-        priors=priors,
+        priors=shared.priors_or_usual(priors),
         fix=fix,
         options=options,
         chains=chains,

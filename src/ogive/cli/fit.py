@@ -21,7 +21,7 @@ def command(
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "See `ogive samplers`; or module:Class.")
     ] = "collapsed",
-    priors: shared.PriorsName = "default",
+    priors: shared.PriorsName = None,
     fix: shared.Fix = None,
     options: shared.Options = None,
     chains: shared.Chains = 4,
@@ -45,7 +45,7 @@ def command(
         data,
         model,
         sampler,
-        priors=priors,
+        priors=shared.priors_or_usual(priors),
         fix=fix,
         options=options,
         chains=chains,

@@ -18,7 +18,7 @@ def command(
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "With em, AIC decides and it is quicker.")
     ] = "collapsed",
-    priors: shared.PriorsName = "default",
+    priors: shared.PriorsName = None,
     fix: shared.Fix = None,
     options: shared.Options = None,
     chains: shared.Chains = 4,
@@ -38,7 +38,7 @@ def command(
         data,
         models,
         sampler,
-        priors=priors,
+        priors=shared.priors_or_usual(priors),
         fix=fix,
         options=options,
         chains=chains,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ogive.data.options import DataOptions
-from ogive.model.priors import PRESETS
+from ogive.model.priors import PRESETS, UNNAMED
 from ogive.model.spec import MODELS
 
 FAILED, BAD_INPUT, NOT_TO_BE_TRUSTED, INTERRUPTED = 1, 2, 3, 130
@@ -23,7 +23,9 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file of responses.
 Out = Annotated[Path, option("out", "DIR", "The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
 ModelName = Annotated[str, option("model", "NAME", f"One of {', '.join(MODELS)}.")]
-PriorsName = Annotated[str, option("priors", "NAME|FILE", f"TOML, or {', '.join(PRESETS)}, none.")]
+PriorsName = Annotated[
+    str | None, option("priors", "NAME|FILE", f"TOML, or {', '.join(PRESETS)}, none.")
+]
 Fix = Annotated[
     list[str] | None, option("fix", "SPEC", "Fix asymptotes: guess=0.25, or a CSV file by item.")
 ]
@@ -42,6 +44,10 @@ TimeLimit = Annotated[
 KeepAbilities = Annotated[
     bool, typer.Option("--keep-abilities", help="Store every draw of every ability.")
 ]
+
+
+def priors_or_usual(given: str | None) -> str:
+    return UNNAMED if given is None else given
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

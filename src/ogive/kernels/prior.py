@@ -112,7 +112,9 @@ def tangent_prior(
 @kernel
 def tangent_terms(prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]) -> PriorTerms:
     """The fixed priors of `tangent_prior`, for Python."""
-    slope, location, guess, slip, on_log_slope, on_difficulty, _ = tangent_prior(prior, items, free)[0]
+    slope, location, guess, slip, on_log_slope, on_difficulty, _ = tangent_prior(
+        prior, items, free
+    )[0]
     return PriorTerms(slope, location, guess, slip, on_log_slope, on_difficulty, _NOT_LEARNED)
 
 

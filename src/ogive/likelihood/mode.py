@@ -150,6 +150,7 @@ def climb(
     start: Array,
     tolerance: float,
     advance: Callable[[int], None] = lambda iterations: None,
+    most_steps: int = _MOST_ITERATIONS,
 ) -> Mode:
     """The same on one grid, unchecked."""
     objective, free = Objective(problem, grid), problem.free
@@ -161,11 +162,13 @@ def climb(
         point = objective.at(point.position)
         if update and np.abs(counts - before).max() < _SETTLED_SHARE * problem.n_items:
             break
-        point, _ = _ascend(objective, point, max(tolerance, ROUGH_TOLERANCE), advance)
-    point, settled = _ascend(objective, point, tolerance, advance)
+        point, _ = _ascend(objective, point, max(tolerance, ROUGH_TOLERANCE), advance, most_steps)
+    point, settled = _ascend(objective, point, tolerance, advance, most_steps)
     covariance = objective.covariance_at(point)
     capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
-    log_mass = point.value + shrinkage.log_mass_correction(objective.prior, point.items, free, counts)
+    log_mass = point.value + shrinkage.log_mass_correction(
+        objective.prior, point.items, free, counts
+    )
     log_mass += 0.5 * np.linalg.slogdet(covariance + ~free[..., None] * np.eye(4))[1].sum()
     if problem.priors is None:  # a likelihood has a height, but no mass
         log_mass = point.value
@@ -175,10 +178,14 @@ def climb(
 
 
 def _ascend(
-    objective: Objective, point: Point, tolerance: float, advance: Callable[[int], None]
+    objective: Objective,
+    point: Point,
+    tolerance: float,
+    advance: Callable[[int], None],
+    most_steps: int,
 ) -> tuple[Point, bool]:
     """The highest point reached, and whether it is the top."""
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(most_steps):
         advance(0)
         step, promise = objective.step_from(point)
         if 0 <= promise < tolerance:
@@ -195,10 +202,11 @@ def _ascend(
     return point, False
 
 
-def grid_near_mode(problem: Problem) -> Grid:
+def grid_near_mode(problem: Problem, mode: Mode | None = None) -> Grid:
     """A grid likely to serve the whole posterior, before there are draws to check it on."""
-    start = classical_items(problem)
-    mode = climb(problem, sketch_grid(problem, start, TOLERANCE), start, 0.01)
+    if mode is None:
+        start = classical_items(problem)
+        mode = climb(problem, sketch_grid(problem, start, TOLERANCE), start, 0.01)
     # Slopes spread further than if abilities were known.
     spread = np.minimum(1.5 * np.sqrt(mode.covariance[:, SLOPE, SLOPE]), 0.6)
     draws = np.repeat(mode.items[None], 200, axis=0)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.likelihood.grid import TOLERANCE, sketch_grid
+from ogive.likelihood.curves import probabilities
+from ogive.likelihood.grid import TOLERANCE, grid_error, sketch_grid
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, climb, find_mode
 from ogive.model.problem import Problem
 from ogive.model.rival_starts import Correlations, with_slopes
@@ -19,42 +20,55 @@ type Array = NDArray[np.float64]
 # Laplace's method can misjudge a mode's log mass by a few units, so only one that trails the main
 # mode by more than this is sure not to matter.
 NEGLIGIBLE = 10.0
+WORTH_A_CHAIN = -np.log(0.002)
 # Two modes are distinct if some item differs by this many posterior SDs, were abilities known.
 _APART = 3.0
 _CLUSTER_SLOPES = 0.5, 3.0  # normal-ogive slopes that ignore a cluster's dependence, and absorb it
 _CLUSTER_ROUNDS = 3
 _GRID_TOLERANCE = 0.2
+_MOST_STEPS = 100  # of a climb that only has to find a mode's neighbourhood
+# With fewer answers to an item, correlations are noise, and no mode is far from the next.
+_LEAST_ANSWERS = 30
 
 
 def search_modes(
     problem: Problem,
+    starts: Sequence[Array] = (),
     advance: Callable[[int], None] = lambda iterations: None,
     each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
 ) -> list[Mode]:
-    """Distinct modes, the heaviest first; none if the items' correlations hint at no second one."""
-    correlations = Correlations.of(problem.responses)
-    if correlations.one_dimensional:
-        return []
+    """Distinct modes, the heaviest first. They are climbed to from classical values, from `starts`
+    and, if the first leaves correlations unexplained, from sets of items that could rival it."""
     classical, scale = classical_items(problem), problem.model.scale
     grid = problem.grid or sketch_grid(problem, classical, TOLERANCE)
 
     def climbed(start: Array) -> Mode:
-        return climb(problem, grid, start, ROUGH_TOLERANCE, advance)
+        return climb(problem, grid, start, ROUGH_TOLERANCE, advance, _MOST_STEPS)
 
     def checked(mode: Mode) -> Mode:
         """A grid too coarse for steep items would misjudge their mode's mass."""
+        if grid_error(problem, grid, mode.items) <= _GRID_TOLERANCE:
+            return mode
         return find_mode(problem, mode.items, ROUGH_TOLERANCE, advance, _GRID_TOLERANCE)
 
-    modes: list[Mode] = []
-    starts = [classical, *correlations.component_starts(classical, scale)]
-    for _ in range(1 + _CLUSTER_ROUNDS):
-        rough, main = list(each(climbed, starts)), modes[:1]
-        new = [mode for mode in distinct(rough, problem) if not _is_among(mode, modes, problem)]
-        modes = distinct([*modes, *each(checked, new)], problem)
-        if main and _is_among(modes[0], main, problem):
-            break
+    if problem.responses.n_responses < _LEAST_ANSWERS * problem.n_items:
+        return [climbed(classical)]
+    modes = distinct(each(climbed, [classical, *starts]), problem)
+    curves = probabilities(modes[0].items, grid.nodes, problem.model.logistic)
+    correlations = Correlations.of(problem.responses, curves, grid.weights)
+    if len(modes) == 1 and correlations.explained:
+        return modes
+    modes = distinct(each(checked, modes), problem)
+    starts = [] if correlations.explained else correlations.rival_starts(classical, scale)
+    for _ in range(_CLUSTER_ROUNDS):
         # Clusters have their second modes independently, so each is tried from the best so far.
-        starts = [_flipped(modes[0].items, cluster, scale) for cluster in correlations.clusters]
+        main = modes[0]
+        starts += [_flipped(main.items, cluster, scale) for cluster in correlations.clusters]
+        rough = distinct(each(climbed, starts), problem)
+        new = [mode for mode in rough if not _is_among(mode, modes, problem)]
+        modes, starts = distinct([*modes, *each(checked, new)], problem), []
+        if _is_among(modes[0], [main], problem):
+            break
     return modes
 
 
@@ -88,9 +102,15 @@ def item_distances(first: Mode, second: Mode, problem: Problem) -> Array:
     return np.sqrt(_squared_distances(first.items, second.items, covariance, problem.free))
 
 
+def differing_items(
+    first: Mode, second: Mode, problem: Problem, distance: float = _APART
+) -> NDArray[np.bool_]:
+    return item_distances(first, second, problem) >= distance
+
+
 def nearest_modes(modes: Sequence[Mode], draws: Array, problem: Problem) -> NDArray[np.intp]:
     """For (..., items, 4) draws, the mode under whose normal approximation each is likeliest."""
-    apart = np.max([item_distances(mode, modes[0], problem) for mode in modes], axis=0) >= _APART
+    apart = np.any([differing_items(mode, modes[0], problem) for mode in modes], axis=0)
     free, draws = problem.free[apart], draws[..., apart, :]
     costs = [
         _squared_distances(draws, mode.items[apart], mode.covariance[apart], free).sum(axis=-1)
@@ -103,7 +123,7 @@ def nearest_modes(modes: Sequence[Mode], draws: Array, problem: Problem) -> NDAr
 def steeper_items(mode: Mode, other: Mode, problem: Problem) -> list[str]:
     """The items that are clearly steeper in `mode`, by which a user can tell it from `other`."""
     steeper = mode.items[:, SLOPE] > other.items[:, SLOPE]
-    clear = steeper & (item_distances(mode, other, problem) >= _APART)
+    clear = steeper & differing_items(mode, other, problem)
     return [problem.responses.item_names[item] for item in np.flatnonzero(clear)]
 
 

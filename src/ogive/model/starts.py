@@ -27,10 +27,13 @@ def classical_items(problem: Problem) -> NDArray[np.float64]:
 
 
 def dispersed_start(
-    problem: Problem, rng: np.random.Generator
+    problem: Problem, rng: np.random.Generator, mode: NDArray[np.float64] | None = None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Items and abilities: classical values plus N(0, 1) noise on unconstrained coordinates."""
+    """Items and abilities: classical values, or a mode's slopes and thresholds, plus N(0, 1)
+    noise on unconstrained coordinates."""
     centre = classical_items(problem)
+    if mode is not None:
+        centre[:, :GUESS] = mode[:, :GUESS]
     items = centre.copy()
     items[:, SLOPE] *= np.exp(rng.normal(size=problem.n_items))
     items[:, THRESHOLD] += rng.normal(size=problem.n_items)

@@ -93,7 +93,7 @@ class Display:
             task = bars.add_task(f"{label}: preparing", total=None)
 
             def update(event: Progress) -> None:
-                if event.phase == "compiling":
+                if event.phase in ("compiling", "forecast"):
                     slow.cancel()
                     self.say(f"{label}: {event.message}")
                 elif event.phase == "sampling":

@@ -70,6 +70,12 @@ class Verdict:
         return faults
 
     @property
+    def shortfall(self) -> float:
+        """About how many times longer the chains must be. R-hat − 1 falls as 1 / length."""
+        factors = MIN_ESS / self.min_ess, (self.max_rhat - 1) / (MAX_RHAT - 1)
+        return math.inf if math.isnan(sum(factors)) else max(factors)
+
+    @property
     def diverged(self) -> bool:
         return self.divergences > MAX_DIVERGENT_SHARE * self.transitions
 
@@ -96,18 +102,14 @@ def judge(summary: Summary, stats: Mapping[str, NDArray]) -> Verdict:
     )
 
 
-def has_converged(draws: Array, stats: Mapping[str, NDArray]) -> bool:
-    """`judge(summarise(draws), stats).converged`, but it stops at the first fault."""
+def mixing_verdict(draws: Array, stats: Mapping[str, NDArray]) -> Verdict:
+    """`judge(summarise(draws), stats)` for less work, without the classic R-hat."""
     if draws.shape[1] < MIN_DRAWS:
-        return False
-    divergences = _divergences(stats)
-    with np.errstate(all="ignore"):
-        for batch in _batches(draws):
-            bulk, tail, rhat = _mixing(batch, np.quantile(_pooled(batch), [0.05, 0.95], axis=1))
-            least = np.minimum(bulk, tail).min()
-            if not Verdict(rhat.max(), math.nan, least, *divergences).converged:
-                return False
-    return True
+        return Verdict(math.nan, math.nan, math.nan, *_divergences(stats))
+    bulk, tail, rhat = _for_all(
+        lambda batch: _mixing(batch, np.quantile(_pooled(batch), [0.05, 0.95], axis=1)), draws, 3
+    )
+    return Verdict(rhat.max(), math.nan, np.minimum(bulk, tail).min(), *_divergences(stats))
 
 
 def rank_rhat(draws: Array) -> Array:

@@ -51,20 +51,22 @@ class Fit:
     ) -> Fit:
         """`data` is the data set's `to_json()`."""
         about = {key: getattr(sampler, key) for key in ("name", "version", "form", "approximate")}
-        items = outcome.items
-        made = {"draws": max(outcome.plan.draws, items.shape[1] * outcome.plan.thin)}
         record = {
             "sampler": about | {"options": options_of(sampler)},
-            "settings": asdict(settings) | asdict(outcome.plan) | made,
+            "settings": asdict(settings) | asdict(outcome.plan),
             "clocks": {key: getattr(outcome, key) for key in ("prepare_s", "wall_s", "cpu_s")},
             "gradients": outcome.gradients,
             "settled": all(chain.settled for chain in outcome.chains),
             "info": [dict(chain.info) for chain in outcome.chains],
             "notes": outcome.notes,
+            "history": [event._asdict() for event in outcome.history],
+            "stopped": outcome.stopped,
+            "modes": list(outcome.modes),
+            "faults": list(outcome.faults),
             **describe_problem(problem, data),
         }
         errors = outcome.chains[0].standard_errors
-        return cls(problem, items, outcome.stats, outcome.abilities, errors, record)
+        return cls(problem, outcome.items, outcome.stats, outcome.abilities, errors, record)
 
     @property
     def sampler(self) -> str:
@@ -111,12 +113,17 @@ class Fit:
 
     @property
     def converged(self) -> bool:
-        return self.record["settled"] and (self.verdict is None or self.verdict.converged)
+        return self.record["settled"] and not self.faults
+
+    @property
+    def faults(self) -> list[str]:
+        """The rules of convergence that are broken, in words."""
+        return [*(self.verdict.faults if self.verdict else ()), *self.record["faults"]]
 
     @property
     def status(self) -> str:
         """The verdict in words and, if it is bad, what to do."""
-        from ogive.results.wording import fit_status
+        from ogive.results.status import fit_status
 
         return fit_status(self)
 

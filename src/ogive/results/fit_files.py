@@ -1,4 +1,4 @@
-"""A fit's folder, format version 1: writing it and reading it back."""
+"""A fit's folder: writing it and reading it back."""
 
 from __future__ import annotations
 

@@ -19,8 +19,8 @@ from typing import Any
 
 from ogive.errors import InputError
 from ogive.results.files import write_text, writing_to
+from ogive.results.migrations import FORMAT_VERSION, migrated
 
-FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 REPORT_FILES = ("report.html", "figures")
 _DRAFT = ".writing"
@@ -162,7 +162,8 @@ def read_run(folder: PathLike, kind: str | None = None) -> dict[str, Any]:
         )
     if kind not in (None, found):
         raise InputError(f"{folder} holds a {found}, not a {kind}.")
-    return record
+    with reading(path):
+        return migrated(record)
 
 
 @contextmanager

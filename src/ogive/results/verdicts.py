@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import pandas as pd
 
 from ogive.results.agreement import Pair
-from ogive.results.wording import BLANK, advice, joined, number, significant
+from ogive.results.status import advice
+from ogive.results.wording import BLANK, joined, number, significant
 
 if TYPE_CHECKING:
     from ogive.results.comparison import Comparison, Entry

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ogive.likelihood.grid import Grid
+    from ogive.likelihood.mode import Mode
     from ogive.model.problem import Problem
+    from ogive.sampling.history import Event
 
 hookspec = pluggy.HookspecMarker("ogive")
 hookimpl = pluggy.HookimplMarker("ogive")
@@ -40,6 +42,9 @@ class Chain:
     Run `warmup` iterations, then `draws` more, and keep every `thin`-th of those: `kept` in all.
     Call `advance(n)` after every n iterations. It moves the progress bar, and it raises when
     the run must stop (Ctrl-C, the time limit); let that exception pass.
+
+    A sampler that `continues` may be handed, in `resume`, the `state` that this chain last
+    returned. It then goes on from there, with its step size times `step_factor`.
     """
 
     index: int
@@ -51,6 +56,9 @@ class Chain:
     thin: int = 1
     keep_abilities: bool = False  # the user wants every kept draw of every ability
     advance: Callable[[int], None] = lambda iterations: None
+    hurry: Callable[[], bool] = lambda: False  # true once the warm-up should end, for lack of time
+    resume: Any = None
+    step_factor: float = 1.0
 
     @property
     def kept(self) -> int:
@@ -96,6 +104,7 @@ class Draws:
     info: Mapping[str, float | str] = field(default_factory=dict)  # stored with the result
     notes: Sequence[str] = ()  # sentences that the user should read
     grid: Grid | None = None  # the one that a marginal sampler ended on
+    state: Any = None  # all that the chain needs to go on
 
 
 @dataclass(frozen=True)
@@ -103,17 +112,15 @@ class Run:
     """All chains' orders, and the runner's services.
 
     `map(function, things)` is a parallel `list(map(...))` on `cores` threads.
-    `converged` is set when the run may go on past `draws`. A sampler that can continue its chains
-    then does so until it returns True or each chain has made `max_draws` draws, and first tells
-    the progress bar of each extension with `extend(more draws a chain)`.
+    `modes()` are the posterior's modes, the heaviest first.
+    `record(event)` puts on record that draws were discarded, or a warm-up cut short.
     """
 
     chains: Sequence[Chain]
     cores: int = 1
     map: Map = lambda function, things: [function(thing) for thing in things]
-    converged: Callable[[Sequence[Draws]], bool] | None = None
-    max_draws: int = 0
-    extend: Callable[[int], None] = lambda draws: None
+    modes: Callable[[], Sequence[Mode]] = list
+    record: Callable[[Event], None] = lambda event: None
 
 
 @dataclass(frozen=True)
@@ -124,6 +131,7 @@ class Sampler:
     version: ClassVar[str] = "1"  # raise it when draws change, so that studies refit
     form: ClassVar[Literal["joint", "marginal"]] = "joint"
     approximate: ClassVar[bool] = False  # not MCMC: run once, never judged on R-hat or ESS
+    continues: ClassVar[bool] = False  # it returns `Draws.state`, and honours `Chain.resume`
     features: ClassVar[Collection[str]] = ()  # those of `ogive.ALL_FEATURES` that it handles
     default_warmup: ClassVar[int] = 1000
     default_draws: ClassVar[int] = 1000

@@ -4,6 +4,7 @@ import traceback
 from pathlib import Path
 
 from ogive.errors import InputError, OgiveError
+from ogive.sampling.history import Stop
 
 
 class SamplerError(OgiveError):
@@ -12,6 +13,14 @@ class SamplerError(OgiveError):
 
 class TimeLimitError(SamplerError):
     """A sampler was stopped at the time limit."""
+
+    limit: Stop = "time limit"
+
+
+class BudgetError(TimeLimitError):
+    """A sampler spent its CPU seconds in a comparison."""
+
+    limit = "budget"
 
 
 class UnsupportedError(InputError):
@@ -22,6 +31,8 @@ def status_of(error: BaseException) -> str:
     """The `status` of a table's row whose run ended in this error."""
     if isinstance(error, UnsupportedError):
         return "skipped"
+    if isinstance(error, BudgetError):
+        return "over budget"
     return "timed out" if isinstance(error, TimeLimitError) else "failed"
 
 

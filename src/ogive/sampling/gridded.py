@@ -5,47 +5,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.likelihood.abilities import summarise_abilities
 from ogive.likelihood.grid import TOLERANCE, Grid, choose_grid, grid_error
 from ogive.likelihood.mode import grid_near_mode
 from ogive.model.problem import Problem
-from ogive.sampling.contract import Chain, Draws, Run
-from ogive.sampling.outcome import checked
-from ogive.sampling.settings import Plan
+from ogive.sampling.contract import Draws, Run
+from ogive.sampling.history import Event
+from ogive.sampling.joining import after
+from ogive.sampling.outcome import checked, stack_stats
 
 
 def sample_on_checked_grid(
     problem: Problem, run: Run, sample: Callable[[Problem, Run], Sequence[Draws]]
 ) -> Sequence[Draws]:
-    grid, spent = problem.grid or grid_near_mode(problem), [0.0] * len(run.chains)
-    first = run.chains[0]
-    plan = Plan(len(run.chains), first.warmup, first.draws, first.thin, run.cores, run.max_draws)
+    grid = problem.grid or grid_near_mode(problem, *run.modes()[:1])
+    failed: list[Draws] = []
     while True:
-        chains = checked(sample(problem.on_grid(grid), run), problem, plan, first.keep_abilities)
+        chains = checked(sample(problem.on_grid(grid), run), problem, run.chains)
+        chains = list(map(after, failed, chains)) or chains
         items = np.concatenate([draws.items for draws in chains])
-        spent = [before + (d.gradients or 0) for before, d in zip(spent, chains, strict=True)]
         if (error := grid_error(problem, grid, items)) <= TOLERANCE:
-            break
-        grid = choose_grid(problem, items, TOLERANCE / 4, grid.n_nodes + 1)
-        run.extend(first.warmup + first.draws)
-    chains = [replace(d, gradients=total or None) for d, total in zip(chains, spent, strict=True)]
-    return finish_on_grid(problem, run, chains, grid, error)
+            return with_grid(chains, grid, error)
+        run.record(grid_event(grid, chains, run.chains[0].thin))
+        failed, grid = chains, choose_grid(problem, items, TOLERANCE / 4, grid.n_nodes + 1)
 
 
-def finish_on_grid(
-    problem: Problem, run: Run, chains: Sequence[Draws], grid: Grid, error: float
-) -> Sequence[Draws]:
-    """Add the abilities, and the grid that has passed with its error."""
+def grid_event(grid: Grid, failed: Sequence[Draws], thin: int) -> Event:
+    length = len(failed[0].items) * thin
+    divergences = int(np.sum(stack_stats(failed).get("diverging", 0)))
+    reason = f"{grid.n_nodes} nodes were too few to sum over abilities"
+    return Event("finer grid", reason, length, length, divergences)
 
-    def finish(pair: tuple[Chain, Draws]) -> Draws:
-        chain, draws = pair
-        abilities = draws.abilities or summarise_abilities(
-            problem.on_grid(grid),
-            draws.items,
-            np.random.default_rng([chain.seed, 1]),
-            chain.keep_abilities,
-        )
-        info = {**draws.info, "grid_nodes": grid.n_nodes, "grid_error": error}
-        return replace(draws, abilities=abilities, grid=grid, info=info)
 
-    return run.map(finish, zip(run.chains, chains, strict=True))
+def with_grid(chains: Sequence[Draws], grid: Grid, error: float) -> list[Draws]:
+    """Add the grid that has passed, with its error."""
+    about = {"grid_nodes": grid.n_nodes, "grid_error": error}
+    return [replace(draws, grid=grid, info={**draws.info, **about}) for draws in chains]

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, SLIP, SLOPE
-from ogive.sampling.contract import Abilities, Draws
+from ogive.sampling.contract import Abilities, Chain, Draws
 from ogive.sampling.failures import SamplerError
+from ogive.sampling.history import Event, Stop
 from ogive.sampling.settings import Plan
 
 
@@ -27,6 +28,10 @@ class Outcome:
     prepare_s: float
     wall_s: float
     cpu_s: float
+    history: Sequence[Event] = ()
+    stopped: Stop | None = None
+    modes: Sequence[dict[str, Any]] = ()
+    faults: Sequence[str] = ()  # beyond those that the draws themselves show
 
     @property
     def items(self) -> NDArray[np.float64]:
@@ -53,16 +58,14 @@ def stack_stats(chains: Sequence[Draws]) -> dict[str, NDArray]:
     return {name: np.stack([chain.stats[name] for chain in chains]) for name in names}
 
 
-def checked(returned: Any, problem: Problem, plan: Plan, keep_abilities: bool) -> list[Draws]:
+def checked(returned: Any, problem: Problem, orders: Sequence[Chain]) -> list[Draws]:
     """A sampler's result, or an error that says how it breaks the contract."""
     if not isinstance(returned, Sequence) or not all(isinstance(each, Draws) for each in returned):
         raise SamplerError("The sampler must return an ogive.Draws for each chain.")
-    if len(returned) != plan.chains:
-        raise SamplerError(f"The sampler returned {len(returned)} chains of {plan.chains}.")
+    if len(returned) != len(orders):
+        raise SamplerError(f"The sampler returned {len(returned)} chains of {len(orders)}.")
     chains = [replace(each, items=np.asarray(each.items, dtype=float)) for each in returned]
-    kept = plan.draws // plan.thin
-    if plan.max_draws > plan.draws and chains[0].items.ndim == 3:
-        kept = max(kept, len(chains[0].items))
+    kept, keep_abilities = orders[0].kept, orders[0].keep_abilities
     for number, chain in enumerate(chains):
         fault = _item_fault(chain.items, problem, kept) or _other_fault(
             chain, problem, keep_abilities

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,19 +16,26 @@ from ogive.errors import OgiveError
 from ogive.model.features import WITHOUT
 from ogive.model.problem import Problem
 from ogive.sampling import workers
-from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities, Chain, Draws, Run, Sampler
+from ogive.sampling.contract import Abilities, Chain, Draws, Run, Sampler
 from ogive.sampling.failures import SamplerError, UnsupportedError, describe
-from ogive.sampling.machine import blas_threads, cpu_seconds
-from ogive.sampling.monitor import Monitor, OnProgress, Progress, time_limit_error
-from ogive.sampling.outcome import Outcome, checked, stack_stats
+from ogive.sampling.forecast import Forecast, quicker_ways
+from ogive.sampling.history import Event
+from ogive.sampling.joining import pooled
+from ogive.sampling.machine import blas_threads
+from ogive.sampling.monitor import GRACE, Monitor, OnProgress, Progress, time_limit_error
+from ogive.sampling.outcome import Outcome
 from ogive.sampling.settings import Plan, Settings, chain_seeds, derive_seed, plan_run
+from ogive.sampling.stages import FIRST_LOOK, Stages
+
+if TYPE_CHECKING:
+    from ogive.likelihood.mode import Mode
 
 __all__ = ["Outcome", "Settings", "run_in_worker", "run_sampler", "why_not"]
 
 # Under a time limit, compiling gets this long: Stan takes minutes.
 PREPARE_LIMIT = 900.0
-# A worker whose sampler has not stopped this long after the time limit is killed.
-GRACE = 1.0
+# The search for modes also climbs from this many dispersed starts, which find those of one item.
+_DISPERSED_CLIMBS = 3
 
 
 def run_sampler(
@@ -43,17 +52,38 @@ def run_sampler(
         # No sampler profits from what another left in a cache.
         fresh = replace(problem, responses=replace(problem.responses))
         prepare_s = _prepare(sampler, fresh, settings, progress)
-        with blas_threads(1), _deadline(settings.time_limit):
-            chains = _chains(problem, plan, settings)
-            total = plan.chains * (plan.warmup + plan.draws)
-            cpu_before = cpu_seconds()
-            monitor = Monitor(total, plan.cores, settings.time_limit, progress)
-            monitor.report()
-            returned = sampler.sample(fresh, _run(fresh, chains, plan, settings, monitor))
-            draws = checked(returned, problem, plan, chains[0].keep_abilities)
-            abilities = _abilities(fresh, draws, settings.seed, chains[0].keep_abilities)
-            wall_s, cpu_s = monitor.elapsed, cpu_seconds() - cpu_before
-    return Outcome(draws, abilities, plan, prepare_s, wall_s, cpu_s)
+        with blas_threads(1):
+            return replace(_timed(sampler, fresh, plan, settings, progress), prepare_s=prepare_s)
+
+
+def _timed(
+    sampler: Sampler, problem: Problem, plan: Plan, settings: Settings, progress: OnProgress | None
+) -> Outcome:
+    """All that is on the sampler's clock."""
+    from ogive.sampling.modes import described, mode_faults, started_on
+
+    budget = settings.budget if plan.max_draws > plan.draws else None
+    forecast = _forecast(sampler, problem, plan, settings)
+    monitor = Monitor(plan.cores, plan.chains, settings.time_limit, budget, progress, forecast)
+    monitor.expect(plan.warmup + plan.draws)
+    monitor.report()
+    history: list[Event] = []
+    modes = cache(lambda: _modes(problem, settings.seed, sampler.approximate, monitor))
+    with monitor.deadline():
+        chains = _chains(problem, plan, settings, monitor)
+        if not sampler.approximate and len(modes()) > 1:
+            chains = started_on(modes(), chains, problem, settings.seed)
+    run = Run(chains, plan.cores, monitor.map, modes, history.append)
+    stages = Stages(sampler, problem, run, plan, settings, monitor)
+    draws = stages.draw()
+    if monitor.hurried:
+        history.insert(0, Event("short warm-up", "it had taken half of the time limit"))
+    found = described(modes(), draws, problem) if modes.cache_info().currsize else []
+    faults = [*stages.faults, *(mode_faults(found, sampler.approximate) if problem.priors else ())]
+    abilities = _abilities(problem, run, draws, settings.seed)
+    spent = monitor.clocks() - stages.abandoned
+    results = history, stages.stopped, found, faults
+    return Outcome(draws, abilities, stages.plan, 0.0, spent.wall_s, spent.cpu_s, *results)
 
 
 def run_in_worker(
@@ -97,12 +127,6 @@ def _blamed_on_sampler() -> Iterator[None]:
         raise SamplerError(describe(error)) from error
 
 
-@contextmanager
-def _deadline(limit: float | None) -> Iterator[None]:
-    with workers.deadline(limit and limit + GRACE, lambda: time_limit_error(limit)):
-        yield
-
-
 def _prepare(
     sampler: Sampler, problem: Problem, settings: Settings, progress: OnProgress | None
 ) -> float:
@@ -113,8 +137,9 @@ def _prepare(
     from ogive.likelihood.warm import compile_core
 
     limit = settings.time_limit and max(settings.time_limit, PREPARE_LIMIT)
+    deadline = workers.deadline(limit and limit + GRACE, lambda: time_limit_error(limit))
     compiling = Progress("compiling", message="Compiling. The first run takes longest.")
-    with _deadline(limit), on_compile(lambda: report(compiling)), _relayed_log(progress):
+    with deadline, on_compile(lambda: report(compiling)), _relayed_log(progress):
         compile_core()
         sampler.prepare(problem)
     return time.perf_counter() - began
@@ -138,62 +163,58 @@ def _relayed_log(progress: OnProgress | None) -> Iterator[None]:
         logger.removeHandler(relay)
 
 
-def _chains(problem: Problem, plan: Plan, settings: Settings) -> list[Chain]:
+def _chains(problem: Problem, plan: Plan, settings: Settings, monitor: Monitor) -> list[Chain]:
     """Starts depend on the seed and the problem alone, so all samplers share them."""
     from ogive.model.starts import dispersed_start
+    from ogive.sampling.modes import start_rng
 
     keep = settings.keep_abilities and plan.draws > 1
-    chains = []
-    for index, seed in enumerate(chain_seeds(settings.seed, plan.chains)):
-        rng = np.random.default_rng(derive_seed(settings.seed, "start", index))
-        items, ability = dispersed_start(problem, rng)
-        chains.append(Chain(index, seed, items, ability, plan.warmup, plan.draws, plan.thin, keep))
-    return chains
+    hurry = monitor.hurry if settings.keep_partial else lambda: False
+    orders = plan.warmup, plan.draws, plan.thin, keep, monitor.advance, hurry
+    return [
+        Chain(index, seed, *dispersed_start(problem, start_rng(settings.seed, index)), *orders)
+        for index, seed in enumerate(chain_seeds(settings.seed, plan.chains))
+    ]
 
 
-def _run(
-    problem: Problem, chains: list[Chain], plan: Plan, settings: Settings, monitor: Monitor
-) -> Run:
-    extendable = plan.max_draws > plan.draws
-    return Run(
-        chains=[replace(chain, advance=monitor.advance) for chain in chains],
-        cores=plan.cores,
-        map=monitor.map,
-        converged=_stopping_rule(problem, settings, monitor) if extendable else None,
-        max_draws=plan.max_draws,
-        extend=lambda draws: monitor.extend(draws * plan.chains),
-    )
+def _modes(problem: Problem, seed: int, approximate: bool, monitor: Monitor) -> list[Mode]:
+    """A point estimate does not depend on the seed, so its search has no random starts."""
+    from ogive.likelihood.search import search_modes
+    from ogive.model.starts import dispersed_start
+    from ogive.sampling.modes import start_rng
+
+    indexes = range(0 if approximate else _DISPERSED_CLIMBS)
+    starts = [dispersed_start(problem, start_rng(seed, index))[0] for index in indexes]
+    return search_modes(problem, starts, monitor.advance, monitor.map)
 
 
-def _stopping_rule(
-    problem: Problem, settings: Settings, monitor: Monitor
-) -> Callable[[Sequence[Draws]], bool]:
-    def enough(chains: Sequence[Draws]) -> bool:
-        from ogive.results.diagnostics import has_converged
-
-        # An extension cut off by the time limit would lose the draws already made.
-        if settings.time_limit and monitor.elapsed > settings.time_limit / 3:
-            return True
-        items = np.stack([chain.items[:, problem.free] for chain in chains])
-        return has_converged(items, stack_stats(chains))
-
-    return enough
+def _forecast(
+    sampler: Sampler, problem: Problem, plan: Plan, settings: Settings
+) -> Forecast | None:
+    if sampler.approximate or settings.budget:
+        return None
+    open_ended = sampler.continues and plan.max_draws > plan.draws
+    counts = (int(plan.chains * (plan.warmup + share * plan.draws)) for share in (FIRST_LOOK, 1))
+    fewest, usual = counts
+    return Forecast(fewest, usual, open_ended, sampler.form == "marginal", quicker_ways(problem))
 
 
-def _abilities(problem: Problem, chains: list[Draws], seed: int, keep_all: bool) -> Abilities:
-    parts = [chain.abilities for chain in chains if chain.abilities is not None]
-    if len(parts) < len(chains):
-        from ogive.likelihood.abilities import summarise_abilities
+def _abilities(problem: Problem, run: Run, chains: Sequence[Draws], seed: int) -> Abilities:
+    from ogive.likelihood.abilities import summarise_abilities
 
+    keep_all = run.chains[0].keep_abilities
+    if (grid := chains[0].grid) is None and not all(chain.abilities for chain in chains):
         rng = np.random.default_rng(derive_seed(seed, "abilities"))
-        pooled = np.concatenate([chain.items for chain in chains])
-        if chains[0].grid is not None:
-            problem = problem.on_grid(chains[0].grid)
-        return summarise_abilities(problem, pooled, rng, keep_all=keep_all)
-    means = np.stack([part.mean for part in parts])
-    variance = np.mean([part.sd**2 for part in parts], axis=0) + means.var(axis=0)
-    rows = [row for part in parts for row in part.draws]
-    if not keep_all and len(rows) > PLAUSIBLE_VALUES:
-        rows = [rows[at] for at in np.linspace(0, len(rows) - 1, PLAUSIBLE_VALUES).astype(int)]
-    draws = np.array(rows).reshape(len(rows), problem.n_persons)
-    return Abilities(means.mean(axis=0), np.sqrt(variance), draws)
+        return summarise_abilities(
+            problem, np.concatenate([c.items for c in chains]), rng, keep_all
+        )
+
+    def of_chain(pair: tuple[Chain, Draws]) -> Abilities:
+        chain, draws = pair
+        rng = np.random.default_rng([chain.seed, 1])
+        return draws.abilities or summarise_abilities(
+            replace(problem, grid=grid), draws.items, rng, keep_all
+        )
+
+    parts = run.map(of_chain, zip(run.chains, chains, strict=True))
+    return pooled(parts, [1] * len(parts), keep_all)

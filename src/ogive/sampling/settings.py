@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 MAX_CHAINS = 1000
 MAX_ITERATIONS = 10**8
-# A run that goes on until it converges stops at this multiple of its first length.
+# A run that goes on until it converges keeps at most this multiple of the sampler's usual draws.
+# Without a budget it stops there; with one it thins them.
 MAX_EXTENSION = 16
 _SEED_MODULUS = 2**31 - 1  # a prime, so a stride visits every seed before it repeats one
 
@@ -35,6 +36,8 @@ class Settings:
     thin: int | None = None
     keep_abilities: bool = False
     until_converged: bool = False
+    budget: float | None = None  # CPU seconds, for a run that goes on until it has converged
+    keep_partial: bool = False  # a run that a limit stops returns its draws so far, if it can
 
     def __post_init__(self) -> None:
         bounds = {
@@ -49,9 +52,9 @@ class Settings:
             value = getattr(self, name)
             if value is not None or name in ("chains", "seed"):
                 object.__setattr__(self, name, whole_number(name, value, least, most))
-        limit = self.time_limit
-        if limit is not None and not (isinstance(limit, Real) and 0 < limit < math.inf):
-            raise InputError(f"--time-limit takes a number of seconds above 0, not {limit!r}.")
+        for name, limit in (("time-limit", self.time_limit), ("budget", self.budget)):
+            if limit is not None and not (isinstance(limit, Real) and 0 < limit < math.inf):
+                raise InputError(f"--{name} takes a number of seconds above 0, not {limit!r}.")
 
 
 @dataclass(frozen=True)

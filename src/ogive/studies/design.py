@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from ogive.data.limits import check_size
 from ogive.data.simulation import SCENARIOS
 from ogive.errors import InputError
-from ogive.model.priors import PRESETS, Priors, resolve_priors
+from ogive.model.priors import PRESETS, Priors, preset, resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
 from ogive.sampling.contract import Sampler
@@ -43,6 +43,14 @@ class Factors(NamedTuple):
         return f"{start}{self.scenario}-{self.persons}x{self.items}-{self.model}-{self.priors}"
 
 
+class Usual(NamedTuple):
+    """The preset behind the priors that a study leaves unnamed, and its name in the tables."""
+
+    preset: str = "default"
+    name: str = "default"
+    note: str = ""
+
+
 @dataclass(frozen=True)
 class Request:
     """What one command changes in a spec. `samplers` and `only` choose the cells to fit; the
@@ -54,6 +62,7 @@ class Request:
     options: OptionsLike = None
     replications: int | None = None
     priors: Any = None
+    usual: Usual = Usual()
 
     def chooses(self, factors: Factors, label: str) -> bool:
         return (not self.samplers or label in self.samplers) and all(
@@ -159,19 +168,19 @@ def _cells(
     levels = [(each, folder) for each in experiment.priors]
     for scenario, recipe in _recipes(where, experiment, spec, folder):
         for level, start in levels if request.priors is None else [(request.priors, Path())]:
-            shared = _priors(level, recipe.model, start)
+            shared = _priors(level, recipe.model, start, request.usual)
             sizes = recipe.n_persons, recipe.n_items
             factors = Factors(name, scenario, *sizes, recipe.model.name, priors_name(shared))
             for label, entry in entries.items():
                 asked = request if (chosen := request.chooses(factors, label)) else Request()
                 lengths = experiment.given(Lengths) | entry.given(Lengths) | dict(asked.lengths)
                 count = asked.replications or experiment.replications
-                own = entry.priors is not None
+                own = entry.priors
                 yield Cell(
                     factors,
                     label,
                     recipe,
-                    _priors(entry.priors, recipe.model, folder) if own else shared,
+                    shared if own is None else _priors(own, recipe.model, folder, request.usual),
                     samplers[label],
                     Settings(**lengths),
                     min(count, entry.replications or count),
@@ -200,12 +209,15 @@ def _recipes(
             yield Path(name).stem, Recipe(scenario, n_persons, n_items, model, hold, spec.seed)
 
 
-def _priors(source: Any, model: Model, folder: Path) -> Priors | None:
+def _priors(source: Any, model: Model, folder: Path, usual: Usual) -> Priors | None:
     if not isinstance(source, str | Path | Mapping | Priors):
         raise InputError(f"priors cannot be {source!r}. Give a preset, a TOML file or a table.")
     if isinstance(source, str | Path) and str(source).strip().lower() not in (*PRESETS, "none"):
         source = folder / Path(source).expanduser()
-    return resolve_priors(source, model)
+    otherwise = replace(preset(usual.preset, model), name=usual.name)
+    if str(source).strip().lower() == usual.name:
+        return otherwise
+    return resolve_priors(source, model, otherwise)
 
 
 def priors_name(priors: Priors | None) -> str:

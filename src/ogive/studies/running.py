@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,9 @@ from ogive.results.storage import RUN_FILE, Output, PathLike, claim, read_run, w
 from ogive.sampling.entrants import OptionsLike
 from ogive.sampling.machine import usable_cores
 from ogive.sampling.settings import Settings
+from ogive.sampling.usual_priors import weak_instead, without_learned_priors
 from ogive.studies import executors
-from ogive.studies.design import Cell, Factors, Request, lay_out
+from ogive.studies.design import Cell, Factors, Request, Usual, lay_out
 from ogive.studies.result import Study, load_study
 from ogive.studies.spec import Lengths, Spec, SpecLike, read_spec, validated
 from ogive.studies.store import STORE_FILE, Store, opened
@@ -68,15 +70,28 @@ def study(
     cells = lay_out(described, folder, request)
     n_cores, display = Settings(cores=cores).cores or usable_cores(), Display(progress)
     with _claimed(out) as output, opened(output.path) as store:
+        usual = store.usual_priors(_usual_priors(cells))
+        if usual != request.usual:
+            before, cells = cells, lay_out(described, folder, replace(request, usual=usual))
+            if [cell.key for cell in before] == [cell.key for cell in cells]:
+                usual = request.usual  # every prior is named, so there is nothing to tell
+        if usual.note:
+            display.note(usual.note)
         if not collect:
             _fit(_missing(cells, store, retry_failed), store, n_cores, scheduler, display)
         from ogive.reports.study import write_report
 
         with if_unwritten("The fits are stored: the same command writes the rest."):
-            _write(described, cells, store, output, display)
+            _write(described, cells, usual, store, output, display)
             result = load_study(output.path)
             write_report(result, output.path)
     return result
+
+
+def _usual_priors(cells: Sequence[Cell]) -> Usual:
+    learning = {c.label: c.sampler for c in cells if c.priors and any(c.priors.weights)}
+    labels = without_learned_priors(learning)
+    return Usual("weak", "weak", weak_instead(labels)) if labels else Usual()
 
 
 def _given(samplers: Any, **settings: Any) -> Spec:
@@ -174,7 +189,9 @@ def _fit(missing: Missing, store: Store, cores: int, scheduler: Any, display: Di
         raise
 
 
-def _write(spec: Spec, cells: list[Cell], store: Store, output: Output, display: Display) -> None:
+def _write(
+    spec: Spec, cells: list[Cell], usual: Usual, store: Store, output: Output, display: Display
+) -> None:
     reach = {cell.key: cell.replications for cell in sorted(cells, key=lambda c: c.replications)}
     n_used = sum(1 for key, count in reach.items() for _ in store.statuses(key, count))
     if not n_used:
@@ -189,7 +206,7 @@ def _write(spec: Spec, cells: list[Cell], store: Store, output: Output, display:
         {"condition": cell.factors.name, "label": cell.label, "key": cell.key, **cell.method}
         for cell in cells
     ]
-    record["distributions"] = spec.distributions
+    record |= {"distributions": spec.distributions, "notes": [usual.note] if usual.note else []}
     with output.storing("study", record) as draft:
         write_tables(cells, store, spec.include, draft)
         record["bytes"] = {name: (draft / name).stat().st_size for name in TABLES}

@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ogive.data.limits import LIMITS
 from ogive.errors import InputError
+from ogive.model.priors import UNNAMED
 from ogive.sampling.settings import MAX_CHAINS, MAX_ITERATIONS
 
 MAX_REPLICATIONS = 1_000_000
@@ -79,7 +80,7 @@ class Experiment(Lengths):
     persons: Levels[Annotated[int, Field(ge=2, le=LIMITS["persons"])]] | None = None
     items: Levels[Annotated[int, Field(ge=2, le=LIMITS["items"])]] | None = None
     model: Levels[str] = ["4pno"]
-    priors: Levels[PriorsEntry] = ["default"]
+    priors: Levels[PriorsEntry] = [UNNAMED]
     hold: Annotated[list[Literal["items", "persons"]], BeforeValidator(_as_list)] = ["items"]
     replications: Replications = 10
     samplers: Annotated[

@@ -12,6 +12,7 @@ import numpy as np
 
 from ogive.errors import InputError
 from ogive.results.files import WriteError
+from ogive.studies.design import Usual
 from ogive.studies.recovery import VALUES
 from ogive.studies.trial import Trial
 
@@ -26,7 +27,14 @@ CREATE TABLE IF NOT EXISTS fits (
     key TEXT, replication INTEGER, status TEXT, facts TEXT, numbers BLOB,
     PRIMARY KEY (key, replication)
 );
+CREATE TABLE IF NOT EXISTS usual_priors (preset TEXT, name TEXT, note TEXT);
 """
+# A store of format 1 has fits, but no word on their priors.
+_BEFORE_LEARNED_PRIORS = Usual(
+    "weak",
+    "default",
+    "In this study, `default` means the fixed priors with which it began, now called `weak`.",
+)
 
 
 class Store:
@@ -50,6 +58,14 @@ class Store:
         for replication, facts, numbers in self._connection.execute(query, (key, replications)):
             values = np.frombuffer(numbers, "<f8").reshape(-1, 5, len(VALUES))
             yield Trial(key, replication, json.loads(facts), values)
+
+    def usual_priors(self, if_new: Usual) -> Usual:
+        """Those that the stored fits were given. A study without fits takes `if_new`."""
+        if not len(self):
+            self._connection.execute("DELETE FROM usual_priors")
+            self._connection.execute("INSERT INTO usual_priors VALUES (?, ?, ?)", if_new)
+        row = self._connection.execute("SELECT * FROM usual_priors").fetchone()
+        return Usual(*row) if row else _BEFORE_LEARNED_PRIORS
 
     def __len__(self) -> int:
         return self._connection.execute("SELECT count(*) FROM fits").fetchone()[0]

@@ -112,7 +112,10 @@ def _of_estimate(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Ar
     [result] = outcome.chains
     values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
     values[..., :4] = wald_measures(result.items[0], result.standard_errors)[..., :4]
-    return dict.fromkeys(("converged", "converged_classic"), bool(result.settled)), values
+    facts = dict.fromkeys(
+        ("converged", "converged_classic"), bool(result.settled) and not outcome.faults
+    )
+    return facts | {"reason": "; ".join(outcome.faults)}, values
 
 
 def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
@@ -127,9 +130,9 @@ def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array
     ends = np.quantile(ratio, [0.025, 0.975], axis=0)
     values[:, 4, :4] = np.column_stack([ratio.mean(axis=0), ratio.std(axis=0), *ends])
     return {
-        "converged": bool(verdict.converged),
+        "converged": bool(verdict.converged) and not outcome.faults,
         "converged_classic": bool(verdict.converged_classic),
-        "reason": "; ".join(verdict.faults),
+        "reason": "; ".join([*verdict.faults, *outcome.faults]),
         "max_rhat": verdict.max_rhat,
         "max_rhat_classic": verdict.max_rhat_classic,
         "max_chain_sd": float(free.mean(axis=1).std(axis=0, ddof=min(1, len(free) - 1)).max()),

@@ -28,6 +28,7 @@ def findings(study: Study) -> list[tuple[str, str]]:
         f"the {total['included']:,} {RULES[study.record['include']]}."
     )
     said = [("good" if total["converged"] == total["planned"] else "plain", opening)]
+    said += [("plain", note) for note in study.record["notes"]]
     for label, rows in cells.groupby("sampler", sort=False):
         own = rows[["attempted", "failed", "skipped", "converged", "included"]].sum()
         ended = own["attempted"] - own["failed"]

@@ -1,0 +1,23 @@
+"""Bringing the `run.json` of an earlier format up to date as it is read. The file stays as it is."""
+
+from typing import Any
+
+FORMAT_VERSION = 2
+
+
+def migrated(record: dict[str, Any]) -> dict[str, Any]:
+    if record["format_version"] == 1:
+        _from_version_1(record)
+    return record
+
+
+def _from_version_1(record: dict[str, Any]) -> None:
+    record["format_version"] = 2
+    # The fixed priors that were called `default` are now called `weak`.
+    if (priors := record.get("priors")) and priors["name"] == "default":
+        priors["name"] = "weak"
+    if record["kind"] == "fit":
+        # No history is not an empty one: restarts went unrecorded.
+        record |= {"history": None, "faults": [], "stopped": None, "modes": []}
+    if record["kind"] == "study":
+        record["notes"] = []

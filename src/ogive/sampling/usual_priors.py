@@ -1,0 +1,54 @@
+"""The priors of a run whose user has not named them all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ogive.model.features import LEARNED_PRIORS
+from ogive.model.priors import Priors, PriorsLike, preset, resolve_priors
+from ogive.model.spec import Model
+from ogive.results.wording import joined
+from ogive.sampling.contract import Sampler
+
+
+class Chosen(NamedTuple):
+    priors: Priors | None
+    note: str = ""
+
+
+def choose_priors(
+    source: PriorsLike, model: Model, samplers: Mapping[str, object], stored: Priors | None = None
+) -> Chosen:
+    """What `source` leaves open comes from `stored`, which are a reference's. Without those it
+    comes from `default` or, if a sampler has not declared learned priors, from `weak`."""
+    priors, labels = resolve_priors(source, model, stored), without_learned_priors(samplers)
+    if not (labels and _learned(priors, model)):
+        return Chosen(priors)
+    if stored is not None:
+        cure = "For a comparison with it, fit the reference again with --priors weak."
+        return Chosen(priors, f"{lacking(labels)}, which the reference has. {cure}")
+    fixed = resolve_priors(source, model, preset("weak", model))
+    if _learned(fixed, model):  # by the user's wish, so the runner declines those samplers
+        return Chosen(priors)
+    return Chosen(fixed, weak_instead(labels))
+
+
+def without_learned_priors(samplers: Mapping[str, object]) -> list[str]:
+    return [
+        label
+        for label, sampler in samplers.items()
+        if isinstance(sampler, Sampler) and LEARNED_PRIORS not in sampler.features
+    ]
+
+
+def lacking(labels: list[str]) -> str:
+    return f"{joined(labels)} {'have' if labels[1:] else 'has'} not declared {LEARNED_PRIORS}"
+
+
+def weak_instead(labels: list[str]) -> str:
+    return f"{lacking(labels)}, so the fixed priors `weak` stand in for `default`."
+
+
+def _learned(priors: Priors | None, model: Model) -> bool:
+    return priors is not None and any(priors.weights[: model.n_parameters])
