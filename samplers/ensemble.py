@@ -24,7 +24,8 @@ from ogive.sampling.contract import Draws, Run
 from ogive.sampling.gridded import grid_event, with_grid
 from ogive.sampling.joining import joined
 
-from .jumps import Basin, jumps_between, no_jumps
+from . import rescalings
+from .jumps import NO_JUMPS, Basin, jumps_between
 from .kernels.collapsed import STATISTICS, Moves, Record
 from .kernels.nuts import MAX_DEPTH
 from .laplace import normal_at
@@ -38,7 +39,9 @@ _STAGES, _LEAST_STAGE = 5, 500
 # trajectory lasts this long, or this share of the warm-up's last trees if that is more.
 _SHORT_TIME, _SHORT_SHARE_OF_TREE = 2.4, 0.5
 _MOST_MODES = 4
-_MOVED = 1.0
+_MOVED = 1.0  # an item jumps if it differs between two modes by this many posterior SDs
+# Proposals are repeated until they cost about this share of a trajectory's gradients.
+_PROPOSAL_SHARE = 0.3
 # A pilot chain fits a normal to each mode's surroundings: so many iterations, after half as many
 # to settle. If it leaves within the least, chains cross by themselves and need no jump.
 _PILOT, _LEAST_PILOT = 200, 30
@@ -60,7 +63,7 @@ class Ensemble:
         self.modes = within(run.modes() or search_modes(problem), NEGLIGIBLE)[:_MOST_MODES]
         tops = np.array([mode.items for mode in self.modes])
         self.grid = problem.grid or sketch_grid(problem, tops, TOLERANCE)
-        self.target_acceptance, self.jumps = target_acceptance, no_jumps(problem.n_items)
+        self.target_acceptance, self.jumps = target_acceptance, NO_JUMPS
         self.metric = normal_at(problem, self.modes[0])[1]
         self.step_size = 0.8 * float(problem.free.sum()) ** -0.25
         self.short_share, self.short_time = short_share, _SHORT_TIME
@@ -92,10 +95,9 @@ class Ensemble:
             draws = record.coordinates[inside]
             metric = metric.refitted(draws, metric.coordinate_gradients(record.gradients[inside]))
         self.pilot_gradients[place] = walker.gradients
+        root = np.linalg.cholesky(metric.blocks @ metric.blocks.mT)
         moved = differing_items(mode, self.modes[0], problem, _MOVED)
-        return Basin(
-            draws.mean(axis=0), np.linalg.cholesky(metric.blocks @ metric.blocks.mT), moved
-        )
+        return Basin(draws.mean(axis=0), root, moved)
 
     def _plan_jumps(self) -> None:
         self.pilot_gradients = np.zeros(len(self.modes))
@@ -107,6 +109,14 @@ class Ensemble:
     def warm_up(self, iterations: int) -> None:
         if iterations and len(self.modes) > 1:
             self._plan_jumps()
+        for walker in self.walkers:
+            walker.rescalings = rescalings.candidates(self.problem)
+        self._adapt(iterations)
+        kept = rescalings.useful(self.problem, [walker.rescalings for walker in self.walkers])
+        for walker in self.walkers:
+            walker.rescalings = kept
+
+    def _adapt(self, iterations: int) -> None:
         lengths = window_lengths(iterations, COLLAPSED_WINDOWS)
         seen: list[tuple[NDArray, NDArray, NDArray]] = []
         for window, length in enumerate(lengths):
@@ -117,6 +127,7 @@ class Ensemble:
             sizes = [walker.steps.settled()[0] for walker in self.walkers]
             self.step_size = float(np.exp(np.mean(np.log(sizes))))
             n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean() / thin
+            n_steps -= len(self.walkers[0].rescalings.kinds)
             self.short_time = max(_SHORT_TIME, _SHORT_SHARE_OF_TREE * n_steps * self.step_size)
             if self.run.chains[0].hurry():
                 return
@@ -188,7 +199,9 @@ class Ensemble:
 
     def _stage(self, n_kept: int, thin: int) -> list[Draws]:
         short_steps = min(self.short_time / self.step_size, 2.0 ** (MAX_DEPTH - 1))
-        moves = Moves(False, thin, float(self.short_share), float(short_steps))
+        n_proposals = len(self.walkers[0].rescalings.kinds) + 1
+        rounds = max(1, round(_PROPOSAL_SHARE * short_steps / n_proposals))
+        moves = Moves(False, thin, float(self.short_share), float(short_steps), rounds)
         return [Draws(record.items, _statistics(record)) for record in self.walk(n_kept, moves)]
 
 

@@ -24,8 +24,7 @@ class Basin(NamedTuple):
     moved: NDArray[np.bool_]  # the items that differ from the main mode's
 
 
-def no_jumps(n_items: int) -> Jumps:
-    return Jumps(np.zeros((0, 4)), np.zeros((0, 4)), np.zeros(0), np.zeros((n_items, 4)))
+NO_JUMPS = Jumps(np.zeros((0, 4)), np.zeros((0, 4)), np.zeros(0))
 
 
 def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
@@ -37,7 +36,7 @@ def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
     ]
     shifts, matrices = (np.array(part) for part in zip(*maps, strict=True))
     log_jacobians = np.linalg.slogdet(matrices)[1].sum(axis=1)
-    return Jumps(shifts.reshape(-1, 4), matrices.reshape(-1, 4), log_jacobians, 0 * main.mean)
+    return Jumps(shifts.reshape(-1, 4), matrices.reshape(-1, 4), log_jacobians)
 
 
 def _affine(source: Basin, target: Basin, moved: NDArray[np.bool_]) -> tuple[Array, Array]:

@@ -13,12 +13,13 @@ from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
 
 from .chunks import chunks
-from .jumps import no_jumps
+from .jumps import NO_JUMPS
 from .kernels.collapsed import STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .kernels.nuts import Path
 from .kernels.straight import Parts
 from .kernels.tuning import Steps
 from .metric import Metric
+from .rescalings import rescalings_of
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
 _SHRINKAGE = 0.2
@@ -35,6 +36,7 @@ class Walker:
     ) -> None:
         self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
         self.steps = Steps.of(np.zeros(1), target_acceptance, _SHRINKAGE)
+        self.rescalings = rescalings_of([], np.zeros(0))
         self.gradients = 0.0
 
     def aim(self, problem: Problem, metric: Metric, step_size: float, dtype: type) -> None:
@@ -58,6 +60,7 @@ class Walker:
             directions=directions,
             stretch=metric.stretch,
             vector=aligned(padded(size + 1)),
+            last_origin=np.zeros(shape),
             coordinates=np.zeros(shape),
             items=np.zeros(shape),
             parts=np.zeros((problem.n_items, len(Parts._fields))),
@@ -68,10 +71,11 @@ class Walker:
 
     def walk(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         record = self._record(n_draws, moves.adapting)
-        jumps = jumps._replace(origin=jumps.origin.copy())
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
-            run_collapsed(self.target, self.path, self.steps, moves, jumps, self.rng, part)
+            run_collapsed(
+                self.target, self.path, self.steps, moves, jumps, self.rescalings, self.rng, part
+            )
             self.coordinates = self.target.coordinates.copy()
             self.advance(len(part.items) * moves.thin)
             if moves.adapting and self.hurry():
@@ -86,7 +90,8 @@ class Walker:
             self.path,
             self.steps,
             Moves(False),
-            no_jumps(len(self.coordinates)),
+            NO_JUMPS,
+            self.rescalings,
             self.rng,
             self._record(2, True),
         )

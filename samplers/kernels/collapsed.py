@@ -14,6 +14,7 @@ from ogive.kernels.prior import PriorTerms, row_of, set_row, tangent_prior
 
 from .blocks import pulled_back, shifted
 from .nuts import Path, Step, leapfrog_for, move_to_start, short_transition_for, transition_for
+from .rescaling import Rescalings, propose_rescaling
 from .straight import Parts, unfold, with_straight_prior
 from .tuning import Steps, adapt
 
@@ -28,7 +29,6 @@ class Jumps(NamedTuple):
     shifts: NDArray[np.float64]  # (maps · items, 4)
     matrices: NDArray[np.float64]  # (maps · items · 4, 4)
     log_jacobians: NDArray[np.float64]
-    origin: NDArray[np.float64]  # written by the kernel: the target's, before a proposal
 
 
 class Target(NamedTuple):
@@ -47,6 +47,7 @@ class Target(NamedTuple):
     stretch: NDArray[np.float64]
     # Written by the kernels.
     vector: NDArray[np.float64]  # one longer than z: fixed parameters read and write the end
+    last_origin: NDArray[np.float64]
     coordinates: NDArray[np.float64]
     items: NDArray[np.float64]
     parts: NDArray[np.float64]
@@ -58,6 +59,7 @@ class Moves(NamedTuple):
     thin: int = 1
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_steps: float = 0.0  # their mean length
+    rounds: int = 1  # of Metropolis proposals before each transition
 
 
 class Record(NamedTuple):
@@ -143,28 +145,46 @@ def _move(target: Target, path: Path, step_size: float, moves: Moves, rng: Gener
     return _transition(target, path, target.size, step_size, rng)
 
 
-@inner
-def _jump(target: Target, path: Path, jumps: Jumps, rng: Generator) -> None:
-    """The position stays, and the origin moves so that the coordinates land on the proposal."""
+@inlined
+def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
     which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
-    start, proposal = np.intp(0), np.intp(1)
-    _place(target, path, start)
     for item in range(n_items):
         now, row = row_of(target.coordinates, item), which * n_items + item
         landed = shifted(row_of(jumps.shifts, row), jumps.matrices, row, now)
         for axis in range(4):
-            jumps.origin[item, axis] = target.origin[item, axis]
             target.origin[item, axis] += landed[axis] - now[axis]
+    return jumps.log_jacobians[which]
+
+
+@inner
+def _metropolis(
+    target: Target, path: Path, jumps: Jumps, rescalings: Rescalings, which: int, rng: Generator
+) -> float:
+    """Try a rescaling or, past the last one, a jump; returns the acceptance probability.
+
+    The position stays, and the origin moves so that the coordinates land on the proposal.
+    """
+    start, proposal = np.intp(0), np.intp(1)
+    _place(target, path, start)
+    for item in range(len(target.items)):
+        set_row(target.last_origin, item, row_of(target.origin, item))
+    if which < len(rescalings.kinds):
+        gain = propose_rescaling(
+            rescalings, which, target.coordinates, target.free, target.origin, rng
+        )
+    else:
+        gain = _propose_jump(target, jumps, rng)
     for axis in range(target.size):
         path.position[proposal, axis] = path.position[start, axis]
     path.value[proposal] = _log_density(target, path, proposal)
-    gain = path.value[proposal] - path.value[start] + jumps.log_jacobians[which]
-    if gain > -rng.standard_exponential():
-        path.energy[proposal] = path.energy[start] + path.value[start] - path.value[proposal]
+    gain += path.value[proposal] - path.value[start]
+    acceptance = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))
+    if rng.random() < acceptance:
         move_to_start(path, proposal)
-        return
-    for item in range(n_items):
-        set_row(target.origin, item, row_of(jumps.origin, item))
+    else:
+        for item in range(len(target.items)):
+            set_row(target.origin, item, row_of(target.last_origin, item))
+    return acceptance
 
 
 @kernel
@@ -174,23 +194,27 @@ def run_collapsed(
     steps: Steps,
     moves: Moves,
     jumps: Jumps,
+    rescalings: Rescalings,
     rng: Generator,
     record: Record,
 ) -> None:
     """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
     start, statistics = np.intp(0), record.statistics
+    n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
     path.value[0] = _log_density(target, path, start)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
-            if len(jumps.log_jacobians):
-                _jump(target, path, jumps, rng)
-                statistics[draw, 4] += 1
+            for proposal in range(moves.rounds * n_proposals):
+                which = proposal % n_proposals
+                acceptance = _metropolis(target, path, jumps, rescalings, which, rng)
+                if moves.adapting and which < len(rescalings.kinds):
+                    adapt(rescalings.steps, which, acceptance)
             size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
             step = _move(target, path, size, moves, rng)
             if moves.adapting:
                 adapt(steps, start, step.acceptance_rate)
             set_row(statistics, draw, (path.value[0], path.energy[0], size, step.acceptance_rate))
-            statistics[draw, 4] += step.n_steps
+            statistics[draw, 4] += step.n_steps + moves.rounds * n_proposals
             statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
             statistics[draw, 6] += step.diverging
         _place(target, path, start)

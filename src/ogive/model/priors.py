@@ -64,11 +64,11 @@ PRESETS = {
         # Tuned on the simulations of benchmarks/priors.py.
         Priors(
             "default",
-            Distribution("log-normal", 0, 0.6),
+            Distribution("log-normal", 0, 0.55),
             Distribution("normal", 0, 1.6),
             Distribution("logit-normal", -2, 0.9),
             Distribution("logit-normal", -2.5, 0.8),
-            weights=(Weights(2, 12), Weights(2, 8), Weights(3, 2), Weights(2, 3)),
+            weights=(Weights(4, 40), Weights(2, 8), Weights(3, 4), Weights(2, 5)),
         ),
         Priors(
             "weak",

@@ -121,7 +121,7 @@ def _scaled(covariances: Array, variances: Array) -> Array:
 def with_slopes(
     items: Array, chosen: NDArray[np.intp], slopes: Array | float, scale: float
 ) -> Array:
-    """A copy in which the chosen items have these normal-ogive slopes, and are as hard as before."""
+    """A copy in which the chosen items have these normal-ogive slopes, but are as hard."""
     changed = items.copy()
     changed[chosen, SLOPE] = slopes * scale
     changed[:, THRESHOLD] *= np.hypot(scale, changed[:, SLOPE]) / np.hypot(scale, items[:, SLOPE])

@@ -1,4 +1,4 @@
-"""Bringing the `run.json` of an earlier format up to date as it is read. The file stays as it is."""
+"""A `run.json` of an earlier format is brought up to date as it is read, but not on disk."""
 
 from typing import Any
 

@@ -52,10 +52,10 @@ def history_line(record: Mapping[str, Any]) -> str:
 def _phrase(kind: str, events: Sequence[Mapping[str, Any]]) -> str:
     times = {1: "once", 2: "twice"}.get(len(events), f"{len(events)} times")
     diverged = counted(sum(event["divergences"] for event in events), "divergence")
-    were = "was" if len(events) == 1 else "were"
+    runs, were = counted(len(events), "run"), "was" if len(events) == 1 else "were"
     return {
         "extension": f"the chains were extended {times}",
-        "retry": f"{counted(len(events), 'run')} with {diverged} {were} discarded for shorter steps",
+        "retry": f"{runs} with {diverged} {were} discarded for shorter steps",
         "restart": f"the chains were started again {times}, to run longer",
         "finer grid": f"draws were repeated {times} on a finer grid",
         "short warm-up": "the warm-up was cut short",

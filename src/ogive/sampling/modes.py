@@ -43,7 +43,7 @@ def started_on(
 
 def described(modes: Sequence[Mode], chains: Sequence[Draws], problem: Problem) -> list[dict]:
     """For `run.json`, if there are several: each one's mass, its share of the draws, and the
-    items that are steeper or flatter in it than in the main mode or, for that one, than in the next."""
+    items that set it apart from the main mode or, for that one, from the next."""
     if len(modes) < 2:
         return []
     modes = modes[:_MOST_DESCRIBED]
@@ -51,7 +51,7 @@ def described(modes: Sequence[Mode], chains: Sequence[Draws], problem: Problem) 
     shares: NDArray = np.bincount(labels, minlength=len(modes)) / len(labels)
     return [
         {
-            "log_mass": mode.log_mass - modes[0].log_mass,
+            "log_mass": float(mode.log_mass - modes[0].log_mass),
             "share": float(share),
             "steeper": steeper_items(mode, modes[0 if place else 1], problem),
             "flatter": steeper_items(modes[0 if place else 1], mode, problem),
@@ -62,7 +62,8 @@ def described(modes: Sequence[Mode], chains: Sequence[Draws], problem: Problem) 
 
 def mode_faults(modes: Sequence[dict[str, Any]], point_estimate: bool) -> list[str]:
     """Why draws that pass every diagnostic may still not be the posterior."""
-    if sum(mode["share"] for mode in modes if mode["log_mass"] < -NEGLIGIBLE) > 0.5:
+    # Chains that pass to and fro know the masses better than Laplace's method does.
+    if modes and not any(mode["share"] for mode in modes if mode["log_mass"] > -NEGLIGIBLE):
         return ["it is on a minor mode"]
     masses = np.exp([mode["log_mass"] for mode in modes])
     if point_estimate and masses[1:].sum() >= _RIVAL_SHARE * masses.sum() > 0:

@@ -29,6 +29,9 @@ _FIRST_STAGE = 0.1
 # From one look to the next the chains grow by what seems to be lacking, within these factors.
 _GROWTH, _RERUN_GROWTH = (1.25, 2.0), (2.0, 8.0)
 _MOST_RETRIES = 6
+# Without a budget, a run is given up at once if it must be so many times longer, and that would
+# take so many CPU seconds.
+_FAR, _TOO_LONG = 16, 1800
 
 
 class Stages:
@@ -140,12 +143,14 @@ class Stages:
         return (MAX_ITERATIONS if self.settings.budget else self.plan.max_draws) - self._discarded
 
     def _give_up(self, verdict: Verdict) -> bool:
-        """At the cap, or when two looks running say that even the cap would not be enough."""
+        """At the cap, or when it is clear that neither the cap nor patience would be enough."""
         made, most = self._kept * self._thin, self._most_draws()
         hopeless = made >= self.plan.draws / 2 and not made * verdict.shortfall <= most
+        too_long = verdict.shortfall * made * self._cost.cpu_s > _TOO_LONG
+        endless = verdict.shortfall > _FAR and too_long and not self.settings.budget
         if made + self._thin > most:
             self.stopped = "most draws"
-        elif hopeless and self._seemed_hopeless:
+        elif endless or (hopeless and self._seemed_hopeless):
             self.stopped = "no progress"
         self._seemed_hopeless = hopeless
         return self.stopped is not None

@@ -62,7 +62,7 @@ class Request:
     options: OptionsLike = None
     replications: int | None = None
     priors: Any = None
-    usual: Usual = Usual()
+    usual: Usual = field(default_factory=Usual)
 
     def chooses(self, factors: Factors, label: str) -> bool:
         return (not self.samplers or label in self.samplers) and all(
