@@ -25,7 +25,7 @@ from ogive.sampling.entrants import Entrant, OptionsLike, SamplersLike, entrants
 from ogive.sampling.failures import status_of
 from ogive.sampling.registry import SamplerLike, default_samplers
 from ogive.sampling.runner import Settings, run_in_worker
-from ogive.sampling.settings import derive_seed, plan_run, whole_number
+from ogive.sampling.settings import BUDGET, derive_seed, plan_run, whole_number
 from ogive.sampling.usual_priors import choose_priors
 from ogive.sampling.workers import Worker
 
@@ -40,6 +40,7 @@ def compare(
     *,
     reference: SamplerLike | PathLike | Fit | None = None,
     repeats: int = 1,
+    budget: float = BUDGET,
     priors: PriorsLike = UNNAMED,
     fix: Any = None,
     options: OptionsLike = None,
@@ -59,9 +60,11 @@ def compare(
 
     `samplers` is a list, or a mapping from labels; `options` maps a label to that sampler's own.
     `reference` is a sampler, a `Fit`, or the folder of a fit or comparison of the same posterior.
+    Without `draws`, each runs until it has converged or has spent `budget` CPU seconds.
     A sampler that fails costs its own row. Other arguments are as in `fit`.
     """
     settings = Settings(chains, warmup, draws, seed, cores, time_limit, None, keep_abilities)
+    settings = replace(settings, until_converged=draws is None, budget=budget, keep_partial=True)
     repeats = whole_number("repeats", repeats, 1, MAX_REPEATS)
     field, stored, judge = _field(samplers, reference, options, settings)
     entries, display = [Entry(entrant.label) for entrant in field], Display(progress)
@@ -154,7 +157,8 @@ def _repeats(entrant: Entrant, repeats: int) -> Iterator[tuple[str, Settings]]:
     for repeat in range(repeats):
         seed = entrant.settings.seed
         name = entrant.label + (f" ({repeat + 1} of {repeats})" if repeats > 1 else "")
-        yield name, replace(entrant.settings, seed=derive_seed(seed, repeat) if repeat else seed)
+        settings = replace(entrant.settings, until_converged=entrant.settings.draws is None)
+        yield name, replace(settings, seed=derive_seed(seed, repeat) if repeat else seed)
 
 
 def _in_brief(run: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from scipy import special
 from ogive.calibration.item_fit import ItemFit, ItemResiduals
 from ogive.calibration.kernels import N_DRAWS
 from ogive.calibration.pairs import PairResiduals, Pairs
+from ogive.calibration.structure import Structure, find_structure
 from ogive.calibration.totals import Extreme, Totals, check_extreme, check_totals
 from ogive.calibration.weighing import batches, grid_for, some_persons
 from ogive.likelihood.abilities import spaced
@@ -46,6 +47,8 @@ class Checks:
     pairs: Pairs
     grid: Grid
     counts: Array  # (items, 2, nodes): wrong and right answers, spread over persons' posteriors
+    targeted: bool  # items went to persons by ability, so total scores cannot be judged
+    structure: Structure
 
     @cached_property
     def misfitting(self) -> NDArray[np.bool_]:
@@ -63,24 +66,16 @@ class Checks:
         measures = ("persons", "correlation", "p_value")
         return pd.DataFrame(columns | {name: getattr(pairs, name)[at] for name in measures})
 
-    @cached_property
-    def targeted(self) -> bool:
-        """Whether items went to persons by ability, as in an adaptive test. Replicates give them
-        to anyone, so total scores cannot then be judged."""
-        takers = self.counts.sum(axis=1)
-        answers = takers.sum(axis=1) + 1e-9
-        means = takers @ self.grid.nodes / answers
-        spread = answers @ (means - np.average(means, weights=answers)) ** 2
-        by_chance = special.chdtri(len(answers), 0.001)
-        return bool(spread - by_chance > _TARGETED**2 * answers.sum())
-
     @property
     def total_flags(self) -> list[str]:
         """What is wrong with the total scores, in sentences."""
         if self.targeted:
             return []
+        absentees = "Were absentees scored 0? Then remove them."
+        if self.structure.dimensions:
+            absentees = "A second dimension can cause that, as can absences scored 0."
         extremes = (
-            (self.none_right, "no answer", "Were absentees scored 0? Then remove them."),
+            (self.none_right, "no answer", absentees),
             (self.all_right, "every answer", "The model misdescribes the ablest persons."),
         )
         flags = [
@@ -95,7 +90,12 @@ class Checks:
 
     @property
     def flags(self) -> list[str]:
-        """All that the checks found, in sentences."""
+        """All the misfit that the checks found, in sentences, the gravest first."""
+        return [*map(str, self.structure.faults), *self.detail_flags]
+
+    @property
+    def detail_flags(self) -> list[str]:
+        """What is wrong with total scores, single items and pairs."""
         flags = self.total_flags
         worst_first = np.argsort(-self.item_fit.size)
         if names := [self.item_names[at] for at in worst_first if self.misfitting[at]]:
@@ -126,7 +126,21 @@ def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: 
         results = Monitor(cores=cores).map(lambda job: job(), jobs)
     (item_fit, pairs), totals, none_right, all_right, counts = results
     about = problem.responses.item_names, problem.n_persons
-    return Checks(*about, totals, none_right, all_right, item_fit, pairs, grid, counts)
+    targeted = _is_targeted(counts, grid)
+    with blas_threads(1):
+        structure = find_structure(problem, draws, grid, pairs, targeted)
+    found = totals, none_right, all_right, item_fit, pairs
+    return Checks(*about, *found, grid, counts, targeted, structure)
+
+
+def _is_targeted(counts: Array, grid: Grid) -> bool:
+    """Whether the takers of different items differ in ability, as in an adaptive test."""
+    takers = counts.sum(axis=1)
+    answers = takers.sum(axis=1) + 1e-9
+    means = takers @ grid.nodes / answers
+    spread = answers @ (means - np.average(means, weights=answers)) ** 2
+    by_chance = special.chdtri(len(answers), 0.001)
+    return bool(spread - by_chance > _TARGETED**2 * answers.sum())
 
 
 def _check_residuals(

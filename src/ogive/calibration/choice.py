@@ -38,7 +38,12 @@ class ModelChoice:
 
     @property
     def verdict(self) -> str:
-        return criteria.verdict(self.table)
+        return criteria.verdict(self.table, bool(self.misfit))
+
+    @property
+    def misfit(self) -> list[str]:
+        """What the checks found wrong with the chosen model, which may be the best of bad ones."""
+        return self.fits[self.best].checks.flags if self.best else []
 
     @property
     def notes(self) -> list[str]:
@@ -46,7 +51,7 @@ class ModelChoice:
 
     def __repr__(self) -> str:
         shown = self.table[list(criteria.COLUMNS[:9])].round(1).to_string(index=False)
-        return "\n".join([self.verdict, shown, *self.notes])
+        return "\n".join([self.verdict, *self.misfit, shown, *self.notes])
 
     def _repr_html_(self) -> str:
         from ogive.reports.models import notebook_view

@@ -99,13 +99,16 @@ def _chosen(table: pd.DataFrame) -> str | None:
     return rows.sort_values(["parameters", "elpd_loo"], ascending=[True, False])["model"].iloc[0]
 
 
-def verdict(table: pd.DataFrame) -> str:
-    """One sentence."""
+def verdict(table: pd.DataFrame, misfits: bool) -> str:
+    """`misfits` says that the chosen model fails a check."""
     table = table.set_index(table["model"].str.upper())
     if not table["chosen"].any():
         return "No model can be chosen, since no fit converged."
     name = table["chosen"].idxmax()
-    clauses = [f"Use the {name}: {_reason(table[table['converged']], name)}"]
+    choice = (
+        f"None of these models fits well. The {name} does best" if misfits else f"Use the {name}"
+    )
+    clauses = [f"{choice}: {_reason(table[table['converged']], name)}"]
     if lost := table.index[~table["converged"]].tolist():
         clauses.append(f"the {joined(lost)} did not converge, so the choice is provisional")
     favourites = {criterion: table[criterion.lower()].idxmin() for criterion in ("AIC", "BIC")}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.likelihood.mode import Mode, find_mode
+from ogive.likelihood.search import search_modes
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
 from ogive.sampling.monitor import Monitor
@@ -19,6 +20,7 @@ type Array = NDArray[np.float64]
 _TOLERANCE = 2e-7
 # On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
 _NEW_ASYMPTOTES = (0.02, 1e-10)
+_MOST_MODES = 3
 
 
 def is_nested(smaller: Problem, larger: Problem) -> bool:
@@ -33,13 +35,15 @@ def maximise(
     problems: Mapping[str, Problem], hints: Mapping[str, Array], threads: Monitor
 ) -> dict[str, Mode]:
     """The likelihood has many local maxima, so climb from each model's hint, from classical
-    values and from the best model nested in it."""
+    values, from the posterior's modes and from the best model nested in it."""
     modes: dict[str, Mode] = {}
     for name in sorted(problems, key=lambda name: problems[name].free.sum()):
         problem = replace(problems[name], priors=None)
         nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
         nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
+        found = search_modes(problems[name], advance=threads.advance, each=threads.map)
         starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
+        starts += [mode.items for mode in found[:_MOST_MODES] if len(found) > 1]
         tolerance = _TOLERANCE * problem.free.sum()
         found = threads.map(
             partial(find_mode, problem, tolerance=tolerance, advance=threads.advance), starts

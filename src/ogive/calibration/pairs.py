@@ -30,6 +30,7 @@ class Pairs(NamedTuple):
     correlation: NDArray
     p_value: NDArray
     items: NDArray[np.intp]  # those that were looked at
+    spread: float  # the SD of correlation·√persons under the model, which averaging puts below 1
 
 
 class PairResiduals:
@@ -62,7 +63,11 @@ class PairResiduals:
         z = product / np.sqrt(np.maximum(variance, squares) + 1e-9)
         p_value = 2 * special.ndtr(-np.abs(z), dtype=float)
         pair = self.items[first], self.items[second]
-        return Pairs(*pair, persons.astype(np.int32), z / np.sqrt(persons), p_value, self.items)
+        spread = float(
+            np.sqrt((squares.sum() + 1e-9) / (np.maximum(variance, squares).sum() + 1e-9))
+        )
+        measures = persons.astype(np.int32), z / np.sqrt(persons), p_value
+        return Pairs(*pair, *measures, self.items, spread)
 
 
 def _affordable_items(responses: Responses) -> NDArray[np.intp]:

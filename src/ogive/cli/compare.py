@@ -7,12 +7,12 @@ import typer
 
 import ogive
 from ogive.cli import shared
+from ogive.sampling.settings import BUDGET
 
 if TYPE_CHECKING:
     from ogive.results.comparison import Comparison
 
 _SAMPLERS = "Names, module:Class or LABEL=NAME, with commas between. Default: the usual five."
-_STYLES = {"loud": "bold white on red", "bad": "red", "warn": "yellow", "good": "green"}
 
 
 @shared.with_data_options
@@ -30,6 +30,9 @@ def command(
     repeats: Annotated[
         int, shared.option("repeats", "N", "Seeds a sampler; two or more give intervals.")
     ] = 1,
+    budget: Annotated[
+        float, shared.option("budget", "CPU_SECONDS", "For each sampler to converge in.")
+    ] = BUDGET,
     priors: shared.PriorsName = None,
     fix: shared.Fix = None,
     options: shared.Options = None,
@@ -43,13 +46,17 @@ def command(
     overwrite: shared.Overwrite = False,
     **data_options: Any,
 ) -> None:
-    """Run samplers on one posterior: who is right, who is fast."""
+    """Run samplers on one posterior: who is right, who is fast.
+
+    Without --draws, each goes on until it has converged or has spent its --budget.
+    """
     result = ogive.compare(
         data,
         model,
         samplers,
         reference=reference,
         repeats=repeats,
+        budget=budget,
         priors=shared.priors_or_usual(priors),
         fix=fix,
         options=options,
@@ -79,6 +86,6 @@ def _show(comparison: "Comparison") -> None:
     say(f"\n{comparison.record['data']['source']}: {problem_line(comparison.record)}")
     print_table(*brief_table(comparison), left=(0, 1, 2))
     for statement in comparison.verdict:
-        say(statement, _STYLES.get(statement.tone))
+        say(statement, shared.STYLES.get(statement.tone))
     if comparison.folder:
         say(f"Report: {comparison.folder}/report.html")

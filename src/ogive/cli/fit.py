@@ -69,6 +69,8 @@ def _show(fit: "Fit") -> None:
     from ogive.reports.terminal import print_table, say
     from ogive.results.wording import number, problem_line, significant
 
+    for statement in fit.checks.structure.statements:
+        say(statement, shared.STYLES.get(statement.tone))
     seconds = significant(fit.record["clocks"]["wall_s"], 2)
     say(f"{problem_line(fit.record)}, by {fit.sampler} in {seconds} s")
     say(fit.problem.model.equation)
@@ -82,10 +84,13 @@ def _show(fit: "Fit") -> None:
     )
     if len(rows) > _MOST_ITEMS:
         say(f"The other {len(rows) - _MOST_ITEMS:,} items are in item_table.csv.")
-    for flag in fit.checks.flags:
+    for flag in fit.checks.detail_flags:
         say(flag, "yellow")
     if fit.converged:
-        say(fit.status, "green")
+        faults = fit.checks.structure.faults
+        say(fit.status, None if faults else "green")
+        for statement in faults:
+            say(statement.headline, shared.STYLES[statement.tone])
     else:
         say("Not converged: do not rely on these estimates.", "bold red")
     say(f"Report: {fit.folder}/report.html")

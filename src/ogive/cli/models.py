@@ -57,6 +57,11 @@ def command(
             print_table(*table)
     for note in choice.notes:
         say(note, "yellow")
-    say(choice.verdict, "green" if choice.converged else "bold red")
+    say(
+        choice.verdict,
+        "bold red" if not choice.converged else "yellow" if choice.misfit else "green",
+    )
+    for flag in choice.misfit:
+        say(flag, "yellow")
     say(f"Report: {choice.folder}/report.html")
     raise typer.Exit(0 if choice.converged else shared.NOT_TO_BE_TRUSTED)

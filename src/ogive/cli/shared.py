@@ -13,6 +13,7 @@ from ogive.model.priors import PRESETS, UNNAMED
 from ogive.model.spec import MODELS
 
 FAILED, BAD_INPUT, NOT_TO_BE_TRUSTED, INTERRUPTED = 1, 2, 3, 130
+STYLES = {"loud": "bold white on red", "bad": "red", "warn": "yellow", "good": "green"}
 
 
 def option(name: str, metavar: str, help: str) -> Any:
@@ -39,7 +40,7 @@ Draws = Annotated[int | None, option("draws", "N", "Draws a chain. Default: the 
 Seed = Annotated[int, option("seed", "N", "The same seed gives the same draws.")]
 Cores = Annotated[int | None, option("cores", "N", "Cores to use. Default: all.")]
 TimeLimit = Annotated[
-    float | None, option("time-limit", "SECONDS", "Stop a sampler that samples for longer.")
+    float | None, option("time-limit", "SECONDS", "Stop sampling then, and keep the draws so far.")
 ]
 KeepAbilities = Annotated[
     bool, typer.Option("--keep-abilities", help="Store every draw of every ability.")

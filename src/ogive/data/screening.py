@@ -23,6 +23,7 @@ type Array = NDArray[np.float64]
 _WEAK = 0.1
 # At most this share of sound data sets is refused, or gets a distractor flagged.
 _FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
+_FEW_PERSONS = 30
 # Larger data are screened on a random part with this many responses in all, and for each item.
 _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
@@ -32,6 +33,7 @@ def find_faults(
 ) -> list[Finding]:
     """What the user should know. Raises where a fit would mislead."""
     findings = list(_unestimable(responses, tally))
+    findings += _few_persons(tally)
     sample, cells = _sample(responses)
     tally = tally if sample is responses else Tally.of(sample)
     forward = _forward(sample, tally)
@@ -84,6 +86,15 @@ def _unestimable(responses: Responses, tally: Tally) -> Iterator[Finding]:
     ):
         if names := _names(responses.item_names, which):
             yield Finding(kind, names, f"Items not estimated, as {reason}: {listed(names)}.")
+
+
+def _few_persons(tally: Tally) -> Iterator[Finding]:
+    if (typical := int(np.median(tally.answers[tally.varies]))) < _FEW_PERSONS:
+        message = (
+            f"Only {typical} persons answered a typical item. So small a sample says little about "
+            "any item, and the priors will decide most estimates."
+        )
+        yield Finding("few persons", (), message)
 
 
 def _sample(responses: Responses) -> tuple[Responses, slice | NDArray[np.bool_]]:

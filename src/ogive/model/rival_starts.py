@@ -12,13 +12,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
 from ogive.model.spec import SLOPE, THRESHOLD
 
 type Array = NDArray[np.float64]
 
-# Larger data are sampled: a set of items that can rival the rest shows in a part of them.
-_MOST_ITEMS, _MOST_CELLS = 600, 3_000_000
 _COMPONENTS = 2
 _STEEP, _FLAT = 2.5, 0.1  # normal-ogive slopes
 # The limits below were set on benchmarks/modes.py, to pass most one-dimensional tests and no test
@@ -41,17 +40,11 @@ class Correlations:
     @staticmethod
     def of(responses: Responses, curves: Array, weights: Array) -> Correlations:
         """`curves` are the first fit's (items, nodes) chances, at nodes with these weights."""
-        items, signs = _signs(responses)
-        given = np.abs(signs)
-        counts = np.maximum(given.T @ given, 1).astype(float)
-        mean = signs.sum(axis=0) / counts.diagonal()
-        centred = (signs - given * mean.astype(np.float32)) / 2
-        observed = centred.T @ centred / counts
-        curves = curves[items]
-        common = curves - (curves @ weights)[:, None]
-        left = observed - common * weights @ common.T
-        values = _scaled(observed, observed.diagonal())
-        return Correlations(items, values, _scaled(left, curves * (1 - curves) @ weights), counts)
+        observed = Covariances.of(responses)
+        left = observed.values - observed.predicted(curves, weights)
+        residuals = as_correlations(left, (curves * (1 - curves) @ weights)[observed.items])
+        counts = np.maximum(observed.counts, 1)
+        return Correlations(observed.items, observed.correlations, residuals, counts)
 
     @cached_property
     def _overlap(self) -> Array:
@@ -95,27 +88,6 @@ class Correlations:
             with_slopes(classical, self.items, np.where(steep, _STEEP, _FLAT), scale)
             for steep in np.unique(sets, axis=0)
         ]
-
-
-def _signs(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """The items most often answered, and persons × those items: 1 right, −1 wrong, 0 missing."""
-    answers = sum(np.bincount(b.item, minlength=responses.n_items) for b in responses.batches())
-    items = np.sort(np.argsort(np.negative(answers), kind="stable")[:_MOST_ITEMS])
-    share = _MOST_CELLS / (responses.n_persons * len(items))
-    if share < 1:
-        chosen = np.random.default_rng(0).random(responses.n_persons) < share
-        responses = responses.of_persons(chosen)
-    # The items left out all go to one spare column.
-    column = np.full(responses.n_items, len(items))
-    column[items] = np.arange(len(items))
-    signs = np.zeros((responses.n_persons, len(items) + 1), np.float32)
-    signs[responses.person, column[responses.item]] = 2 * responses.correct - 1
-    return items, signs[:, :-1]
-
-
-def _scaled(covariances: Array, variances: Array) -> Array:
-    sds = np.sqrt(np.maximum(variances, 1e-4))
-    return np.clip(covariances / np.outer(sds, sds), -1, 1) * (1 - np.eye(len(sds)))
 
 
 def with_slopes(

@@ -44,7 +44,7 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         record=read_run(folder),
         model=Model.named(comparison.record["model"]),
         rows=comparison.table.astype({"divergences": float}).to_dict("records"),
-        pairs=comparison.pairs.to_dict("records"),
+        pairs=sorted(comparison.agreement.pairs, key=lambda pair: -pair.z),
         images=images | {"forest": traces.pop("", None)},
         traces=traces,
         unfinished=unfinished,

@@ -91,7 +91,9 @@ def forest(comparison: Comparison, colors: dict[str, str]) -> Figure:
 
     assert comparison.anchor is not None
     anchor, fits = comparison[comparison.anchor], comparison.mcmc
-    disputed = [pair.parameter for pair in comparison.agreement.disputes]
+    free = anchor.free_parameters
+    facts = [pair.fact[:2] for pair in comparison.agreement.disputes]
+    disputed = [free.index(fact) for fact in facts if fact in free]
     by_turns = np.stack([worst_mixing(fit)[:_N_IN_FOREST] for fit in fits.values()]).T.ravel()
     chosen = np.array(list(dict.fromkeys([*disputed, *by_turns]))[:_N_IN_FOREST])
     # ArviZ needs as many draws of each sampler: evenly spaced quantiles stand in for them.

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.results.diagnostics import Summary
+from ogive.results.measures import Fact, Measures
 
 # The chance, at most, that a comparison of correct samplers reports any disagreement.
 FALSE_ALARMS = 0.01
@@ -22,15 +23,15 @@ SPREAD = 1.2
 
 @dataclass(frozen=True)
 class Pair:
-    """The largest difference between two samplers, over the means and SDs of all parameters."""
+    """The largest difference between two samplers, over all the facts that are compared."""
 
     first: str
     second: str
     z: float  # in Monte Carlo errors
-    rms: float  # of all the differences, in the same units
-    measure: str  # "mean" or "sd"
-    parameter: int
-    size: float  # in posterior SDs
+    rms: float  # of the differences whose errors are known, in the same units
+    fact: Fact
+    values: tuple[float, float]
+    size: float  # in posterior SDs; a correlation's as it is
     limit: float
     judged: bool  # both converged
 
@@ -72,14 +73,14 @@ def z_scores(first: Summary, second: Summary) -> NDArray[np.float64]:
 
 
 def assess(
-    summaries: Mapping[str, Summary], converged: Collection[str], reference: str | None = None
+    measures: Mapping[str, Measures], converged: Collection[str], reference: str | None = None
 ) -> Agreement:
     """Compare every pair. Only converged samplers are judged: others' errors are unreliable."""
-    judged = [label for label in summaries if label in converged]
+    judged = [label for label in measures if label in converged]
     n_pairs = max(1, len(judged) * (len(judged) - 1) // 2)
     pairs = [
-        _pair(summaries, labels, n_pairs, set(labels) <= set(judged))
-        for labels in combinations(summaries, 2)
+        _pair(measures, labels, n_pairs, set(labels) <= set(judged))
+        for labels in combinations(measures, 2)
     ]
     disputes = [{pair.first, pair.second} for pair in pairs if pair.judged and not pair.agrees]
     odd = _odd_ones(judged, disputes, reference)
@@ -89,17 +90,17 @@ def assess(
 
 
 def _pair(
-    summaries: Mapping[str, Summary], labels: tuple[str, str], n_pairs: int, judged: bool
+    measures: Mapping[str, Measures], labels: tuple[str, str], n_pairs: int, judged: bool
 ) -> Pair:
-    first, second = (summaries[label] for label in labels)
-    z = np.abs(z_scores(first, second))
-    row, at = np.unravel_index(z.argmax(), z.shape)  # a NaN counts as the largest
-    measure = ("mean", "sd")[row]
+    first, second = (measures[label] for label in labels)
     with np.errstate(all="ignore"):
-        gap = abs(getattr(first, measure)[at] - getattr(second, measure)[at])
-        size = gap / ((first.sd[at] + second.sd[at]) / 2)
-    rms, limit = float(np.sqrt(np.mean(z**2))), z_limit(z.size * n_pairs)
-    return Pair(*labels, float(z[row, at]), rms, measure, int(at), float(size), limit, judged)
+        gaps = np.abs(first.values - second.values)
+        z = np.where(gaps == 0, 0, gaps / np.hypot(first.errors, second.errors))
+        at = z.argmax()  # a NaN counts as the largest
+        size = gaps[at] / ((first.units[at] + second.units[at]) / 2)
+    rms, limit = float(np.sqrt(np.mean(z[~first.bounded] ** 2))), z_limit(z.size * n_pairs)
+    values = float(first.values[at]), float(second.values[at])
+    return Pair(*labels, float(z[at]), rms, first.facts[at], values, float(size), limit, judged)
 
 
 def _odd_ones(labels: list[str], disputes: list[set[str]], reference: str | None) -> list[str]:

@@ -16,14 +16,14 @@ from ogive.results.agreement import Agreement, assess
 from ogive.results.fit import Fit
 
 if TYPE_CHECKING:
-    from ogive.results.verdicts import Statement
+    from ogive.results.wording import Statement
 
-_AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients")
+_AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients", "converged_s")
 _COLUMNS = (
     *("sampler", "status", "converged", "agrees", "prepare_s", "wall_s", "cpu_s", "min_ess"),
     *("ess_per_s", "max_rhat", "divergences", "ess_per_s_lower", "ess_per_s_upper"),
     *("max_rhat_classic", "max_shift_sd", "form", "gradients", "chains", "warmup", "draws"),
-    *("repeats", "converged_repeats", "reason"),
+    *("repeats", "converged_repeats", "reason", "converged_s", "discarded_divergences"),
 )
 
 
@@ -31,8 +31,8 @@ _COLUMNS = (
 class Entry:
     """One row. `fit` is the first seed's; `runs` has the figures of every seed.
 
-    `status` is "ok", "skipped", "failed", "timed out", "not run" (the comparison was cut short),
-    or "stored" for a reference that was read from a folder.
+    `status` is "ok", "skipped", "failed", "timed out", "over budget" (before it had any draws),
+    "not run" (the comparison was cut short), or "stored" for a reference that was read from a folder.
     """
 
     label: str
@@ -46,6 +46,9 @@ class Entry:
         record, verdict = fit.record, fit.verdict
         run = {"seed": record["settings"]["seed"], "converged": fit.converged, **record["clocks"]}
         run["gradients"] = record["gradients"]
+        run["converged_s"] = run["cpu_s"] if fit.converged and verdict else None
+        if verdict is not None and record["history"] is not None:
+            run["discarded_divergences"] = sum(each["divergences"] for each in record["history"])
         if verdict is not None:
             for name in ("min_ess", "max_rhat", "max_rhat_classic", "divergences"):
                 run[name] = getattr(verdict, name)
@@ -81,10 +84,10 @@ class Comparison:
 
     @cached_property
     def agreement(self) -> Agreement:
-        summaries = {label: fit.summary for label, fit in self.mcmc.items()}
+        measures = {label: fit.measures for label, fit in self.mcmc.items() if len(self.mcmc) > 1}
         converged = [label for label, fit in self.mcmc.items() if fit.converged]
         reference = self.record["reference"]
-        return assess(summaries, converged, reference if reference in converged else None)
+        return assess(measures, converged, reference if reference in converged else None)
 
     @cached_property
     def anchor(self) -> str | None:
@@ -112,7 +115,15 @@ class Comparison:
         """A row a sampler: `comparison.csv`. Over repeats, times and ESS are geometric means,
         R-hat is the largest, and `converged` means that all did."""
         table = pd.DataFrame(map(self._row, self.entries), columns=list(_COLUMNS))
-        counts = ("divergences", "chains", "warmup", "draws", "repeats", "converged_repeats")
+        counts: tuple[str, ...] = (
+            "divergences",
+            "chains",
+            "warmup",
+            "draws",
+            "repeats",
+            "converged_repeats",
+        )
+        counts += ("discarded_divergences",)
         flags = dict.fromkeys(("converged", "agrees"), "boolean")
         return table.astype(flags | dict.fromkeys(counts, "Int64"))
 
@@ -130,6 +141,7 @@ class Comparison:
             "converged": entry.values("converged").all(),
             "prepare_s": entry.runs[0]["prepare_s"],
             "divergences": entry.values("divergences").sum(),
+            "discarded_divergences": entry.values("discarded_divergences").sum(),
             "max_shift_sd": np.abs(self.shifts(entry.label)).max(),
             "form": entry.fit.record["sampler"]["form"],
             "repeats": len(entry.runs),
@@ -160,7 +172,7 @@ class Comparison:
             (
                 *(pair.first, pair.second, pair.agrees if pair.judged else None),
                 *(pair.z, pair.limit, pair.rms),
-                *(*self[pair.first].free_parameters[pair.parameter], pair.measure, pair.size),
+                *(pair.fact.item, pair.fact.parameter, pair.fact.measure, pair.size),
             )
             for pair in self.agreement.pairs
         ]

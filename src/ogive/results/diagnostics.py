@@ -112,6 +112,14 @@ def mixing_verdict(draws: Array, stats: Mapping[str, NDArray]) -> Verdict:
     return Verdict(rhat.max(), math.nan, np.minimum(bulk, tail).min(), *_divergences(stats))
 
 
+def mean_errors(draws: Array) -> Array:
+    """The Monte Carlo error of each mean."""
+    if draws.shape[1] < MIN_DRAWS:
+        return np.full(draws.shape[2], np.nan)
+    ess = _for_all(lambda batch: [_ess(_split(batch))], draws, 1)[0]
+    return draws.std(axis=(0, 1)) / np.sqrt(ess)
+
+
 def rank_rhat(draws: Array) -> Array:
     return _for_all(lambda batch: [_rank_rhat(_split(batch))[0]], draws, 1)[0]
 

@@ -15,6 +15,7 @@ from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
 from ogive.results import diagnostics
 from ogive.results.diagnostics import Summary, Verdict
+from ogive.results.measures import Measures, measures_of
 from ogive.sampling.contract import Abilities, Sampler
 from ogive.sampling.options import options_of
 from ogive.sampling.settings import derive_seed
@@ -107,6 +108,11 @@ class Fit:
         return diagnostics.summarise(self.draws[:, :, self.problem.free])
 
     @cached_property
+    def measures(self) -> Measures:
+        """What a comparison sets against other samplers'."""
+        return measures_of(self)
+
+    @cached_property
     def verdict(self) -> Verdict | None:
         """None for an estimator that is not MCMC."""
         return None if self.approximate else diagnostics.judge(self.summary, self.stats)
@@ -173,6 +179,13 @@ class Fit:
 
     @property
     def reliability(self) -> float:
+        """Of the scores, allowing for clusters of dependent items."""
+        share = self.checks.structure.reliable_share
+        return self.model_reliability * (1.0 if share is None else share)
+
+    @property
+    def model_reliability(self) -> float:
+        """The same if the model is taken at its word."""
         from ogive.calibration.precision import reliability
 
         return reliability(self.persons)
@@ -197,7 +210,15 @@ class Fit:
         from ogive.results.wording import problem_line
 
         head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"
-        return "\n".join([head, self.status, *self.findings, *self.notes])
+        return "\n".join(
+            [
+                head,
+                *map(str, self.checks.structure.statements),
+                self.status,
+                *self.findings,
+                *self.notes,
+            ]
+        )
 
     def _repr_html_(self) -> str:
         from ogive.reports.page import render

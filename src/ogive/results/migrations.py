@@ -19,5 +19,8 @@ def _from_version_1(record: dict[str, Any]) -> None:
     if record["kind"] == "fit":
         # No history is not an empty one: restarts went unrecorded.
         record |= {"history": None, "faults": [], "stopped": None, "modes": []}
+    if record["kind"] == "comparison":
+        for run in (run for row in record["samplers"] for run in row["runs"]):
+            run["converged_s"] = run["cpu_s"] if run["converged"] and "min_ess" in run else None
     if record["kind"] == "study":
         record["notes"] = []

@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ogive.results.agreement import Pair
-from ogive.results.status import advice
-from ogive.results.wording import BLANK, joined, number, significant
+from ogive.results.status import advice, history_line, modes_line
+from ogive.results.wording import BLANK, Statement, joined, number, significant
 
 if TYPE_CHECKING:
     from ogive.results.comparison import Comparison, Entry
 
 
-class Statement(NamedTuple):
-    tone: Literal["loud", "bad", "warn", "good", "plain"]
-    headline: str
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.headline} {self.detail}".strip()
-
-
 def statements(comparison: Comparison) -> list[Statement]:
-    parts = (_disagreement, _convergence, _agreement, _speed, _unconverged, _estimators, _absent)
+    parts = (
+        _disagreement,
+        _convergence,
+        _agreement,
+        _speed,
+        _unconverged,
+        _discarded,
+        _estimators,
+        _absent,
+    )
     return [statement for part in parts for statement in part(comparison)]
 
 
@@ -36,9 +36,7 @@ def _disagreement(comparison: Comparison) -> Iterator[Statement]:
         pairs = [pair for pair in agreement.disputes if label in (pair.first, pair.second)]
         others = [pair.second if pair.first == label else pair.first for pair in pairs]
         headline = f"{label} is the odd one out: it disagrees with {joined(others)}."
-        yield Statement(
-            "loud", headline, f"{_difference(comparison, pairs[0])} Do not rely on {label}."
-        )
+        yield Statement("loud", headline, f"{_difference(pairs[0])} Do not rely on {label}.")
     unsettled = [
         pair for pair in agreement.disputes if {pair.first, pair.second}.isdisjoint(agreement.odd)
     ]
@@ -46,19 +44,14 @@ def _disagreement(comparison: Comparison) -> Iterator[Statement]:
         names = [label for label, agrees in agreement.agrees.items() if not agrees]
         headline = f"{joined([name for name in names if name not in agreement.odd])} disagree."
         cure = "To learn which is right, add a sampler or a --reference."
-        yield Statement("loud", headline, f"{_difference(comparison, unsettled[0])} {cure}")
+        yield Statement("loud", headline, f"{_difference(unsettled[0])} {cure}")
 
 
-def _difference(comparison: Comparison, pair: Pair) -> str:
-    item, parameter = comparison[pair.first].free_parameters[pair.parameter]
-    first, second = (
-        number(getattr(comparison[label].summary, pair.measure)[pair.parameter], 3)
-        for label in (pair.first, pair.second)
-    )
+def _difference(pair: Pair) -> str:
+    first, second = (number(value, 3) for value in pair.values)
     return (
-        f"The posterior {'SD' if pair.measure == 'sd' else 'mean'} of {item}'s {parameter} is "
-        f"{first} by {pair.first} and {second} by {pair.second}: {pair.z:.1f} Monte Carlo errors "
-        f"apart, where chance explains up to {pair.limit:.1f}."
+        f"The {pair.fact.words} is {first} by {pair.first} and {second} by {pair.second}: "
+        f"{pair.z:.1f} Monte Carlo errors apart, where chance explains up to {pair.limit:.1f}."
     )
 
 
@@ -87,8 +80,8 @@ def _agreement(comparison: Comparison) -> Iterator[Statement]:
     if pairs:
         worst = max(pairs, key=lambda pair: pair.z)
         detail = (
-            f"Their posterior means and SDs differ by at most {worst.z:.1f} Monte Carlo errors, "
-            f"and chance explains up to {worst.limit:.1f}."
+            "The items' means, SDs and correlations, and the abilities, differ by at most "
+            f"{worst.z:.1f} Monte Carlo errors, and chance explains up to {worst.limit:.1f}."
         )
         yield Statement("good", f"{joined(agreeing, 20)} agree.", detail)
     elif not agreement.agrees and any(fit.converged for fit in comparison.mcmc.values()):
@@ -123,6 +116,10 @@ def _speed(comparison: Comparison) -> Iterator[Statement]:
     elif math.isnan(best.ess_per_s_lower) and best.ess_per_s < 2 * rest[0].ess_per_s:
         detail += " With one seed, a lead this small may be chance: use --repeats."
     yield Statement("good", f"{best.sampler} is fastest.", detail)
+    if comparison.record["settings"].get("until_converged"):
+        soonest = sorted(ranked, key=lambda row: row.converged_s)
+        times = [f"{row.sampler} {significant(row.converged_s, 2)}" for row in soonest]
+        yield Statement("plain", "CPU seconds to a converged posterior:", f"{joined(times, 20)}.")
 
 
 def _unconverged(comparison: Comparison) -> Iterator[Statement]:
@@ -133,12 +130,24 @@ def _unconverged(comparison: Comparison) -> Iterator[Statement]:
         elif not fit.converged and fit.verdict:
             cure = advice(fit).replace("--draws ", f"--option {entry.label}.draws=")
             classic = " It would pass the papers' rule, a classic R-hat under 1.1."
-            detail = f"In its run, {joined(fit.verdict.faults)}."
-            detail += classic if fit.verdict.converged_classic else ""
-            yield Statement("warn", f"{entry.label} did not converge.", f"{detail} {cure}")
+            detail = f"In its run, {joined(fit.faults)}."
+            detail += classic if fit.verdict.converged_classic and not fit.record["faults"] else ""
+            parts = detail, history_line(fit.record), modes_line(fit), cure
+            yield Statement(
+                "warn", f"{entry.label} did not converge.", " ".join(filter(None, parts))
+            )
         elif not converged.all():
             count = f"{int(converged.sum())} of {len(converged)} repeats"
-            yield Statement("warn", f"{entry.label} converged in only {count}.", "Raise --draws.")
+            cure = "--budget" if fit.record["settings"].get("until_converged") else "--draws"
+            yield Statement("warn", f"{entry.label} converged in only {count}.", f"Raise {cure}.")
+
+
+def _discarded(comparison: Comparison) -> Iterator[Statement]:
+    for entry in _ran(comparison):
+        fit = comparison[entry.label]
+        if fit.converged and any(event["discarded"] for event in fit.record["history"] or ()):
+            headline = f"{entry.label} converged only after draws were discarded."
+            yield Statement("plain", headline, history_line(fit.record))
 
 
 def _estimators(comparison: Comparison) -> Iterator[Statement]:
@@ -146,7 +155,7 @@ def _estimators(comparison: Comparison) -> Iterator[Statement]:
         if (fit := comparison.fits.get(row.sampler)) is None or not fit.approximate:
             continue
         detail = f"It took {significant(row.cpu_s, 2)} CPU seconds"
-        detail += "." if fit.converged else ", and stopped short of its tolerance."
+        detail += "." if fit.converged else f". {fit.status}"
         if not math.isnan(row.max_shift_sd):
             distance = f"{significant(row.max_shift_sd, 2)} posterior SDs"
             detail += f" Its estimates are within {distance} of {comparison.anchor}'s means."
@@ -159,6 +168,8 @@ def _absent(comparison: Comparison) -> Iterator[Statement]:
     for entry in comparison.entries:
         if entry.status == "skipped":
             yield Statement("plain", f"{entry.label} was skipped.", entry.reason)
+        elif entry.status == "over budget":
+            yield Statement("warn", f"{entry.label} ran over its budget.", entry.reason)
         elif entry.status == "not run":
             yield Statement("warn", f"{entry.label} did not run.", "The comparison was cut short.")
         elif entry.label in comparison.failed:

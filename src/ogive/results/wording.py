@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 BLANK = "–"
+
+
+class Statement(NamedTuple):
+    tone: Literal["loud", "bad", "warn", "good", "plain"]
+    headline: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.headline} {self.detail}".strip()
 
 
 def printable(text: object) -> str:

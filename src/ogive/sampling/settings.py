@@ -20,6 +20,7 @@ MAX_ITERATIONS = 10**8
 # A run that goes on until it converges keeps at most this multiple of the sampler's usual draws.
 # Without a budget it stops there; with one it thins them.
 MAX_EXTENSION = 16
+BUDGET = 120.0  # CPU seconds for each sampler of a comparison
 _SEED_MODULUS = 2**31 - 1  # a prime, so a stride visits every seed before it repeats one
 
 
