@@ -4,7 +4,8 @@ python benchmarks/modes.py [--tests 200] [--seed 1] [--jobs 2]
 
 A fit is on a minor mode if the mode nearest to most of its draws has under 1% of the mass of the
 best one known. Modes are known from climbs that the fit does not make: from the truth with either
-cluster as the ability, and from 20 random sets of steep items.
+cluster as the ability, from 20 random sets of steep items and, under the 4PNO, from 20 random
+tests of steps with high asymptotes.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from itertools import repeat
 import numpy as np
 import pandas as pd
 from problems import from_file, simulated
+from scipy import special
 
 import ogive
 from ogive.likelihood.curves import probabilities
@@ -55,6 +57,12 @@ def known_modes(problem, items, few):
     slopes = [np.where(side, items[:, 0], 0.1) for side in (few, ~few)]
     slopes += [np.where(rng.random(len(few)) < 0.3, 2.5, 0.2) for _ in range(20)]
     starts = [with_slopes(classical, every, each, 1.0) for each in slopes]
+    for _ in range(20 * problem.free.all()):
+        difficulty, height = rng.normal(0, 0.7, len(few)), rng.uniform(0.2, 0.9, len(few))
+        above, right = special.ndtr(-difficulty), problem.responses.classical.proportion
+        span = height * np.minimum(right / above, (1 - right) / (1 - above))
+        guess = right - span * above
+        starts.append(np.column_stack([4 + 0 * guess, 4 * difficulty, guess, 1 - guess - span]))
     return distinct(
         [find_mode(problem, start, 0.01, grid_tolerance=0.05) for start in starts], problem
     )

@@ -173,7 +173,8 @@ class Ensemble:
         a failure at the end would cost every draw. A stage that fails is repeated from its start
         with the same random numbers: going on afresh would select against steep slopes.
         """
-        stages, done, squared_error = [], 0, 0.0
+        stages: list[list[Draws]] = []
+        done, squared_error = 0, 0.0
         while done < n_kept:
             more = min(n_kept - done, max(n_kept // _STAGES + 1, _LEAST_STAGE))
             starts = [(each.coordinates, each.rng.bit_generator.state) for each in self.walkers]

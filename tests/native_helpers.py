@@ -55,19 +55,24 @@ def at_nodes(problem, items, grid):
 def log_prior(problem, items):
     """On (log slope, threshold, logit guess, logit slip), from SciPy's densities."""
     priors, (slope, threshold, *asymptotes) = problem.priors, items.T
-    family, first, second = priors.slope
-    on_log = family == "log-normal"
-    total = stats.norm.logpdf(np.log(slope) if on_log else slope, first, second)
-    total += (1 - on_log - priors.on_difficulty) * np.log(slope)
-    location = threshold / slope if priors.on_difficulty else threshold
-    total = np.sum(total + stats.norm.logpdf(location, *priors.location[1:]))
-    parts = zip((priors.guess, priors.slip), asymptotes, problem.free.T[2:], strict=True)
-    for (family, first, second), values, free in parts:
-        x = values[free]
+    on_log = priors.slope.family == "log-normal"
+    total = np.sum((1 - on_log - priors.on_difficulty) * np.log(slope))
+    columns = [np.log(slope) if on_log else slope, threshold / slope**priors.on_difficulty]
+    columns += [x[free] for x, free in zip(asymptotes, problem.free.T[2:], strict=True)]
+    for (family, first, second), weights, x in zip(
+        priors.parts, priors.weights, columns, strict=True
+    ):
         if family == "beta":
             total += np.sum(stats.beta.logpdf(x, first, second) + np.log(x * (1 - x)))
+            continue
+        x = special.logit(x) if family == "logit-normal" else x
+        if weights and len(x):  # a normal whose mean and variance are summed out
+            shape = second**2 * (np.eye(len(x)) + 1 / weights.mean_weight)
+            total += stats.multivariate_t.logpdf(
+                x, np.full(len(x), first), shape, weights.sd_weight
+            )
         else:
-            total += stats.norm.logpdf(special.logit(x), first, second).sum()
+            total += stats.norm.logpdf(x, first, second).sum()
     return total
 
 

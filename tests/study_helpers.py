@@ -24,6 +24,7 @@ class Sketch(ogive.Sampler):
     """
 
     name = "sketch"
+    features = ogive.ALL_FEATURES
     default_warmup = 0
     default_draws = 400
     spread: float = 0.1

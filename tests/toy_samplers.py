@@ -20,6 +20,7 @@ class Toy(ogive.Sampler):
     """Normal draws. `bias` moves the first threshold by so many SDs; `scale` widens every SD."""
 
     name = "toy"
+    features = ogive.ALL_FEATURES
     default_warmup = 10
     default_draws = 500
     bias: float = 0.0
@@ -55,6 +56,7 @@ class Astray(Toy):
 
 class Point(ogive.Sampler):
     name = "point"
+    features = ogive.ALL_FEATURES
     approximate = True
 
     def sample_chain(self, problem, chain):

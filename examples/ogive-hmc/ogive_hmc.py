@@ -12,6 +12,7 @@ class HMC(ogive.MarginalSampler):
     """Hamiltonian Monte Carlo on the items, with a fixed number of steps."""
 
     name = "hmc"
+    features = ogive.ALL_FEATURES  # the built-in density handles them all
     default_warmup = 500
     steps: int = 6  # a field is an option: --option hmc.steps=20
 

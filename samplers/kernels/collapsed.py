@@ -89,6 +89,7 @@ def _place(target: Target, path: Path, row: int) -> None:
     vector, size = target.vector, path.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(vector, axis, load(path.position, row * size + axis))
+    vector[target.size] = 0.0  # a density that overflowed leaves a NaN there
     _stretch(target)
     for item in range(len(target.items)):
         first, second, third, fourth = row_of(target.axes, item)

@@ -181,3 +181,24 @@ def test_bad_options_and_problems_are_declined(rival, problem):
     large = Problem.build(Responses(offsets, none, none, np.arange(n_persons), tuple("abcde")))
     assert "collapsed" in rival("pymc-marginal").unsupported(large)
     assert rival("pymc").unsupported(large) is None
+
+
+@pytest.mark.parametrize("metric", ["diagonal", "dense"])
+@pytest.mark.parametrize("name", ["stan", "stan-marginal", "pymc", "pymc-marginal"])
+def test_a_chain_goes_on_with_its_position_step_and_metric(rival, problem, name, metric):
+    sampler = replace(rival(name), metric=metric)
+    sampler.prepare(problem)
+    chain = Chain(0, 5, *dispersed_start(problem, np.random.default_rng(1)), warmup=300, draws=200)
+    (first,) = sampler.sample(problem, Run([chain]))
+    step = first.state.step_size
+
+    def resumed(factor):
+        later = replace(chain, seed=6, warmup=0, resume=first.state, step_factor=factor)
+        return sampler.sample(problem, Run([replace(later, draws=200 if factor == 1 else 1)]))[0]
+
+    second, creeping = resumed(1), resumed(1e-7)
+    assert second.state.step_size == pytest.approx(step)
+    assert second.stats["step_size"] == pytest.approx(step)
+    for statistic in ("acceptance_rate", "n_steps"):
+        assert second.stats[statistic].mean() == pytest.approx(first.stats[statistic].mean(), 0.2)
+    np.testing.assert_allclose(creeping.items[0], first.items[-1], atol=0.01)

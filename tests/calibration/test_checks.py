@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from hard_cases import answers_to, in_booklets, true_items
 from scipy import special, stats
 
 import ogive
@@ -14,29 +15,11 @@ from ogive.likelihood.mode import find_mode
 from ogive.model.problem import Problem
 
 
-def true_items(n_items, model, rng):
-    slope = rng.uniform(0.7, 1.8, n_items)
-    asymptotes = rng.uniform(0.03, 0.22, (n_items, 2)) * (np.arange(3, 5) <= int(model[0]))
-    return np.column_stack([slope, slope * rng.normal(size=n_items), asymptotes])
-
-
-def answers(items, ability, rng):
-    chance = probabilities(items, ability, False).T
-    return (rng.random(chance.shape) < chance).astype(float)
-
-
-def in_booklets(matrix):
-    """Each person sees two of four blocks, so no row is complete."""
-    block = np.arange(matrix.shape[1]) * 4 // matrix.shape[1]
-    seen = (block - np.arange(len(matrix))[:, None]) % 4 < 2
-    return np.where(seen, matrix, np.nan)
-
-
 def planted(n_persons, rng):
     """q4 is easy for the weakest too; q8 repeats q7 a third of the time."""
     ability, items = rng.normal(size=n_persons), true_items(24, "3pno", rng)
     items[6:8, :2] = 1, 0
-    matrix = answers(items, ability, rng)
+    matrix = answers_to(items, ability, rng)
     matrix[:, 3] = rng.random(n_persons) < special.ndtr(ability) + 0.6 * (ability < -1)
     matrix[:, 7] = np.where(rng.random(n_persons) < 1 / 3, matrix[:, 6], matrix[:, 7])
     return matrix
@@ -61,7 +44,7 @@ def alarms(case, n_sets, estimate):
     for seed in range(n_sets):
         rng = np.random.default_rng([seed, n_items])
         items = true_items(n_items, model, rng)
-        matrix = design(answers(items, rng.normal(size=n_persons), rng))
+        matrix = design(answers_to(items, rng.normal(size=n_persons), rng))
         problem = Problem.build(Responses.from_matrix(matrix), model)
         checks = run_checks(problem, estimate(problem, items), rng)
         raised += bool(checks.total_flags), checks.misfitting.any(), len(checks.dependent) > 0
@@ -106,7 +89,7 @@ def test_share_of_false_alarms(estimate):
 def test_item_p_values_are_uniform_when_the_items_are_known():
     rng = np.random.default_rng(2)
     items = true_items(200, "4pno", rng)
-    matrix = answers(items, rng.normal(size=4000), rng)
+    matrix = answers_to(items, rng.normal(size=4000), rng)
     matrix[rng.random(matrix.shape) < 0.85] = np.nan
     checks = run_checks(Problem.build(Responses.from_matrix(matrix)), items[None], rng)
     assert stats.kstest(checks.item_fit.p_value, "uniform").pvalue > 0.01
@@ -117,7 +100,7 @@ def test_item_p_values_are_uniform_when_the_items_are_known():
 def test_expected_extreme_scores_match_direct_integration():
     rng = np.random.default_rng(3)
     items = true_items(8, "4pno", rng)
-    matrix = in_booklets(answers(items, rng.normal(size=400), rng))
+    matrix = in_booklets(answers_to(items, rng.normal(size=400), rng))
     matrix[0] = np.nan
     checks = run_checks(Problem.build(Responses.from_matrix(matrix)), items[None], rng)
     nodes, weights = special.roots_hermitenorm(80)
@@ -134,7 +117,7 @@ def test_expected_extreme_scores_match_direct_integration():
 
 def test_a_few_absentees_in_a_long_test_are_flagged():
     rng = np.random.default_rng(4)
-    matrix = answers(true_items(30, "3pno", rng), rng.normal(size=1500), rng)
+    matrix = answers_to(true_items(30, "3pno", rng), rng.normal(size=1500), rng)
     matrix[:15] = 0
     assert "no answer right" in ogive.fit(matrix, "3pno", "em").checks.total_flags[0]
 
@@ -142,13 +125,13 @@ def test_a_few_absentees_in_a_long_test_are_flagged():
 def test_two_populations_are_flagged():
     rng = np.random.default_rng(5)
     ability = rng.normal(0, 0.3, 2000) + rng.choice([-1, 1], 2000)
-    fit = ogive.fit(answers(true_items(25, "2pno", rng), ability, rng), "2pno", "em")
+    fit = ogive.fit(answers_to(true_items(25, "2pno", rng), ability, rng), "2pno", "em")
     assert "Total scores are not spread as the model predicts." in fit.checks.total_flags
 
 
 def test_total_scores_of_a_two_stage_test_are_not_judged(tmp_path):
     rng = np.random.default_rng(7)
-    matrix = answers(true_items(24, "2pno", rng), rng.normal(size=3000), rng)
+    matrix = answers_to(true_items(24, "2pno", rng), rng.normal(size=3000), rng)
     assert not ogive.fit(in_booklets(matrix), "2pno", "em").checks.targeted
     strong = matrix[:, :8].sum(axis=1) > 4
     matrix[strong, 8:16] = matrix[~strong, 16:] = np.nan

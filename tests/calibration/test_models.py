@@ -118,7 +118,7 @@ def test_the_verdict(gaps, converged, best, words):
     table = table.assign(parameters=[2, 3, 4], aic=[3, 2, 1], bic=[1, 2, 3], elpd_loo=gaps)
     table["elpd_diff_se"] = np.where(table["elpd_diff"] == 0, 0, 4)
     assert criteria._chosen(table) == best
-    assert words in criteria.verdict(table.assign(chosen=table["model"] == best))
+    assert words in criteria.verdict(table.assign(chosen=table["model"] == best), False)
 
 
 def test_command_stores_a_folder_that_loads_and_redraws(tmp_path, capsys):

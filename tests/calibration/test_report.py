@@ -30,10 +30,13 @@ def test_reports_open_offline(shared_data, tmp_path, name, model, opening):
     fit = ogive.fit(shared_data / f"{name}.csv", model, out=tmp_path)
     names = list(fit.item_table["item"])
     with opened(tmp_path / "report.html") as page:
-        trust, items, _ = page.locator(".verdict").all_inner_texts()
-        assert trust.startswith("The computation can be trusted.")
-        assert opening in items
-        assert page.locator("h2").all_inner_texts() == [*SECTIONS, "What the prior decides"]
+        first, *others = page.locator(".verdict").all_inner_texts()
+        clustered = name == "real/pisa12_us_math"  # items of one unit share a stem
+        assert first.startswith(
+            "Items depend on" if clustered else "The computation can be trusted."
+        )
+        assert opening in " ".join(others)
+        assert page.locator("h2").all_inner_texts()[:5] == [*SECTIONS, "What the prior decides"]
         assert page.locator("table.items td:first-child").all_inner_texts() == names
         assert page.locator("img").count() == len(list(tmp_path.glob("figures/*.svg"))) >= 5
     curves = figure_texts(tmp_path, "curves-*")

@@ -11,7 +11,7 @@ from toy_samplers import Declines, Dies, Raises
 
 import ogive
 from ogive.cli import main
-from ogive.conformance.cases import CASES
+from ogive.conformance.cases import CASES, FEATURE_CASES
 from ogive.sampling.registry import resolve_sampler
 
 SLOW = pytest.mark.slow
@@ -26,7 +26,7 @@ def test_built_in_samplers_pass(name):
     if not os.environ.get("CI") and (reason := resolve_sampler(name).unavailable()):
         pytest.skip(reason)
     result = ogive.assert_conforms(name, cores=1)
-    assert list(result.table.check).count("exact posterior") == len(CASES)
+    assert list(result.table.check).count("exact posterior") == len(CASES) + len(FEATURE_CASES)
     assert result.resolution < 0.25
 
 

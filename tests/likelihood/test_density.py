@@ -62,4 +62,4 @@ def test_a_marginal_sampler_that_returns_positions_is_told_so():
             return Draws(np.ones((chain.kept, problem.marginal().size)))
 
     with pytest.raises(OgiveError, match=r"items of shape \(1000, 12\)"):
-        run(Flat(), make_problem(20, 3)[0])
+        run(Flat(), make_problem(20, 3, priors="weak")[0])

@@ -4,6 +4,7 @@ from scipy.signal import lfilter
 
 from ogive.results.agreement import assess
 from ogive.results.diagnostics import summarise
+from ogive.results.measures import of_parameters
 
 
 def summaries(seed, **biases):
@@ -13,7 +14,7 @@ def summaries(seed, **biases):
         draws = lfilter([0.8], [1, -0.6], rng.normal(size=(4, 600, 12)), axis=1)
         draws[..., 0] = shift + scale * draws[..., 0]
         draws[..., 6:] = np.exp(draws[..., 6:] / 2)
-        result[label] = summarise(draws)
+        result[label] = of_parameters(summarise(draws), [(f"q{at}", "slope") for at in range(12)])
     return result
 
 
@@ -30,7 +31,7 @@ def test_correct_samplers_are_rarely_said_to_disagree():
 def test_the_odd_one_out_is_named(bias, measure):
     result = assess(summaries(1, a=RIGHT, b=bias, c=RIGHT), "abc")
     assert (result.odd, result.agrees) == (["b"], {"a": True, "b": False, "c": True})
-    assert {(pair.measure, pair.parameter) for pair in result.disputes} == {(measure, 0)}
+    assert {pair.fact[:3] for pair in result.disputes} == {("q0", "slope", measure)}
 
 
 def test_an_even_split_blames_nobody_unless_there_is_a_reference():

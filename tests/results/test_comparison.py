@@ -36,6 +36,39 @@ def test_a_planted_bias_is_the_first_thing_said(comparison):
     assert f"mean of {NAMES[0]}'s threshold" in comparison.verdict[0].detail
 
 
+class Shuffled(Toy):
+    """Right one parameter at a time, but with two of them tied together."""
+
+    def sample_chain(self, problem, chain):
+        draws = super().sample_chain(problem, chain)
+        slopes, thresholds = draws.items[:, 1, 0], draws.items[:, 1, 1]
+        order = np.argsort(slopes + np.random.default_rng(chain.seed).normal(0, 0.2, len(slopes)))
+        thresholds[order] = np.sort(thresholds)
+        return draws
+
+
+class Flattering(Toy):
+    def sample_chain(self, problem, chain):
+        draws = super().sample_chain(problem, chain)
+        abilities = replace(draws.abilities, mean=draws.abilities.mean + 0.15)
+        return replace(draws, abilities=abilities)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "words"),
+    [
+        (Shuffled, "correlation of q2's slope and threshold"),
+        (Flattering, "average of the abilities' posterior means"),
+    ],
+)
+def test_agreement_covers_dependence_and_abilities(wrong, words):
+    samplers = {"a": Toy, "b": Toy(pause=1e-9), "wrong": wrong}
+    data = ogive.simulate("example", 150, seed=3)
+    comparison = ogive.compare(data, "2pno", samplers, progress=True)
+    assert comparison.agreement.odd == ["wrong"]
+    assert words in comparison.verdict[0].detail
+
+
 def test_only_the_converged_and_undisputed_can_win(comparison):
     entries = [
         replace(entry, runs=[dict(run) for run in entry.runs]) for entry in comparison.entries

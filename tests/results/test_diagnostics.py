@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats as arviz
 from scipy.signal import lfilter
 
-from ogive.results.diagnostics import classic_rhat, has_converged, judge, rank_rhat, summarise
+from ogive.results.diagnostics import classic_rhat, judge, mixing_verdict, rank_rhat, summarise
 
 
 def assorted_draws(n_chains, n_draws):
@@ -55,7 +55,7 @@ def good_draws():
 def test_verdict(spoil, fault):
     draws = spoil(good_draws())
     verdict = judge(summarise(draws), {})
-    assert verdict.converged == has_converged(draws, {}) == (fault is None)
+    assert verdict.converged == mixing_verdict(draws, {}).converged == (fault is None)
     assert (fault or "") in " ".join(verdict.faults)
 
 

@@ -120,8 +120,8 @@ def test_a_truncated_file_is_named(tmp_path, name, share):
 
 
 def test_a_later_format_is_refused_and_left_alone(tmp_path, data):
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 2, "kind": "fit"}))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 3, "kind": "fit"}))
     for attempt in (ogive.load, lambda out: fitted(data, "2pl", Toy, out=out, overwrite=True)):
-        with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+        with pytest.raises(InputError, match=r"format version 3.*Upgrade"):
             attempt(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]

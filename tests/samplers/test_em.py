@@ -58,10 +58,10 @@ def test_it_agrees_with_r_mirt(name, shared_data, tmp_path):
 @pytest.mark.parametrize(
     ("priors", "n_persons", "n_items", "model", "missing"),
     [
-        *((p, 800, 6, "4pl", 0.3) for p in ("default", "educational", "psychological-conjugate")),
+        *((p, 800, 6, "4pl", 0.3) for p in ("weak", "educational", "psychological-conjugate")),
         ("tu2008", 800, 6, "4pl", 0.3),
-        ("default", 300, 75, "2pno", 0),  # a long test, with narrow posteriors
-        ("default", 600, 20, "3pno", 0.8),  # where some persons answer nothing
+        ("weak", 300, 75, "2pno", 0),  # a long test, with narrow posteriors
+        ("weak", 600, 20, "3pno", 0.8),  # where some persons answer nothing
     ],
 )
 def test_the_mode_is_flat_and_its_errors_come_from_the_curvature(
@@ -85,6 +85,18 @@ def test_the_mode_is_flat_and_its_errors_come_from_the_curvature(
     along = np.array([-threshold, 1]) / slope  # the difficulty, by log slope and threshold
     variance = along @ np.linalg.inv(-np.array(hessian))[:2, :2] @ along
     assert estimate.standard_errors[0, 4] == pytest.approx(np.sqrt(variance), rel=0.005)
+
+
+@pytest.mark.parametrize(("n_persons", "n_items", "model"), [(1000, 20, "2pl"), (200, 40, "2pno")])
+def test_under_learned_priors_it_stands_near_the_posterior(n_persons, n_items, model):
+    """The joint mode would shrink the items too far together, and understate their errors."""
+    problem, _ = make_problem(n_persons, n_items, model)
+    (estimate,) = run("em", problem).chains
+    draws = run("collapsed", problem, draws=500).items.reshape(-1, n_items, 4)[..., :2]
+    shifts = (estimate.items[0, :, :2] - np.median(draws, axis=0)) / draws.std(axis=0)
+    assert np.abs(shifts).max() < 0.5
+    ratios = estimate.standard_errors[:, :2] / draws.std(axis=0)
+    assert np.median(ratios, axis=0) == pytest.approx([1, 1], abs=0.07)
 
 
 def test_a_long_test_takes_few_steps():

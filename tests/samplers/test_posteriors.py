@@ -6,12 +6,11 @@ import pandas as pd
 import pytest
 from native_helpers import file_problem, make_problem, run
 
-from ogive import Draws, Problem, Responses
+from ogive import Problem, Responses
 from ogive.likelihood.grid import TOLERANCE, Grid
 from ogive.model.spec import PARAMETERS
 from ogive.results.agreement import z_limit, z_scores
 from ogive.results.diagnostics import judge, summarise
-from ogive.samplers.collapsed import _second_modes
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data"
 REAL = ["lsat6", "lsat7", "spm_ls", "ecpe", "fractions", "psvtr_rotation", "pisa12_us_math"]
@@ -62,14 +61,6 @@ def test_collapsed_goes_on_until_it_has_converged():
     assert judge(summarise(outcome.items[:, :, problem.free]), outcome.stats).converged
 
 
-def test_an_item_with_two_modes_is_named():
-    problem, _ = make_problem(10, 6)
-    items = np.random.default_rng(1).normal(size=(4, 2000, 6, 4))
-    assert _second_modes(problem, list(map(Draws, items))) == []
-    items[0, 500:900, 2, 1] += 8
-    assert "modes of q3." in _second_modes(problem, list(map(Draws, items)))[0]
-
-
 def test_a_test_of_three_thousand_items_neither_underflows_nor_overflows():
     problem, items = make_problem(60, 3000, "2pl")
     outcome = run("collapsed", problem, chains=1, warmup=10, draws=5)
@@ -106,8 +97,8 @@ def test_real_files_converge_by_default(name, seed, shared_data):
     problem = file_problem(shared_data / f"real/{name}.csv", model)
     outcome = run("collapsed", problem, seed=seed, until_converged=True)
     verdict = judge(summarise(outcome.items[:, :, problem.free]), outcome.stats)
-    print(name, seed, outcome.items.shape[1], f"{outcome.cpu_s:.1f} s", verdict, outcome.notes)
-    assert verdict.converged or "different modes" in " ".join(outcome.notes)
+    print(name, seed, outcome.items.shape[1], f"{outcome.cpu_s:.1f} s", verdict, outcome.history)
+    assert verdict.converged and not outcome.faults
 
 
 @slow

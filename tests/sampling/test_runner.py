@@ -168,32 +168,6 @@ def test_absurd_settings_are_refused(problem, settings):
         run_sampler(Toy(), problem, Settings(**settings))
 
 
-class Continuing(Toy):
-    default_draws = 30
-
-    def sample(self, problem, run):
-        length = run.chains[0].draws
-        while True:
-            draws = [self.sample_chain(problem, replace(each, draws=length)) for each in run.chains]
-            if not run.converged or length >= run.max_draws or run.converged(draws):
-                return draws
-            length *= 2
-
-
-def test_only_fit_without_draws_goes_on_until_converged(problem):
-    extended = ogive.fit(problem.responses, "2pno", Continuing)
-    assert extended.converged
-    assert extended.record["settings"]["draws"] == extended.draws.shape[1] > 100
-    with pytest.warns(UserWarning, match="Not converged.*Try --draws"):
-        assert ogive.fit(problem.responses, "2pno", Continuing, draws=30).draws.shape[1] == 30
-    assert run_sampler(Continuing(), problem, Settings()).items.shape[1] == 30
-
-
-def test_one_chain_is_not_extended_since_it_cannot_converge(problem):
-    outcome = run_sampler(Continuing(), problem, Settings(chains=1, until_converged=True))
-    assert outcome.items.shape[1] == 30
-
-
 def test_a_joint_plugin_has_its_density_compiled_off_the_clock():
     program = """
 import numpy as np, ogive

@@ -84,6 +84,13 @@ class Checks:
             for extreme, what, advice in extremes
             if extreme.p_value < LEVEL / 3 and extreme.observed > extreme.expected
         ]
+        if self.totals.spike_at_zero and self.none_right.p_value >= LEVEL / 3:
+            none, one = self.totals.observed[:2]
+            flags.insert(
+                0,
+                f"{none:,} persons have no answer right, and only {one:,} have one, which the "
+                f"model explains by making the items steep. {absentees}",
+            )
         if self.totals.p_value < LEVEL / 3:
             flags.append("Total scores are not spread as the model predicts.")
         return flags

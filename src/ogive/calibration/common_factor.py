@@ -50,7 +50,7 @@ def general_share(
         factors = np.ones(len(label))
         for _ in range(30):  # alternating least squares, damped
             factors = (factors + (products @ factors + 1e-9) / (squares @ factors**2 + 1e-9)) / 2
-        return (factors * slopes) @ (covariances.counts * predicted) @ (factors * slopes)
+        return float((factors * slopes) @ (covariances.counts * predicted) @ (factors * slopes))
 
     general = true_variance(covariances.counts * (label[:, None] != label))
     whole = true_variance(covariances.counts * (1 - np.eye(len(label))))

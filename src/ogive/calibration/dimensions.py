@@ -128,7 +128,7 @@ def _clearest(z: Array, tested: Array, n_items: int, largest: int) -> tuple[floa
     dimension is not taken for a cluster."""
     rows = np.argsort(-z.max(axis=1))[:_SEEDS]
     seeds, order = np.arange(len(rows)), [rows]
-    links, counts, sums, n_pairs = z[rows].copy(), tested[rows].copy(), 0.0, 0.0
+    links, counts, (sums, n_pairs) = z[rows], tested[rows], np.zeros((2, len(rows)))
     evidence = []
     for size in range(2, min(len(z), 2 * largest) + 1):
         links[seeds, order[-1]] = -np.inf

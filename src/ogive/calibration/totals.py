@@ -32,6 +32,15 @@ class Totals(NamedTuple):
     replicated: NDArray  # (replicates, bars)
     p_value: float
 
+    @property
+    def spike_at_zero(self) -> bool:
+        """Many zeros with no ramp up to them, and no like spike at the top. Steep items can fit
+        such scores, so no replicate shows them to be odd; absences are the likelier cause."""
+        if self.width > 1 or len(self.observed) < 5:
+            return False
+        none, one, two, *_, every = self.observed
+        return bool(none >= 3 * max(one, every, 10) and one < 2 * two)
+
 
 class Extreme(NamedTuple):
     """The persons with every answer wrong, or with every answer right."""

@@ -49,7 +49,7 @@ class Calibration:
     def run(self, replications: int, advance: Callable[[], None]) -> Finding:
         """As for the exact posteriors, only what a second batch shows again is a fault."""
         first = self._batch(replications, advance)
-        suspicious = {key: z for key, z in _departures(first).items() if abs(z) > Z_LIMIT}
+        suspicious = {key: z for key, z in departures(first).items() if abs(z) > Z_LIMIT}
         ess = np.median([_least_ess(each) for each in first])
         if ess < _LEAST_ESS:
             return self._finding(
@@ -58,7 +58,7 @@ class Calibration:
                 f"{ess:.0f}. Tune the sampler, or allow longer runs with a larger --time-limit.",
             )
         if suspicious:
-            second = _departures(self._batch(replications, advance))
+            second = departures(self._batch(replications, advance))
             again = {key: np.sign(z) * second[key] for key, z in suspicious.items()}
             # Few departures are looked at twice, so a lower limit serves.
             if again[worst := max(again, key=again.__getitem__)] > Z_LIMIT - 1:
@@ -90,7 +90,7 @@ class Calibration:
         rng = np.random.default_rng(self.bench.seed(self.case, "truth", number))
         items = _prior_draw(self.case.blank(N_ITEMS), rng)
         problem, ability = self.case.simulated(items, N_PERSONS, rng)
-        truth = _quantities(problem, items, ability)
+        truth = quantities(problem, items, ability)
         most = _MOST_GROWTH * _FIRST_DRAWS
         # Beginning at what most earlier replications needed saves running twice.
         draws = np.clip(np.quantile(self._needed or [0], 0.75), _FIRST_DRAWS, most)
@@ -104,7 +104,7 @@ class Calibration:
                 **lengths(draws, _MOST_KEPT),
             )
             abilities = outcome.abilities.draws.reshape(_CHAINS, -1, N_PERSONS).astype(float)
-            ranked = _ranked(truth, _quantities(problem, outcome.items, abilities), rng)
+            ranked = rank_truth(truth, quantities(problem, outcome.items, abilities), rng)
             shortfall = _WANTED_ESS / max(_least_ess(ranked), 1)
             growth = min(2 * shortfall, most / draws, self.bench.affordable(outcome, _TIME_SHARE))
             if shortfall <= 1 or growth < 2:
@@ -123,7 +123,7 @@ def _prior_draw(problem: Problem, rng: np.random.Generator) -> Array:
             return items
 
 
-def _quantities(problem: Problem, items: Array, ability: Array) -> dict[str, Array]:
+def quantities(problem: Problem, items: Array, ability: Array) -> dict[str, Array]:
     answers = problem.responses.to_matrix().T
     wrong, right = log_chances(items, ability, problem.model.logistic)
     log_likelihood = (wrong * (answers == 0) + right * (answers == 1)).sum(axis=(-2, -1))
@@ -133,7 +133,7 @@ def _quantities(problem: Problem, items: Array, ability: Array) -> dict[str, Arr
     }
 
 
-def _ranked(
+def rank_truth(
     truth: dict[str, Array], draws: dict[str, Array], rng: np.random.Generator
 ) -> _Replication:
     values = np.concatenate(list(draws.values()), axis=-1)
@@ -148,7 +148,7 @@ def _least_ess(replication: _Replication) -> float:
     return min(float(each.ess.min()) for each in replication.values())
 
 
-def _departures(batch: list[_Replication]) -> dict[tuple[str, str], float]:
+def departures(batch: list[_Replication]) -> dict[tuple[str, str], float]:
     """z scores of the ranks' centre and spread.
 
     Ranks within a replication depend on each other, so each replication gives one average.

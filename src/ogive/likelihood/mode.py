@@ -172,9 +172,18 @@ def climb(
     log_mass += 0.5 * np.linalg.slogdet(covariance + ~free[..., None] * np.eye(4))[1].sum()
     if problem.priors is None:  # a likelihood has a height, but no mass
         log_mass = point.value
-    top = point.items, point.log_likelihood, point.value
-    facts = grid, settled, capped, covariance, objective.evaluations
-    return Mode(*top, *facts, objective.prior, log_mass)
+    return Mode(
+        items=point.items,
+        log_likelihood=point.log_likelihood,
+        log_posterior=point.value,
+        grid=grid,
+        settled=settled,
+        capped=capped,
+        covariance=covariance,
+        evaluations=objective.evaluations,
+        prior=objective.prior,
+        log_mass=log_mass,
+    )
 
 
 def _ascend(

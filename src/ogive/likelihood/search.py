@@ -59,7 +59,7 @@ def search_modes(
     if len(modes) == 1 and correlations.explained:
         return modes
     modes = distinct(each(checked, modes), problem)
-    starts = [] if correlations.explained else correlations.rival_starts(classical, scale)
+    starts = [] if correlations.explained else correlations.rival_starts(problem)
     for _ in range(_CLUSTER_ROUNDS):
         # Clusters have their second modes independently, so each is tried from the best so far.
         main = modes[0]

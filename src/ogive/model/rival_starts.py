@@ -11,15 +11,19 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
-from ogive.model.spec import SLOPE, THRESHOLD
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLOPE, THRESHOLD
+from ogive.model.starts import classical_items
 
 type Array = NDArray[np.float64]
 
 _COMPONENTS = 2
 _STEEP, _FLAT = 2.5, 0.1  # normal-ogive slopes
+_STEP_SLOPE, _STAIR, _STEP_HEIGHT = 4.0, 0.6, 0.7
 # The limits below were set on benchmarks/modes.py, to pass most one-dimensional tests and no test
 # with a second mode. What a fit leaves counts if its largest eigenvalue passes the first, and
 # this share of the largest that the fit explains.
@@ -76,18 +80,40 @@ class Correlations:
         noise = (1 + np.sqrt(len(self.items) / self.counts.diagonal().mean())) ** 2
         return left < max(noise, _LEAST_EIGENVALUE, _LEAST_SHARE * whole) and not self.clusters
 
-    def rival_starts(self, classical: Array, scale: float) -> list[Array]:
-        """Steep on one set of items and flat on the rest. The sets are the clusters and, for each
-        leading component and sign, the items whose loading is over half the largest."""
+    def rival_starts(self, problem: Problem) -> list[Array]:
+        """Steep on one set of items and flat on the rest. The sets are the first clusters and, for
+        each leading component and sign, the items whose loading is over half the largest."""
+        classical, scale = classical_items(problem), problem.model.scale
         sets = [np.isin(self.items, cluster) for cluster in self.clusters[:_COMPONENTS]]
-        for matrix in (self.values, self.residuals):
-            for vector in np.linalg.eigh(matrix * self._overlap)[1].T[-_COMPONENTS:]:
-                sides = (side for side in (vector, -vector) if side.max() > -0.3 * side.min())
-                sets += [side > side.max() / 2 for side in sides]
-        return [
+        sets += _component_sets(self.residuals * self._overlap)
+        splits = np.unique(sets[:_COMPONENTS], axis=0) if problem.free[:, GUESS:].any() else ()
+        sets += _component_sets(self.values * self._overlap)
+        starts = [
             with_slopes(classical, self.items, np.where(steep, _STEEP, _FLAT), scale)
             for steep in np.unique(sets, axis=0)
         ]
+        return starts + [
+            _staircase(problem, self.items[upper]) for split in splits for upper in (split, ~split)
+        ]
+
+
+def _component_sets(matrix: Array) -> list[NDArray[np.bool_]]:
+    vectors = np.linalg.eigh(matrix)[1].T[::-1][:_COMPONENTS]
+    sides = [sign * vector for vector in vectors for sign in (1, -1)]
+    return [side > side.max() / 2 for side in sides if side.max() > -0.3 * side.min()]
+
+
+def _staircase(problem: Problem, upper: NDArray[np.intp]) -> Array:
+    """With asymptotes, one ability can stand in for two: every item is a step, the `upper` ones
+    higher up than the rest, and guesses and slips make up each proportion correct."""
+    difficulty = np.where(np.isin(np.arange(problem.n_items), upper), _STAIR, -_STAIR)
+    above, right = special.ndtr(-difficulty), problem.responses.classical.proportion
+    span = _STEP_HEIGHT * np.minimum(right / above, (1 - right) / (1 - above))
+    asymptotes = np.column_stack([right - span * above, 1 - right - span * (1 - above)])
+    room = 1 - np.nansum(problem.fixed[:, GUESS:], axis=1, keepdims=True)
+    slope = np.full(problem.n_items, _STEP_SLOPE * problem.model.scale)
+    items = np.column_stack([slope, slope * difficulty, room * asymptotes])
+    return np.where(problem.free, items, problem.fixed)
 
 
 def with_slopes(

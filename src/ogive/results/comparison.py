@@ -32,7 +32,7 @@ class Entry:
     """One row. `fit` is the first seed's; `runs` has the figures of every seed.
 
     `status` is "ok", "skipped", "failed", "timed out", "over budget" (before it had any draws),
-    "not run" (the comparison was cut short), or "stored" for a reference that was read from a folder.
+    "not run" (the comparison was cut short), or "stored" (a reference read from a folder).
     """
 
     label: str

@@ -12,7 +12,6 @@ def migrated(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_version_1(record: dict[str, Any]) -> None:
-    record["format_version"] = 2
     # The fixed priors that were called `default` are now called `weak`.
     if (priors := record.get("priors")) and priors["name"] == "default":
         priors["name"] = "weak"

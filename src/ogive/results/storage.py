@@ -143,8 +143,8 @@ def _try_writing(draft: Path) -> None:
 def write_run(folder: Path, kind: str, record: Mapping[str, Any]) -> None:
     """`record`, with the format's version and, unless it has its own, this run's provenance."""
     created = datetime.now(UTC).isoformat(timespec="seconds")
-    head = {"format_version": FORMAT_VERSION, "kind": kind, "created": created}
-    content = _plain(head | provenance() | dict(record))
+    version, about = {"format_version": FORMAT_VERSION}, {"kind": kind, "created": created}
+    content = _plain(version | about | provenance() | dict(record) | version)
     write_text(json.dumps(content, indent=1, ensure_ascii=False) + "\n", folder / RUN_FILE)
 
 

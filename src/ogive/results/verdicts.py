@@ -116,7 +116,7 @@ def _speed(comparison: Comparison) -> Iterator[Statement]:
     elif math.isnan(best.ess_per_s_lower) and best.ess_per_s < 2 * rest[0].ess_per_s:
         detail += " With one seed, a lead this small may be chance: use --repeats."
     yield Statement("good", f"{best.sampler} is fastest.", detail)
-    if comparison.record["settings"].get("until_converged"):
+    if comparison.record["settings"]["until_converged"]:
         soonest = sorted(ranked, key=lambda row: row.converged_s)
         times = [f"{row.sampler} {significant(row.converged_s, 2)}" for row in soonest]
         yield Statement("plain", "CPU seconds to a converged posterior:", f"{joined(times, 20)}.")
@@ -138,7 +138,7 @@ def _unconverged(comparison: Comparison) -> Iterator[Statement]:
             )
         elif not converged.all():
             count = f"{int(converged.sum())} of {len(converged)} repeats"
-            cure = "--budget" if fit.record["settings"].get("until_converged") else "--draws"
+            cure = "--budget" if fit.record["settings"]["until_converged"] else "--draws"
             yield Statement("warn", f"{entry.label} converged in only {count}.", f"Raise {cure}.")
 
 

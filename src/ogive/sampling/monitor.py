@@ -77,7 +77,7 @@ class Monitor:
         progress: OnProgress | None = None,
         forecast: Forecast | None = None,
     ) -> None:
-        self._done = self._total = 0
+        self.done = self._total = 0
         self._cores, self._n_chains, self._progress = cores, n_chains, progress
         self._time_limit, self._budget, self._forecast = time_limit, budget, forecast
         self._began = self._reported = self._audited = self._last_idle = time.perf_counter()
@@ -115,8 +115,8 @@ class Monitor:
             raise _Stopped
         self._check_limits()
         with self._lock:
-            self._done += int(iterations)
-            if not self._done:
+            self.done += int(iterations)
+            if not self.done:
                 self._last_idle, self._idle_calls = time.perf_counter(), self._idle_calls + 1
             if time.perf_counter() - self._reported > _REPORT_EVERY:
                 self.report()
@@ -139,9 +139,9 @@ class Monitor:
         if not (self._forecast and self._progress):
             return
         sampling = time.perf_counter() - self._last_idle
-        if self._done and sampling > _FORECAST_AFTER:
-            message = self._forecast.message(sampling / self._done)
-        elif not self._done and self.elapsed > 2 * _FORECAST_AFTER:
+        if self.done and sampling > _FORECAST_AFTER:
+            message = self._forecast.message(sampling / self.done)
+        elif not self.done and self.elapsed > 2 * _FORECAST_AFTER:
             message = self._forecast.early_message(self.elapsed / self._idle_calls)
         else:
             return
@@ -151,7 +151,7 @@ class Monitor:
 
     def expect(self, iterations: int) -> None:
         """So many more iterations a chain are all that is planned."""
-        self._total = self._done + iterations * self._n_chains
+        self._total = self.done + iterations * self._n_chains
 
     def extend(self, iterations: int) -> None:
         """So many more a chain than were planned."""
@@ -160,7 +160,7 @@ class Monitor:
     def report(self) -> None:
         self._reported = time.perf_counter()
         if self._progress:
-            self._progress(Progress("sampling", min(self._done, self._total), self._total))
+            self._progress(Progress("sampling", min(self.done, self._total), self._total))
 
     def map(self, function: Callable[[Any], Any], things: Iterable[Any]) -> list[Any]:
         """The first error stops the other threads, and is the one raised."""

@@ -170,11 +170,12 @@ def _chains(problem: Problem, plan: Plan, settings: Settings, monitor: Monitor) 
 
     keep = settings.keep_abilities and plan.draws > 1
     hurry = monitor.hurry if settings.keep_partial else lambda: False
-    orders = plan.warmup, plan.draws, plan.thin, keep, monitor.advance, hurry
-    return [
-        Chain(index, seed, *dispersed_start(problem, start_rng(settings.seed, index)), *orders)
-        for index, seed in enumerate(chain_seeds(settings.seed, plan.chains))
-    ]
+    chains = []
+    for index, seed in enumerate(chain_seeds(settings.seed, plan.chains)):
+        items, ability = dispersed_start(problem, start_rng(settings.seed, index))
+        chain = Chain(index, seed, items, ability, plan.warmup, plan.draws, plan.thin, keep)
+        chains.append(replace(chain, advance=monitor.advance, hurry=hurry))
+    return chains
 
 
 def _modes(problem: Problem, seed: int, approximate: bool, monitor: Monitor) -> list[Mode]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ogive.model.problem import Problem
 from ogive.results import diagnostics
-from ogive.results.diagnostics import Verdict
+from ogive.results.diagnostics import MIN_DRAWS, Verdict
 from ogive.results.wording import joined as in_words
 from ogive.sampling import divergences, joining
 from ogive.sampling.contract import Chain, Draws, Run, Sampler
@@ -23,9 +23,6 @@ from ogive.sampling.settings import MAX_ITERATIONS, Plan, Settings, derive_seed
 
 # Convergence is first looked for after this share of the sampler's usual draws.
 FIRST_LOOK = 0.25
-# The first stage is the warm-up and this share of the draws before the first look. It gives the
-# pace, and something to keep if time runs out.
-_FIRST_STAGE = 0.1
 # From one look to the next the chains grow by what seems to be lacking, within these factors.
 _GROWTH, _RERUN_GROWTH = (1.25, 2.0), (2.0, 8.0)
 _MOST_RETRIES = 6
@@ -84,7 +81,8 @@ class Stages:
         if self.sampler.continues and not self.sampler.approximate and (self.open_ended or limited):
             target = math.ceil(FIRST_LOOK * usual) if self.open_ended else usual
             self.monitor.expect(self.plan.warmup + target * self._thin)
-            self.held = self._start(math.ceil(_FIRST_STAGE * FIRST_LOOK * usual) * self._thin)
+            # A few draws give the pace, and something to keep if time runs out.
+            self.held = self._start(min(target, MIN_DRAWS) * self._thin)
             if all(chain.state is not None for chain in self.held):
                 self._continue(target)
                 return
@@ -129,7 +127,7 @@ class Stages:
             self.stopped = limit
         else:
             self.monitor.extend(length * self._thin)
-            fresh = self._resume(math.ceil(_FIRST_STAGE * self._kept), factor)
+            fresh = self._resume(MIN_DRAWS, factor)
             reason = f"{verdict.divergences:,} of {verdict.transitions:,} transitions diverged"
             lengths = length * self._thin, self._kept * self._thin
             self.run.record(Event("retry", reason, *lengths, verdict.divergences))
@@ -195,8 +193,8 @@ class Stages:
         return diagnostics.mixing_verdict(items, stack_stats(self.held))
 
     def _start(self, draws: int, thin: int | None = None) -> list[Draws]:
-        lengths = {"draws": draws, "thin": thin or self._thin}
-        return self._sample([replace(chain, **lengths) for chain in self.run.chains])
+        thin = thin or self._thin
+        return self._sample([replace(chain, draws=draws, thin=thin) for chain in self.run.chains])
 
     def _resume(self, kept: int, step_factor: float = 1.0) -> list[Draws]:
         orders: dict[str, Any] = {"warmup": 0, "draws": kept * self._thin, "thin": self._thin}
@@ -213,9 +211,11 @@ class Stages:
     def _sample(self, chains: Sequence[Chain]) -> list[Draws]:
         grid = self.held[0].grid if self.held else None
         problem = self.problem.on_grid(grid) if grid else self.problem
-        began = self.monitor.clocks()
+        began, done = self.monitor.clocks(), self.monitor.done
         with self.monitor.deadline(patient=bool(self.held)):
             returned = self.sampler.sample(problem, replace(self.run, chains=chains))
-        self._cost = (self.monitor.clocks() - began) * (1 / (chains[0].warmup + chains[0].draws))
+        planned = chains[0].warmup + chains[0].draws
+        made = (self.monitor.done - done) / len(chains) if self.monitor.hurried else 0
+        self._cost = (self.monitor.clocks() - began) * (1 / (made or planned))
         self._calls += 1
         return checked(returned, problem, chains)
