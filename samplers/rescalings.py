@@ -6,15 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
+from ogive.model.spec import GUESS, SLOPE
 
-from .kernels.rescaling import SHIFT, STRETCH, TAIL, Rescalings
+from .kernels.rescaling import SHIFT, STEEPEN, STRETCH, TAIL, Rescalings
 from .kernels.tuning import Steps
 
 _ACCEPTANCE = 0.44  # the best for a random walk in one dimension
 # Among n independent normals a step comes to about 2/√n, and trajectories do as well without it.
 # One that has grown past this multiple of 1/√n shows a funnel, or a parameter near to one.
 _USEFUL = 1.5
+# A step of this size in one log slope means a posterior SD near 0.6, and so a tail of steep
+# slopes. So many items, at most, then get a proposal in each round.
+_WIDE_SLOPE, _MOST_STEEPENED = 1.4, 6
 
 
 def rescalings_of(moves: Sequence[tuple[int, int]], sizes: NDArray[np.float64]) -> Rescalings:
@@ -30,7 +33,8 @@ def candidates(problem: Problem) -> Rescalings:
         for kind in (SHIFT, STRETCH, TAIL)
         if learned and counts[column] > 1 and (kind != TAIL or column >= GUESS)
     ]
-    return rescalings_of(moves, np.array([counts[column] ** -0.5 for column, _ in moves]))
+    sizes = [counts[column] ** -0.5 for column, _ in moves]
+    return rescalings_of([*moves, (SLOPE, STEEPEN)], np.array([*sizes, 1.0]))
 
 
 def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
@@ -38,5 +42,6 @@ def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
     columns, kinds, _ = tuned[0]
     sizes = np.exp(np.mean([np.log(each.steps.settled()) for each in tuned], axis=0))
     relative = sizes * np.sqrt(problem.free.sum(axis=0)[columns])
-    kept = relative > _USEFUL
+    kept = np.flatnonzero(np.where(kinds == STEEPEN, sizes > _WIDE_SLOPE, relative > _USEFUL))
+    kept = kept.repeat(np.where(kinds[kept] == STEEPEN, min(problem.n_items, _MOST_STEEPENED), 1))
     return rescalings_of(list(zip(columns[kept], kinds[kept], strict=True)), sizes[kept])

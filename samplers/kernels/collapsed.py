@@ -171,7 +171,7 @@ def _metropolis(
         set_row(target.last_origin, item, row_of(target.origin, item))
     if which < len(rescalings.kinds):
         gain = propose_rescaling(
-            rescalings, which, target.coordinates, target.free, target.origin, rng
+            rescalings, which, target.coordinates, target.free, target.scale, target.origin, rng
         )
     else:
         gain = _propose_jump(target, jumps, rng)

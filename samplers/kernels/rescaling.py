@@ -2,7 +2,7 @@
 
 Under a learned prior, a parameter that the data say little about has a funnel: the items' spread
 can change by a large factor, but only if all of them move together, which Hamiltonian
-trajectories do in many small steps.
+trajectories do in many small steps. One more proposal enters the funnel of a single steep item.
 """
 
 import math
@@ -16,7 +16,7 @@ from ogive.kernels.jit import inlined
 
 from .tuning import Steps
 
-SHIFT, STRETCH, TAIL = range(3)
+SHIFT, STRETCH, TAIL, STEEPEN = range(4)
 # An asymptote's coordinate is about its logit plus 3. The data cannot tell values below a pivot
 # in this range from 0, so those can be stretched however well the others are known.
 _PIVOTS = -3.0, 0.0
@@ -31,11 +31,25 @@ class Rescalings(NamedTuple):
 
 
 @inlined
+def _steepen(
+    item: int, step: float, coordinates: NDArray[np.float64], scale: float, origin: NDArray
+) -> float:
+    """Change a log slope and keep the threshold. Its prior confines a steep item's proportion
+    correct to a range that narrows as 1 / slope, which trajectories seldom enter."""
+    slope = math.exp(coordinates[item, 0])
+    ratio = math.hypot(scale, slope) / math.hypot(scale, slope * math.exp(step))
+    origin[item, 0] += step
+    origin[item, 1] += (ratio - 1) * coordinates[item, 1]
+    return math.log(ratio)
+
+
+@inlined
 def propose_rescaling(
     rescalings: Rescalings,
     which: int,
     coordinates: NDArray[np.float64],
     free: NDArray[np.bool_],
+    scale: float,
     origin: NDArray[np.float64],
     rng: Generator,
 ) -> float:
@@ -45,6 +59,8 @@ def propose_rescaling(
     """
     column, kind = rescalings.columns[which], rescalings.kinds[which]
     step = rescalings.steps.size[which] * rng.standard_normal()
+    if kind == STEEPEN:
+        return _steepen(int(rng.random() * len(free)), step, coordinates, scale, origin)
     count, total, squares = 0, 0.0, 0.0
     for item in range(len(free)):
         if free[item, column]:

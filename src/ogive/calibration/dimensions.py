@@ -19,9 +19,12 @@ type Array = NDArray[np.float64]
 type Items = NDArray[np.intp]
 
 _MOST_ITEMS = 600
-# With enough persons every test has both, so each also needs a size that matters: a cluster's mean
-# residual correlation (a pair's is twice this), and what a dimension adds to an eigenvalue of 1.
-LEAST_WITHIN, LEAST_EIGENVALUE = 0.05, 0.4
+# With enough persons every test has both, so each also needs a size that matters. A cluster's is
+# its mean residual correlation, and twice this for a pair.
+LEAST_WITHIN = 0.05
+# A dimension's is what it adds to an eigenvalue of 1: this share of the items, within these bounds.
+# The upper one is Linacre's rule for residual components, "the strength of two items".
+LEAST_SHARE, LEAST_EIGENVALUE = 0.02, (0.4, 1.0)
 # The Bonferroni bound on the chance of any false cluster of one size.
 _CLUSTER_LEVEL = 0.02
 # In units of the largest eigenvalue's own spread. Tracy and Widom's 99.9% point is 3.3; binary
@@ -45,14 +48,20 @@ def find_dimensions(pairs: Pairs) -> Dimensions:
     items, z, persons = _matrices(pairs)
     if len(items) < 4 or not persons.any():
         return Dimensions(None, [])
+    typical = persons[persons > 0].mean()
     to_correlation = pairs.spread / np.sqrt(np.maximum(persons, 1))
-    clusters = _clusters(z, to_correlation)
+    clusters = _clusters(z, to_correlation, typical)
     left = _without_clusters(z, clusters)
     value, vector = _leading(left)
-    size = vector @ (left * to_correlation) @ vector
-    if value < _chance_eigenvalue(persons) or size < LEAST_EIGENVALUE:
+    partners = (persons > 0).sum(axis=0).max() + 1
+    clear = value > _chance_eigenvalue(partners, typical)
+    # Noise raises a true eigenvalue θ to θ + partners / θ (Baik, Ben Arous and Péché, 2005).
+    true = (value + np.sqrt(max(value**2 - 4 * partners, 0))) / 2
+    size = vector @ (left * to_correlation) @ vector * true / max(value, 1e-9)
+    if not clear or size < np.clip(LEAST_SHARE * partners, *LEAST_EIGENVALUE):
         return Dimensions(None, [items[cluster] for cluster in clusters])
-    clusters = _clusters(z - value * np.outer(vector, vector) * (persons > 0), to_correlation)
+    rest = z - value * np.outer(vector, vector) * (persons > 0)
+    clusters = _clusters(rest, to_correlation, typical)
     first, second = _sides(vector)
     return Dimensions((items[first], items[second]), [items[cluster] for cluster in clusters])
 
@@ -89,10 +98,9 @@ def _without_clusters(z: Array, clusters: list[Items]) -> Array:
     return apart if clusters and _leading(apart)[0] < _LEFT * _leading(z)[0] else z
 
 
-def _chance_eigenvalue(persons: Array) -> float:
+def _chance_eigenvalue(partners: int, persons: float) -> float:
     """Johnstone's (2001) law for a sample covariance matrix, less the identity, times √n."""
-    partners, root_n = (persons > 0).sum(axis=0).max() + 1, np.sqrt(persons[persons > 0].mean())
-    root = np.sqrt(partners)
+    root, root_n = np.sqrt(partners), np.sqrt(persons)
     spread = (1 + root / root_n) * (1 / root_n + 1 / root) ** (1 / 3)
     return float(2 * root + partners / root_n + _EIGENVALUE_LIMIT * spread)
 
@@ -103,7 +111,7 @@ def _sides(vector: Array) -> tuple[Items, Items]:
     return np.flatnonzero(high), np.flatnonzero(low if 2 * low.sum() > (~high).sum() else ~high)
 
 
-def _clusters(z: Array, to_correlation: Array) -> list[Items]:
+def _clusters(z: Array, to_correlation: Array, persons: float) -> list[Items]:
     """The clearest cluster, then the clearest among the other items, and so on."""
     z, found = z.copy(), []
     largest = int(np.clip(_CLUSTER_SHARE * len(z), 3, _LARGEST_CLUSTER))
@@ -111,7 +119,7 @@ def _clusters(z: Array, to_correlation: Array) -> list[Items]:
     left = np.arange(len(z))
     while len(left) > 1:
         among = np.ix_(left, left)
-        evidence, members = _clearest(z[among], tested[among], len(z), largest)
+        evidence, members = _clearest(z[among], tested[among], len(z), largest, persons)
         if evidence < -np.log(_CLUSTER_LEVEL):
             break
         cluster, left = np.sort(left[members]), np.delete(left, members)
@@ -122,7 +130,9 @@ def _clusters(z: Array, to_correlation: Array) -> list[Items]:
     return sorted(found, key=lambda cluster: cluster[0])
 
 
-def _clearest(z: Array, tested: Array, n_items: int, largest: int) -> tuple[float, Items]:
+def _clearest(
+    z: Array, tested: Array, n_items: int, largest: int, persons: float
+) -> tuple[float, Items]:
     """Grow a set from each of the strongest pairs, by the item that adds most. Evidence is
     −log(p-value × the number of sets of that size). Growth goes past `largest`, so that part of a
     dimension is not taken for a cluster."""
@@ -136,6 +146,13 @@ def _clearest(z: Array, tested: Array, n_items: int, largest: int) -> tuple[floa
         sums, n_pairs = sums + links[seeds, added], n_pairs + counts[seeds, added]
         links, counts = links + z[added], counts + tested[added]
         log_sets = -np.log(n_items + 1) - special.betaln(n_items - size + 1, size + 1)
-        evidence.append(-special.log_ndtr(-sums / np.sqrt(np.maximum(n_pairs, 1))) - log_sets)
+        evidence.append(_surprise(sums / np.sqrt(np.maximum(n_pairs, 1)), persons) - log_sets)
     step, seed = np.unravel_index(np.argmax(evidence), (len(evidence), len(rows)))
     return evidence[step][seed], np.array(order)[: step + 2, seed]
+
+
+def _surprise(z: Array, persons: float) -> Array:
+    """−log p of a block's standardised sum. That sum is the variance of the block's total residual,
+    less a constant, so it is χ² on `persons` degrees of freedom; this is its signed-root form."""
+    excess = np.maximum(z, 0) * np.sqrt(2 / persons)
+    return -special.log_ndtr(-np.sqrt(persons * (excess - np.log1p(excess))))

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.grid import Grid
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, climb
 from ogive.model.priors import preset
@@ -18,14 +19,16 @@ from ogive.model.spec import GUESS, Model
 type Array = NDArray[np.float64]
 
 # Asymptotes of 0 must beat ones of this size by so much in log-likelihood. Were they that large,
-# this would happen in at most 2.3% of data sets.
-SMALL, _LEAD = 0.06, 2.0
+# this would happen in about 1% of data sets.
+SMALL, _LEAD = 0.06, 2.5
 _LARGE = 0.2  # a mean estimate above which there is no need to look
 _MOST_STEPS = 100
 
 
 def simpler_model(problem: Problem, draws: Array, grid: Grid) -> Model | None:
     """`draws` is (draws, items, 4)."""
+    if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
+        return None
     simplest, start = None, np.median(draws, axis=0)
     problem = replace(problem, priors=preset("default", problem.model))
     for column in range(problem.model.n_parameters - 1, GUESS - 1, -1):

@@ -13,6 +13,8 @@ LIMITS = {
     "cells in a sheet's used range": 50_000_000,
     "different answers": 2_000_000,
 }
+# With fewer answers than this to an item, the data say next to nothing about it.
+FEW_PERSONS = 30
 
 
 def check_size(what: str, count: int) -> None:

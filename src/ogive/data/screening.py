@@ -11,6 +11,7 @@ from scipy import special
 
 from ogive.data.answers import Answers
 from ogive.data.classical import Tally, excess_scores, item_rest
+from ogive.data.limits import FEW_PERSONS
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
 from ogive.data.sums import Sums
@@ -23,7 +24,6 @@ type Array = NDArray[np.float64]
 _WEAK = 0.1
 # At most this share of sound data sets is refused, or gets a distractor flagged.
 _FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
-_FEW_PERSONS = 30
 # Larger data are screened on a random part with this many responses in all, and for each item.
 _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
@@ -89,7 +89,7 @@ def _unestimable(responses: Responses, tally: Tally) -> Iterator[Finding]:
 
 
 def _few_persons(tally: Tally) -> Iterator[Finding]:
-    if (typical := int(np.median(tally.answers[tally.varies]))) < _FEW_PERSONS:
+    if (typical := int(np.median(tally.answers[tally.varies]))) < FEW_PERSONS:
         message = (
             f"Only {typical} persons answered a typical item. So small a sample says little about "
             "any item, and the priors will decide most estimates."

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import TOLERANCE, grid_error, sketch_grid
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, climb, find_mode
@@ -27,8 +28,6 @@ _CLUSTER_SLOPES = 0.5, 3.0  # normal-ogive slopes that ignore a cluster's depend
 _CLUSTER_ROUNDS = 3
 _GRID_TOLERANCE = 0.2
 _MOST_STEPS = 100  # of a climb that only has to find a mode's neighbourhood
-# With fewer answers to an item, correlations are noise, and no mode is far from the next.
-_LEAST_ANSWERS = 30
 
 
 def search_modes(
@@ -51,7 +50,8 @@ def search_modes(
             return mode
         return find_mode(problem, mode.items, ROUGH_TOLERANCE, advance, _GRID_TOLERANCE)
 
-    if problem.responses.n_responses < _LEAST_ANSWERS * problem.n_items:
+    # With so few answers, correlations are noise, and no mode is far from the next.
+    if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
         return [climbed(classical)]
     modes = distinct(each(climbed, [classical, *starts]), problem)
     curves = probabilities(modes[0].items, grid.nodes, problem.model.logistic)

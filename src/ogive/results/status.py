@@ -115,8 +115,8 @@ def advice(fit: Fit) -> str:
     if stopped in ("time limit", "budget"):
         return f"Raise --{stopped.replace(' ', '-')}."
     if modes_line(fit):
-        posterior = ", or sample the posterior" if fit.approximate else ""
-        return f"Fit the items of one mode alone, leaving out the others with --drop{posterior}."
+        first = "Sample the posterior" if fit.approximate else "Try a simpler model"
+        return f"{first}, or leave out the items of one mode with --drop."
     if verdict is None or verdict.converged:
         return "Try tighter --priors, or a simpler model."
     if settings["chains"] < 2:
