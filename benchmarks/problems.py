@@ -57,7 +57,7 @@ def simulated_sparse(n_persons, n_items, n_answers, model, seed=1):
 def four_parameter_problem(name):
     """The 4PNO, under the `educational` priors for that scenario and otherwise the default."""
     responses = simulated(1000, 60, "4pno") if name == "1000x60" else from_file(name)
-    return Problem.build(responses, "4pno", "educational" if "educational" in name else "default")
+    return Problem.build(responses, "4pno", "educational" if "educational" in name else "weak")
 
 
 def peak_gigabytes():
