@@ -81,9 +81,8 @@ class Ensemble:
         start = top + noise * self.problem.free
         return Walker(start, self.target_acceptance, rng, chain.advance, chain.hurry)
 
-    def _survey(self, place: int) -> Basin | None:
+    def _survey(self, place: int, walker: Walker) -> Basin | None:
         mode, problem = self.modes[place], self.problem.on_grid(self.grid)
-        walker = self._walker_at(mode, [self.run.chains[0].seed, place + 1])
         walker.advance = lambda _: self.run.chains[0].advance(0)  # the progress bar counts chains
         metric = normal_at(problem, mode)[1]
         for length in (_PILOT // 2, _PILOT):
@@ -94,15 +93,15 @@ class Ensemble:
                 return None
             draws = record.coordinates[inside]
             metric = metric.refitted(draws, metric.coordinate_gradients(record.gradients[inside]))
-        self.pilot_gradients[place] = walker.gradients
         root = np.linalg.cholesky(metric.blocks @ metric.blocks.mT)
         moved = differing_items(mode, self.modes[0], problem, _MOVED)
         return Basin(draws.mean(axis=0), root, moved)
 
     def _plan_jumps(self) -> None:
-        self.pilot_gradients = np.zeros(len(self.modes))
-        main, *others = self.run.map(self._survey, range(len(self.modes)))
-        self.walkers[0].gradients += self.pilot_gradients.sum()
+        seed = self.run.chains[0].seed
+        pilots = [self._walker_at(mode, [seed, at + 1]) for at, mode in enumerate(self.modes)]
+        main, *others = self.run.map(lambda pair: self._survey(*pair), enumerate(pilots))
+        self.walkers[0].gradients += sum(pilot.gradients for pilot in pilots)
         if main and any(others):
             self.jumps = jumps_between(main, list(filter(None, others)))
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.calibration.common_factor import general_share, nothing_in_common
 from ogive.calibration.dimensions import find_dimensions
+from ogive.calibration.omega import general_share
 from ogive.calibration.pairs import Pairs
 from ogive.calibration.simpler import SMALL, simpler_model
 from ogive.calibration.weighing import some_persons
-from ogive.data.covariances import Covariances
+from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import probabilities
 from ogive.likelihood.grid import Grid

@@ -11,6 +11,7 @@ from scipy import special
 
 from ogive.data.answers import Answers
 from ogive.data.classical import Tally, excess_scores, item_rest
+from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.data.limits import FEW_PERSONS
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
@@ -24,6 +25,7 @@ type Array = NDArray[np.float64]
 _WEAK = 0.1
 # At most this share of sound data sets is refused, or gets a distractor flagged.
 _FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
+_COMPLETE = 0.8  # a share of the cells
 # Larger data are screened on a random part with this many responses in all, and for each item.
 _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
@@ -35,6 +37,14 @@ def find_faults(
     findings = list(_unestimable(responses, tally))
     findings += _few_persons(tally)
     sample, cells = _sample(responses)
+    # In an adaptive test, sound items can seem unrelated.
+    if sample.answered.mean() > _COMPLETE * sample.n_items and nothing_in_common(
+        Covariances.of(sample)
+    ):
+        message = (
+            "These items measure nothing in common, so a fit may be slow and will mean nothing."
+        )
+        findings.insert(0, Finding("nothing in common", (), message))
     tally = tally if sample is responses else Tally.of(sample)
     forward = _forward(sample, tally)
     if options.key is not None and answers is not None:

@@ -66,9 +66,9 @@ PRESETS = {
             "default",
             Distribution("log-normal", 0, 0.55),
             Distribution("normal", 0, 1.6),
-            Distribution("logit-normal", -2, 0.9),
-            Distribution("logit-normal", -2.5, 0.8),
-            weights=(Weights(4, 40), Weights(2, 8), Weights(3, 4), Weights(2, 5)),
+            Distribution("logit-normal", -1.6, 1),
+            Distribution("logit-normal", -2.7, 0.9),
+            weights=(Weights(4, 40), Weights(2, 8), Weights(8, 5), Weights(1, 10)),
         ),
         Priors(
             "weak",

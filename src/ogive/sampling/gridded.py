@@ -33,7 +33,7 @@ def grid_event(grid: Grid, failed: Sequence[Draws], thin: int) -> Event:
     length = len(failed[0].items) * thin
     divergences = int(np.sum(stack_stats(failed).get("diverging", 0)))
     reason = f"{grid.n_nodes} nodes were too few to sum over abilities"
-    return Event("finer grid", reason, length, length, divergences)
+    return Event("finer grid", reason, discarded=length, divergences=divergences)
 
 
 def with_grid(chains: Sequence[Draws], grid: Grid, error: float) -> list[Draws]:

@@ -11,6 +11,6 @@ class Event(NamedTuple):
 
     kind: Literal["extension", "retry", "restart", "finer grid", "short warm-up"]
     reason: str
-    draws: int = 0  # the length that the chains were then to reach
+    draws: int = 0  # the length that the chains were then to reach, if that changed
     discarded: int = 0
     divergences: int = 0  # among the discarded draws of all chains
