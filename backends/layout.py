@@ -13,7 +13,7 @@ from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
 SHORT_TEST = 200
 
 
-def answer_groups(problem: Problem) -> dict[str, NDArray]:
+def answers_by_item(problem: Problem) -> dict[str, NDArray]:
     """Each answer's person and group, by group: wrong answers to each item, then right ones."""
     responses = problem.responses
     group = responses.item + problem.n_items * responses.correct.astype(np.int32)

@@ -23,7 +23,7 @@ from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD
 
-from .layout import SHORT_TEST, Coordinates, answer_groups, pattern_design
+from .layout import SHORT_TEST, Coordinates, answers_by_item, pattern_design
 
 # Keeps a logarithm finite where the curve underflows.
 _TINY = 1e-300
@@ -44,7 +44,7 @@ class _Curves(NamedTuple):
 
 def model_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """All that the model takes from the answers and the grid. It can change with no compile."""
-    return pattern_design(problem) if marginal else answer_groups(problem)
+    return pattern_design(problem) if marginal else answers_by_item(problem)
 
 
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.sampling.ability_sums import AbilitySums
+from ogive.model.ability_sums import AbilitySums
 from ogive.sampling.contract import Chain, Draws
 
 # Stan's, PyMC's and nutpie's own default.
@@ -25,7 +25,8 @@ class Recorder:
         self._gradients = 0.0
         self._items: list[NDArray] = []
         self._stats: list[Mapping[str, float]] = []
-        self._abilities = AbilitySums(chain, n_abilities) if n_abilities else None
+        sums = AbilitySums(n_abilities, chain.kept, chain.keep_abilities)
+        self._abilities = sums if n_abilities else None
 
     def passes(self, n_steps: float) -> bool:
         """Count an iteration's leapfrog steps, and say whether its draw is to be kept."""

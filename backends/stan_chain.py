@@ -24,7 +24,7 @@ from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, SLIP
 from ogive.sampling.contract import Chain, Draws
 
-from .layout import SHORT_TEST, Coordinates, answer_groups, pattern_design
+from .layout import SHORT_TEST, Coordinates, answers_by_item, pattern_design
 from .recorder import MAX_TREE_DEPTH, Recorder
 
 # ArviZ's names for the first columns of CmdStan's output.
@@ -64,7 +64,7 @@ def stan_data(problem: Problem, marginal: bool) -> str:
 
 
 def _joint_data(problem: Problem) -> dict[str, Any]:
-    answers = answer_groups(problem)
+    answers = answers_by_item(problem)
     return {
         "n_persons": problem.n_persons,
         "group_size": np.bincount(answers["group"], minlength=2 * problem.n_items),

@@ -18,8 +18,8 @@ import numpy as np
 import pandas as pd
 from problems import four_parameter_problem
 
+from ogive.diagnostics import summarise
 from ogive.results.agreement import z_limit, z_scores
-from ogive.results.diagnostics import summarise
 from ogive.sampling.registry import resolve_sampler
 from ogive.sampling.runner import Settings, run_sampler
 

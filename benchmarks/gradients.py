@@ -14,16 +14,16 @@ import numpy as np
 from ogive import Chain, MarginalSampler, Problem, Run
 from ogive.backends import ogive_samplers
 from ogive.data.dataset import load_dataset
-from ogive.likelihood.mode import grid_near_mode
+from ogive.likelihood.mode import quadrature_near_mode
+from ogive.machine import blas_threads, cpu_seconds
 from ogive.model.starts import dispersed_start
-from ogive.sampling.machine import blas_threads, cpu_seconds
 
 DATA = Path(__file__).parent / "data" / "educational-2500.csv"
 
 
 def main(names: list[str]) -> None:
     problem = Problem.build(load_dataset(DATA).responses, "4pno", "educational")
-    grid = grid_near_mode(problem)
+    grid = quadrature_near_mode(problem)
     problem, cells = problem.on_grid(grid), problem.responses.n_responses
     start = dispersed_start(problem, np.random.default_rng(1))
     run = Run([Chain(0, 1, *start, warmup=40, draws=20)])

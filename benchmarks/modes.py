@@ -20,9 +20,9 @@ from problems import from_file, simulated
 from scipy import special
 
 import ogive
-from ogive.likelihood.curves import probabilities
 from ogive.likelihood.mode import find_mode
 from ogive.likelihood.search import distinct, nearest_modes, search_modes
+from ogive.model.curves import probabilities
 from ogive.model.rival_starts import with_slopes
 from ogive.model.starts import classical_items
 

@@ -19,8 +19,8 @@ from PIL import Image
 import ogive
 from ogive.reports.figures import COLORS, GREY, drawing, new_figure
 from ogive.reports.study_figure import recovery_figure
-from ogive.results.wording import number, significant
 from ogive.studies.spec import ready_made
+from ogive.text import number, significant
 
 DOCS = Path(__file__).parents[1] / "docs"
 SCENARIOS = ("educational", "psychological")

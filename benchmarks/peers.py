@@ -76,8 +76,8 @@ def main(python, path):
     from problems import from_file, simulated
 
     import ogive
-    from ogive.likelihood.grid import Grid
     from ogive.likelihood.marginal import MarginalLikelihood
+    from ogive.model.quadrature import Quadrature
 
     for size in ((2500, 20), (3000, 150)):
         for model in ("2PL", "3PL"):
@@ -92,7 +92,9 @@ def main(python, path):
             results["em, with standard errors"] = best_of(lambda: em(True))
             results["R mirt"] = r_mirt(path, model)
             results |= json.loads(subprocess.check_output([python, __file__, path, model]))
-            judge = MarginalLikelihood(ogive.Problem.build(responses, "4pl"), Grid.even(512, 8))
+            judge = MarginalLikelihood(
+                ogive.Problem.build(responses, "4pl"), Quadrature.even(512, 8)
+            )
             ours = judge.log_likelihood(results["em"][1])
             print(f"{model}, {size[0]} × {size[1]}: seconds, ratio, log-likelihood less em's")
             for name, (seconds, items) in results.items():

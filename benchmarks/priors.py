@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import ogive
-from ogive.data.simulation import scenario_items, simulate_responses
+from ogive.model.simulation import scenario_items, simulate_responses
 from ogive.model.spec import PARAMETERS
 
 N_ITEMS = 20

@@ -8,8 +8,8 @@ import numpy as np
 
 from ogive import Problem, Responses
 from ogive.data.dataset import load_dataset
-from ogive.data.simulation import simulate_responses
-from ogive.likelihood.curves import probabilities
+from ogive.model.curves import probabilities
+from ogive.model.simulation import simulate_responses
 from ogive.model.spec import Model
 
 DATA = Path(__file__).parent / "data"

@@ -16,9 +16,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ogive.api.simulate import simulate
 from ogive.data.dataset import load_dataset
 from ogive.data.options import DataOptions
-from ogive.data.simulation import simulate, simulate_responses
+from ogive.model.simulation import simulate_responses
 
 READERS = {
     "pandas": lambda path, _: pd.read_csv(path),

@@ -18,6 +18,6 @@ def __getattr__(name: str) -> Any:
     """The PyMC step methods load PyMC, so they load on use."""
     if name not in ("MMNUTSStep", "GibbsStep"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import pymc_steps
+    from .joint import pymc_steps
 
     return getattr(pymc_steps, name)

@@ -49,7 +49,7 @@ class EM(Sampler):
         from ogive.likelihood.mode import find_mode
         from ogive.likelihood.search import search_modes
         from ogive.likelihood.standard_errors import standard_errors
-        from ogive.sampling.machine import blas_threads
+        from ogive.machine import blas_threads
 
         [chain] = run.chains
         modes = run.modes() or search_modes(problem)
@@ -79,7 +79,7 @@ class EM(Sampler):
 
 def _notes(problem: Problem, mode: Mode) -> list[str]:
     from ogive.likelihood.mode import LARGEST_SLOPE, LEAST_SLOPE
-    from ogive.results.wording import joined
+    from ogive.text import joined
 
     names = [
         n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped

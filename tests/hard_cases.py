@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from ogive.likelihood.curves import probabilities
+from ogive.model.curves import probabilities
 
 
 def true_items(n_items, model, rng):

@@ -5,7 +5,7 @@ from scipy import special, stats
 
 from ogive import Problem, Responses
 from ogive.data.dataset import load_dataset
-from ogive.likelihood.curves import probabilities
+from ogive.model.curves import probabilities
 from ogive.sampling.registry import resolve_sampler
 from ogive.sampling.runner import Settings, run_sampler
 
@@ -29,7 +29,7 @@ def run(name, problem, options=None, **settings):
     return run_sampler(resolve_sampler(name, options), problem, Settings(**settings))
 
 
-def log_chances(items, abilities, logistic):
+def log_probabilities(items, abilities, logistic):
     """Of a wrong and of a right answer, each (items, abilities), exact in the tails."""
     slope, threshold, guess, slip = items.T[..., None]
     log_cdf = special.log_expit if logistic else special.log_ndtr
@@ -40,14 +40,14 @@ def log_chances(items, abilities, logistic):
 
 
 def joint_log_likelihood(problem, items, ability):
-    wrong, right = log_chances(items, ability, problem.model.logistic)
+    wrong, right = log_probabilities(items, ability, problem.model.logistic)
     matrix = problem.responses.to_matrix().T
     return wrong[matrix == 0].sum() + right[matrix == 1].sum()
 
 
 def at_nodes(problem, items, grid):
     """Each person's log of likelihood times weight, (persons, nodes)."""
-    wrong, right = log_chances(items, grid.nodes, problem.model.logistic)
+    wrong, right = log_probabilities(items, grid.nodes, problem.model.logistic)
     matrix = problem.responses.to_matrix()
     return (matrix == 0) @ wrong + (matrix == 1) @ right + np.log(grid.weights)
 

@@ -10,11 +10,11 @@ from scipy.special import expit
 from ogive.backends import cmdstan, pymc_model
 from ogive.backends.layout import SHORT_TEST, Coordinates
 from ogive.backends.stan_chain import stan_data
-from ogive.likelihood.grid import Grid
 from ogive.model.priors import PRESETS
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import GUESS, MODELS, SLIP
 
-UNEVEN_GRID = Grid(15, centre=0.5, width=2.0)
+UNEVEN_GRID = Quadrature(15, centre=0.5, width=2.0)
 OFF_CENTRE = {
     "slope": {"family": "truncated-normal", "mean": 1.2, "sd": 0.7},
     "difficulty": {"family": "normal", "mean": -0.4, "sd": 1.3},

@@ -14,11 +14,12 @@ from ogive import Chain, InputError, OgiveError, Problem, Responses, Run
 from ogive.backends import ogive_samplers
 from ogive.backends.forking import map_chains
 from ogive.backends.rivals import MAX_DESIGN_CELLS
+from ogive.cache import cache_folder
+from ogive.diagnostics import summarise
 from ogive.kernels.jit import on_compile
-from ogive.likelihood.grid import Grid
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import GUESS, SLOPE, THRESHOLD
 from ogive.model.starts import dispersed_start
-from ogive.results.diagnostics import summarise
 from ogive.sampling.failures import TimeLimitError
 from ogive.sampling.runner import Settings, run_sampler, why_not
 
@@ -52,7 +53,7 @@ def posterior_mean(problem):
     """By weighting draws from the prior, in plain NumPy, with its own error."""
     from scipy.special import ndtr
 
-    rng, grid, matrix = np.random.default_rng(5), Grid.even(21), problem.responses.to_matrix()
+    rng, grid, matrix = np.random.default_rng(5), Quadrature.even(21), problem.responses.to_matrix()
     items = np.array([problem.sample_prior(rng) for _ in range(60_000)])
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)[..., None]
     chance = guess + (1 - guess - slip) * ndtr(slope * grid.nodes - threshold)
@@ -67,7 +68,7 @@ def one_chain(sampler, problem, grid=None, **orders):
     start = dispersed_start(problem, np.random.default_rng(1))
     chain = replace(Chain(0, 1, *start, warmup=20, draws=20), **orders)
     sample = sampler.sample_on_grid if sampler.marginal else sampler.sample
-    (draws,) = sample(problem.on_grid(grid or Grid.even(21)), Run([chain]))
+    (draws,) = sample(problem.on_grid(grid or Quadrature.even(21)), Run([chain]))
     return draws
 
 
@@ -126,10 +127,14 @@ def test_thinning_progress_gradients_and_abilities(sampler, problem):
 def test_new_answers_and_a_new_grid_compile_nothing(sampler, problem):
     complete = np.nan_to_num(problem.responses.to_matrix())
     other = replace(problem, responses=Responses.from_matrix(complete))
-    compiles = []
+    compiles, builds = [], cache_folder("").glob("*stan*/**/*")
+    before = {path: path.stat().st_mtime_ns for path in builds if path.suffix != ".lock"}
+    assert before or not sampler.name.startswith("stan")
     with on_compile(lambda: compiles.append(True)):
-        runs = [one_chain(sampler, problem), one_chain(sampler, other, Grid.even(33))]
+        runs = [one_chain(sampler, problem), one_chain(sampler, other, Quadrature.even(33))]
     assert not compiles
+    builds = cache_folder("").glob("*stan*/**/*")
+    assert {path: path.stat().st_mtime_ns for path in builds if path.suffix != ".lock"} == before
     assert not np.array_equal(runs[0].items, runs[1].items)
 
 

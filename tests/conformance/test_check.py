@@ -89,10 +89,11 @@ def test_bad_input(sampler, settings, words):
 
 
 def test_a_thorough_check_of_a_sampler_with_one_model_and_its_report(tmp_path, capsys, monkeypatch):
-    from ogive.conformance import checking
+    from ogive.api import check
+    from ogive.conformance import session
 
-    monkeypatch.setattr(checking, "THOROUGH", checking.QUICK)
-    monkeypatch.setattr(checking, "CASES", CASES[:1])
+    monkeypatch.setattr(check, "THOROUGH", check.QUICK)
+    monkeypatch.setattr(session, "CASES", CASES[:1])
     arguments = ["check", "planted_samplers:Walk", "--option", "only=2pl", "--cores", "1"]
     with pytest.raises(SystemExit) as stopped:
         main([*arguments, "--thorough", "--replications", "20", "--out", str(tmp_path)])

@@ -8,10 +8,10 @@ import pytest
 
 import ogive
 from ogive import Problem, Responses
-from ogive.conformance.ranks import departures, quantities, rank_truth
-from ogive.likelihood.curves import probabilities
+from ogive.conformance.sbc import departures, quantities, rank_truth
+from ogive.model.curves import probabilities
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.reports.terminal.OgiveWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 WIDE = {"slope": {"family": "log-normal", "mean": 0, "sd": 1.3}}  # causes retries and finer grids
 DESIGNS = {
     "2pno": ("2pno", "default", 100, 8),

@@ -8,7 +8,8 @@ import pytest
 from scipy import special, stats
 
 import ogive
-from ogive.conformance import exact, plain
+from ogive.conformance import exact
+from ogive.conformance import reference_model as plain
 from ogive.conformance.cases import CASES
 from ogive.conformance.exact import exact_posterior, integrate
 from ogive.conformance.posterior import QUICK

@@ -5,10 +5,10 @@ from planted_samplers import Walk
 
 import ogive
 from ogive.conformance.behaviour import check_contract, check_seeds
-from ogive.conformance.bench import Bench
 from ogive.conformance.cases import CASES, Case
+from ogive.conformance.harness import Harness
 from ogive.conformance.posterior import QUICK, PosteriorCheck
-from ogive.conformance.ranks import Calibration
+from ogive.conformance.sbc import Calibration
 from ogive.sampling.runner import Settings
 from ogive.sampling.workers import Worker
 
@@ -25,22 +25,24 @@ SEVEN = {
 
 
 @pytest.fixture(scope="module")
-def bench():
+def harness():
     with Worker() as worker:
-        yield lambda sampler, limit=300: Bench(sampler, Settings(cores=1, time_limit=limit), worker)
+        yield lambda sampler, limit=300: Harness(
+            sampler, Settings(cores=1, time_limit=limit), worker
+        )
 
 
-def test_without_a_bug_it_passes_and_states_what_could_be_seen(bench):
-    finding = PosteriorCheck(bench(Walk()), EVERYTHING, QUICK).run()
+def test_without_a_bug_it_passes_and_states_what_could_be_seen(harness):
+    finding = PosteriorCheck(harness(Walk()), EVERYTHING, QUICK).run()
     assert finding.status == "passed", finding
     assert 0.03 < finding.resolution < 0.15
-    assert check_seeds(bench(Walk()), EVERYTHING).status == "passed"
+    assert check_seeds(harness(Walk()), EVERYTHING).status == "passed"
 
 
 @pytest.mark.parametrize("bug", SEVEN)
-def test_a_bug_is_named(bench, bug):
+def test_a_bug_is_named(harness, bug):
     case, words = SEVEN[bug]
-    planted = bench(Walk(bug))
+    planted = harness(Walk(bug))
     finding = PosteriorCheck(planted, case, QUICK).run() if case else check_seeds(planted, TWO)
     assert finding.status == "failed"
     assert words in finding.message
@@ -57,20 +59,20 @@ def test_a_bug_fails_the_whole_check(bug):
     ("bug", "words"),
     [("no seed", "same seed gave different"), ("seed from index", "Another seed gave the same")],
 )
-def test_other_misuses_of_seeds(bench, bug, words):
-    finding = check_seeds(bench(Walk(bug)), TWO)
+def test_other_misuses_of_seeds(harness, bug, words):
+    finding = check_seeds(harness(Walk(bug)), TWO)
     assert finding.status == "failed"
     assert words in finding.message
 
 
-def test_wrong_summaries_of_right_abilities(bench):
-    finding = PosteriorCheck(bench(Walk("variance as ability sd")), TWO, QUICK).run()
+def test_wrong_summaries_of_right_abilities(harness):
+    finding = PosteriorCheck(harness(Walk("variance as ability sd")), TWO, QUICK).run()
     assert finding.status == "failed"
     assert "Abilities.sd" in finding.message
 
 
-def test_a_slow_mixer_neither_fails_nor_passes(bench):
-    slow = Bench(Walk(step=0.01, sweeps=1), Settings(cores=1, time_limit=2), bench(None).worker)
+def test_a_slow_mixer_neither_fails_nor_passes(harness):
+    slow = Harness(Walk(step=0.01, sweeps=1), Settings(cores=1, time_limit=2), harness(None).worker)
     finding = PosteriorCheck(slow, TWO, QUICK).run()
     assert finding.status == "inconclusive"
     assert "mix too slowly" in finding.message
@@ -84,15 +86,15 @@ def test_a_slow_mixer_neither_fails_nor_passes(bench):
         ("ignores the answers", "failed", "log-likelihood are too low"),
     ],
 )
-def test_calibration(bench, bug, status, words):
+def test_calibration(harness, bug, status, words):
     case = Case("2pl", "log-normal", missing=True)
-    finding = Calibration(bench(Walk(bug, sweeps=3)), case).run(20, lambda: None)
+    finding = Calibration(harness(Walk(bug, sweeps=3)), case).run(20, lambda: None)
     assert (finding.status, words in finding.message) == (status, True), finding
 
 
 @pytest.mark.slow
-def test_calibration_sees_shrunken_draws(bench):
-    finding = Calibration(bench(Walk("shrunk")), Case("2pl", "log-normal")).run(100, lambda: None)
+def test_calibration_sees_shrunken_draws(harness):
+    finding = Calibration(harness(Walk("shrunk")), Case("2pl", "log-normal")).run(100, lambda: None)
     assert finding.status == "failed"
     assert "too narrowly spread" in finding.message
 
@@ -101,6 +103,6 @@ def test_calibration_sees_shrunken_draws(bench):
     ("bug", "words"),
     [("changes its start", "changed its input chain.start_ability"), ("ignores fixed", "is fixed")],
 )
-def test_breaches_of_the_contract(bench, bug, words):
+def test_breaches_of_the_contract(harness, bug, words):
     with pytest.raises(ogive.OgiveError, match=words):
-        check_contract(bench(Walk(bug)), EVERYTHING)
+        check_contract(harness(Walk(bug)), EVERYTHING)

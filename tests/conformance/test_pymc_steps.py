@@ -8,8 +8,8 @@ import pytest
 import ogive
 from ogive.backends import pymc_model
 from ogive.conformance.cases import Case
+from ogive.diagnostics import summarise
 from ogive.results.agreement import z_scores
-from ogive.results.diagnostics import summarise
 from ogive.samplers import GibbsStep, MMNUTSStep
 from ogive.sampling.runner import Settings, run_sampler
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ogive.data.simulation import simulate
+from ogive.api.simulate import simulate
 
 
 @pytest.fixture(scope="session")

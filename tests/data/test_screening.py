@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from data_helpers import as_choices, assert_holds, flagged, load, refusal
 
+from ogive.api.simulate import simulate
 from ogive.data import screening
-from ogive.data.simulation import simulate
 
 
 def turned(frame, names):

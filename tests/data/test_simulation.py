@@ -5,9 +5,10 @@ from data_helpers import load
 from scipy import special
 
 from ogive import InputError, simulate
-from ogive.data import simulation
+from ogive.api.simulate import example
 from ogive.data.fixes import resolve_fixes
-from ogive.data.simulation import example, scenario_items, simulate_responses
+from ogive.model import simulation
+from ogive.model.simulation import scenario_items, simulate_responses
 
 
 @pytest.mark.parametrize(("logistic", "curve"), [(False, special.ndtr), (True, special.expit)])

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from ogive.kernels.lanes import load, store, width_of
+from ogive.kernels.simd import load, store, width_of
 from ogive.kernels.special import exp, log, logistic_curve, normal_curve, normal_quantile
 
 

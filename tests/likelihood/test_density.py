@@ -3,8 +3,8 @@ import pytest
 from native_helpers import differences, joint_log_likelihood, log_prior, make_problem, run
 
 from ogive import Draws, MarginalSampler, OgiveError
-from ogive.likelihood.grid import Grid
 from ogive.model.priors import PRESETS
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import MODELS
 
 SOME_FIXED = {"guess": [0.25, np.nan, 0, np.nan], "slip": [np.nan, 0.1, 0, np.nan]}
@@ -15,7 +15,7 @@ SOME_FIXED = {"guess": [0.25, np.nan, 0, np.nan], "slip": [np.nan, 0.1, 0, np.na
 def test_densities_match_the_formula_and_gradients_match_them(model, priors):
     fix = SOME_FIXED if model.startswith("4") else None
     problem, _ = make_problem(11, 4, model, priors, missing=0.3, fix=fix)
-    joint, marginal = problem.joint(), problem.on_grid(Grid.even(31)).marginal()
+    joint, marginal = problem.joint(), problem.on_grid(Quadrature.even(31)).marginal()
     rng, offsets = np.random.default_rng(2), []
     for _ in range(2):
         items, ability = problem.sample_prior(rng), rng.normal(size=11)
@@ -43,13 +43,13 @@ def test_a_steep_item_keeps_its_far_tail():
 def test_the_support_ends_where_guess_and_slip_meet():
     problem, items = make_problem(20, 3)
     items[1, 2:] = 0.6
-    density = problem.on_grid(Grid.even(31)).marginal()
+    density = problem.on_grid(Quadrature.even(31)).marginal()
     assert density(density.position(items))[0] == -np.inf
 
 
 def test_a_position_of_the_wrong_size_is_refused():
     problem, _ = make_problem(20, 3)
-    for density in (problem.joint(), problem.on_grid(Grid.even(31)).marginal()):
+    for density in (problem.joint(), problem.on_grid(Quadrature.even(31)).marginal()):
         with pytest.raises(ValueError, match="shape"):
             density(np.zeros(density.size + 8))
 

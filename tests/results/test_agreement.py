@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from ogive.diagnostics import summarise
 from ogive.results.agreement import assess
-from ogive.results.diagnostics import summarise
 from ogive.results.measures import of_parameters
 
 

@@ -115,7 +115,7 @@ def test_a_stored_reference_settles_a_dispute(comparison, data):
     again = ogive.compare(data, "2pno", [Toy(bias=0.6)], reference=comparison.folder, progress=True)
     assert again.table["status"].tolist() == ["ok", "stored"]
     assert again.agreement.odd == ["toy"]
-    np.testing.assert_array_equal(again["reference"].draws, comparison[comparison.anchor].draws)
+    np.testing.assert_array_equal(again["reference"].draws, comparison[comparison.baseline].draws)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_reference_must_be_a_converged_run_of_this_posterior(
 def test_each_fault_costs_its_own_row(tmp_path, monkeypatch, capsys):
     (tmp_path / "unimportable.py").write_text("import absent_module")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("ogive.reports.comparison.complete_fit", lambda fit, folder: None)
+    monkeypatch.setattr("ogive.reports.comparison.write_fit_report", lambda fit, folder: None)
     field = "unimportable:X," + ",".join(
         f"toy_samplers:{n}" for n in ("Raises", "Dies", "Hangs", "Toy")
     )

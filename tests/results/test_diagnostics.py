@@ -3,7 +3,7 @@ import pytest
 from arviz_stats.base import array_stats as arviz
 from scipy.signal import lfilter
 
-from ogive.results.diagnostics import classic_rhat, judge, mixing_verdict, rank_rhat, summarise
+from ogive.diagnostics import classic_rhat, judge, mixing_verdict, rank_rhat, summarise
 
 
 def assorted_draws(n_chains, n_draws):
@@ -56,7 +56,7 @@ def test_verdict(spoil, fault):
     draws = spoil(good_draws())
     verdict = judge(summarise(draws), {})
     assert verdict.converged == mixing_verdict(draws, {}).converged == (fault is None)
-    assert (fault or "") in " ".join(verdict.faults)
+    assert fault in " ".join(verdict.faults) if fault else verdict.faults == []
 
 
 def test_divergences_are_a_share_of_block_updates():

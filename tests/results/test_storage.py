@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from ogive import InputError
-from ogive.results.files import write_csv
+from ogive.files import write_csv
 from ogive.results.storage import claim, read_run
 
 

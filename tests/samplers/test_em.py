@@ -6,9 +6,9 @@ import pytest
 from native_helpers import differences, file_problem, make_problem, run
 
 from ogive import Problem, Responses
-from ogive.likelihood.grid import Grid
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import LARGEST_SLOPE, find_mode
+from ogive.model.quadrature import Quadrature
 
 # Bock and Lieberman (1970), section 7: the counts of the patterns 00000, 00001, … 11111.
 LSAT_7 = [12, 19, 1, 7, 3, 19, 3, 17, 10, 5, 3, 7, 7, 23, 8, 28]
@@ -110,7 +110,7 @@ def test_a_slope_with_no_finite_maximum_is_capped_and_named():
     (estimate,) = run("em", problem).chains
     assert estimate.items[0, [0, 6], 0].tolist() == [LARGEST_SLOPE] * 2
     assert "q1 and q7" in estimate.notes[0]
-    fine = MarginalLikelihood(problem, Grid.even(2001)).log_likelihood(estimate.items[0])
+    fine = MarginalLikelihood(problem, Quadrature.even(2001)).log_likelihood(estimate.items[0])
     assert estimate.info["log_likelihood"] == pytest.approx(fine, abs=0.005)
 
 

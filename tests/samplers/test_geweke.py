@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from native_helpers import make_problem
 
-from ogive.likelihood.curves import probabilities
-from ogive.model.standard import to_standard
+from ogive.model.curves import probabilities
+from ogive.model.transforms import to_standard
 from ogive.samplers import MMNUTS, Gibbs, Metropolis
 
 N_ITEMS, N_PERSONS, N_CHAINS = 2, 4, 1500

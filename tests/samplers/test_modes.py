@@ -11,11 +11,11 @@ from toy_samplers import Toy
 
 import ogive
 from ogive import Problem, Responses
+from ogive.diagnostics import summarise
 from ogive.likelihood.mode import find_mode
 from ogive.likelihood.search import nearest_modes, search_modes
-from ogive.results.diagnostics import summarise
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.reports.terminal.OgiveWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 FEW_STEEP = two_traits(1, 600, (10, 3), (0.55, 3.5))
 
 

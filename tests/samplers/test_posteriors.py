@@ -7,10 +7,11 @@ import pytest
 from native_helpers import file_problem, make_problem, run
 
 from ogive import Problem, Responses
-from ogive.likelihood.grid import TOLERANCE, Grid
+from ogive.diagnostics import judge, summarise
+from ogive.likelihood.quadrature import TOLERANCE
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import PARAMETERS
 from ogive.results.agreement import z_limit, z_scores
-from ogive.results.diagnostics import judge, summarise
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data"
 REAL = ["lsat6", "lsat7", "spm_ls", "ecpe", "fractions", "psvtr_rotation", "pisa12_us_math"]
@@ -49,7 +50,7 @@ def test_the_reference_posterior_is_matched(name, settings):
 
 def test_a_grid_that_is_too_coarse_is_refined_unasked():
     problem, _ = make_problem(500, 10, "2pno")
-    outcome = run("collapsed", problem.on_grid(Grid.even(7)), draws=300)
+    outcome = run("collapsed", problem.on_grid(Quadrature.even(7)), draws=300)
     assert outcome.chains[0].info["grid_error"] <= TOLERANCE
     assert_agree(summarise(outcome.items[:, :, problem.free]), summary_of("collapsed", problem))
 

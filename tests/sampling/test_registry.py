@@ -7,10 +7,10 @@ import pytest
 from toy_samplers import Toy
 
 from ogive import InputError, Sampler
-from ogive.sampling.entrants import entrants, with_reference
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.registry import installed, resolve_sampler
 from ogive.sampling.settings import Settings
+from ogive.sampling.specs import sampler_specs, with_reference
 
 PLUGIN = """
 import ogive, toy_samplers
@@ -111,7 +111,7 @@ def test_bad_options(options, message):
     [["wide.scale=2", "toy-2.draws=7"], {"wide": {"scale": 2}, "toy-2.draws": 7}],
 )
 def test_one_sampler_enters_several_times(options):
-    field = entrants(
+    field = sampler_specs(
         "toy_samplers:Toy, toy_samplers:Toy,wide=toy_samplers:Toy", options, Settings()
     )
     assert [(each.label, each.sampler, each.settings.draws) for each in field] == [
@@ -134,7 +134,7 @@ def test_one_sampler_enters_several_times(options):
 )
 def test_bad_fields(samplers, options, message):
     with pytest.raises(InputError, match=message):
-        entrants(samplers, options, Settings())
+        sampler_specs(samplers, options, Settings())
 
 
 def test_a_reference_joins_the_field_once():

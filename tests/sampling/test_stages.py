@@ -12,13 +12,13 @@ from scipy.signal import lfilter
 from toy_samplers import Toy
 
 import ogive
+from ogive.model.abilities import Abilities
 from ogive.sampling import monitor, stages
-from ogive.sampling.contract import Abilities
 from ogive.sampling.failures import TimeLimitError
 from ogive.sampling.joining import pooled
 from ogive.sampling.runner import Settings, run_sampler
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.reports.terminal.OgiveWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 DATA = ogive.simulate("example", 60, seed=1, model="2pno").responses
 PROBLEM = ogive.Problem.build(DATA, "2pno")
 

@@ -12,7 +12,7 @@ import ogive
 from ogive import InputError
 from ogive.cli import main
 
-pytestmark = pytest.mark.filterwarnings("ignore::ogive.reports.terminal.OgiveWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 DATA = ogive.simulate("example", 60, seed=1, model="2pno").data
 FORMAT_1 = Path(__file__).parents[1] / "results" / "format-1"
 SLOPE = {"slope": {"family": "log-normal", "mean": 0, "sd": 2}}

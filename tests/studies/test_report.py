@@ -7,7 +7,7 @@ from study_helpers import TINY, Sketch
 from toy_samplers import Astray, Declines
 
 import ogive
-from ogive.results.wording import number
+from ogive.text import number
 
 pytestmark = pytest.mark.filterwarnings("ignore:A fit by")
 

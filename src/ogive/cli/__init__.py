@@ -88,8 +88,8 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _explain(error: Exception) -> int:
-    from ogive.results.wording import printable
     from ogive.sampling.failures import describe
+    from ogive.text import printable
 
     if isinstance(error, MemoryError):
         error = InputError("Out of memory. Ask for fewer draws, chains or persons.")

@@ -1,11 +1,12 @@
 """`ogive check`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import ogive
+from ogive.api.options import RunOptions
 from ogive.cli import shared
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow", "d
 _EXIT_STATUS = {"passed": 0, "failed": shared.FAILED, "inconclusive": shared.NOT_TO_BE_TRUSTED}
 
 
+@shared.takes(RunOptions)
 def command(
     sampler: Annotated[
         str, typer.Argument(metavar="SAMPLER", help="See `ogive samplers`; or module:Class.")
@@ -28,39 +30,25 @@ def command(
     out: Annotated[
         Path | None, shared.option("out", "DIR", "Write a report here, with the rank plots.")
     ] = None,
-    options: shared.Options = None,
-    warmup: shared.Warmup = None,
-    draws: Annotated[
-        int | None, shared.option("draws", "N", "Draws a chain at first. Runs grow as needed.")
-    ] = None,
-    seed: shared.Seed = 1,
-    cores: shared.Cores = None,
-    time_limit: Annotated[
-        float | None,
-        shared.option("time-limit", "SECONDS", "For one run: 300. Runs grow to a tenth of it."),
-    ] = None,
     overwrite: shared.Overwrite = False,
+    **options: Any,
 ) -> None:
     """Find out whether a sampler is right, against exactly known posteriors.
 
+    Runs start at --draws and grow as needed, to a tenth of --time-limit, which is 300 by default.
     Exit status: 0 passed; 1 failed; 3 no fault seen, but too slow to be judged.
     """
-    from ogive.reports.terminal import say
+    from ogive.console import say
 
     result = ogive.check(
         sampler,
         thorough=thorough,
         replications=replications,
-        options=options,
-        warmup=warmup,
-        draws=draws,
-        seed=seed,
-        cores=cores,
-        time_limit=time_limit,
         out=out,
         overwrite=overwrite,
         progress=True,
         on_finding=_show,
+        **options,
     )
     say(f"\n{result.verdict}", _STYLES[result.status])
     if out is not None:
@@ -71,7 +59,7 @@ def command(
 
 
 def _show(finding: "Finding") -> None:
-    from ogive.reports.terminal import say
+    from ogive.console import say
 
     say(finding.heading, _STYLES[finding.status])
     say(f"    {finding.message}")

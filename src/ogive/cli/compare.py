@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ogive
+from ogive.api.options import FitOptions, RunOptions
 from ogive.cli import shared
+from ogive.data.options import DataOptions
 from ogive.sampling.settings import BUDGET
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _SAMPLERS = "Names, module:Class or LABEL=NAME, with commas between. Default: the usual five."
 
 
-@shared.with_data_options
+@shared.takes(FitOptions, RunOptions, DataOptions)
 def command(
     out: shared.Out,
     data: Annotated[
@@ -33,18 +35,9 @@ def command(
     budget: Annotated[
         float, shared.option("budget", "CPU_SECONDS", "For each sampler to converge in.")
     ] = BUDGET,
-    priors: shared.PriorsName = None,
-    fix: shared.Fix = None,
-    options: shared.Options = None,
-    chains: shared.Chains = 4,
-    warmup: shared.Warmup = None,
-    draws: shared.Draws = None,
-    seed: shared.Seed = 1,
-    cores: shared.Cores = None,
-    time_limit: shared.TimeLimit = None,
     keep_abilities: shared.KeepAbilities = False,
     overwrite: shared.Overwrite = False,
-    **data_options: Any,
+    **options: Any,
 ) -> None:
     """Run samplers on one posterior: who is right, who is fast.
 
@@ -57,20 +50,11 @@ def command(
         reference=reference,
         repeats=repeats,
         budget=budget,
-        priors=shared.priors_or_usual(priors),
-        fix=fix,
-        options=options,
-        chains=chains,
-        warmup=warmup,
-        draws=draws,
-        seed=seed,
-        cores=cores,
-        time_limit=time_limit,
         keep_abilities=keep_abilities,
         out=out,
         overwrite=overwrite,
         progress=True,
-        **data_options,
+        **options,
     )
     _show(result)
     if result.agreement.disputes:
@@ -79,9 +63,9 @@ def command(
 
 
 def _show(comparison: "Comparison") -> None:
-    from ogive.reports.terminal import print_table, say
+    from ogive.console import print_table, say
     from ogive.results.verdicts import brief_table
-    from ogive.results.wording import problem_line
+    from ogive.text import problem_line
 
     say(f"\n{comparison.record['data']['source']}: {problem_line(comparison.record)}")
     print_table(*brief_table(comparison), left=(0, 1, 2))

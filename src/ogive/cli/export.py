@@ -16,8 +16,8 @@ def command(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Write a fit's item parameters in mirt's or BILOG's convention."""
-    from ogive.calibration.exporting import EQUATIONS
-    from ogive.reports.terminal import say
+    from ogive.analysis.conventions import EQUATIONS
+    from ogive.console import say
 
     table = ogive.export(fit, convention, out=out, overwrite=overwrite, progress=True)
     say(EQUATIONS[convention.strip().lower()])

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ogive
+from ogive.api.options import FitOptions, RunOptions
 from ogive.cli import shared
+from ogive.data.options import DataOptions
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_ITEMS = 40
 
 
-@shared.with_data_options
+@shared.takes(FitOptions, RunOptions, DataOptions)
 def command(
     data: shared.Data,
     out: shared.Out,
@@ -21,21 +23,12 @@ def command(
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "See `ogive samplers`; or module:Class.")
     ] = "collapsed",
-    priors: shared.PriorsName = None,
-    fix: shared.Fix = None,
-    options: shared.Options = None,
-    chains: shared.Chains = 4,
-    warmup: shared.Warmup = None,
-    draws: shared.Draws = None,
-    seed: shared.Seed = 1,
-    cores: shared.Cores = None,
-    time_limit: shared.TimeLimit = None,
     keep_abilities: shared.KeepAbilities = False,
     knew: Annotated[
         bool, typer.Option("--knew", help="Write each answer's probability of having been known.")
     ] = False,
     overwrite: shared.Overwrite = False,
-    **data_options: Any,
+    **options: Any,
 ) -> None:
     """Calibrate a test: item parameters, abilities and a report.
 
@@ -45,29 +38,20 @@ def command(
         data,
         model,
         sampler,
-        priors=shared.priors_or_usual(priors),
-        fix=fix,
-        options=options,
-        chains=chains,
-        warmup=warmup,
-        draws=draws,
-        seed=seed,
-        cores=cores,
-        time_limit=time_limit,
         keep_abilities=keep_abilities,
         knew=knew,
         out=out,
         overwrite=overwrite,
         progress=True,
-        **data_options,
+        **options,
     )
     _show(result)
     raise typer.Exit(0 if result.converged else shared.NOT_TO_BE_TRUSTED)
 
 
 def _show(fit: "Fit") -> None:
-    from ogive.reports.terminal import print_table, say
-    from ogive.results.wording import number, problem_line, significant
+    from ogive.console import print_table, say
+    from ogive.text import number, problem_line, significant
 
     for statement in fit.checks.structure.statements:
         say(statement, shared.STYLES.get(statement.tone))

@@ -5,10 +5,12 @@ from typing import Annotated, Any
 import typer
 
 import ogive
+from ogive.api.options import FitOptions, RunOptions
 from ogive.cli import shared
+from ogive.data.options import DataOptions
 
 
-@shared.with_data_options
+@shared.takes(FitOptions, RunOptions, DataOptions)
 def command(
     data: shared.Data,
     out: shared.Out,
@@ -18,39 +20,15 @@ def command(
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "With em, AIC decides and it is quicker.")
     ] = "collapsed",
-    priors: shared.PriorsName = None,
-    fix: shared.Fix = None,
-    options: shared.Options = None,
-    chains: shared.Chains = 4,
-    warmup: shared.Warmup = None,
-    draws: shared.Draws = None,
-    seed: shared.Seed = 1,
-    cores: shared.Cores = None,
-    time_limit: shared.TimeLimit = None,
     overwrite: shared.Overwrite = False,
-    **data_options: Any,
+    **options: Any,
 ) -> None:
     """Choose among models: likelihoods, AIC, BIC and cross-validation."""
+    from ogive.console import print_table, say
     from ogive.reports.models import likelihood_table, prediction_table
-    from ogive.reports.terminal import print_table, say
 
     choice = ogive.models(
-        data,
-        models,
-        sampler,
-        priors=shared.priors_or_usual(priors),
-        fix=fix,
-        options=options,
-        chains=chains,
-        warmup=warmup,
-        draws=draws,
-        seed=seed,
-        cores=cores,
-        time_limit=time_limit,
-        out=out,
-        overwrite=overwrite,
-        progress=True,
-        **data_options,
+        data, models, sampler, out=out, overwrite=overwrite, progress=True, **options
     )
     for table in (likelihood_table(choice), prediction_table(choice)):
         if table.rows:

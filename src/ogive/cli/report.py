@@ -12,6 +12,6 @@ def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of results.")],
 ) -> None:
     """Redraw a report from stored results."""
-    from ogive.reports.terminal import say
+    from ogive.console import say
 
     say(f"Report: {ogive.report(folder)}")

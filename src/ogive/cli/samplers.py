@@ -3,7 +3,7 @@
 
 def command() -> None:
     """List the installed samplers and their options."""
-    from ogive.reports.terminal import print_table, say
+    from ogive.console import print_table, say
     from ogive.sampling.failures import describe
     from ogive.sampling.options import options_of
     from ogive.sampling.registry import installed

@@ -7,9 +7,10 @@ import typer
 
 import ogive
 from ogive.cli import shared
+from ogive.data.options import DataOptions
 
 
-@shared.with_data_options
+@shared.takes(DataOptions)
 def command(
     fit: Annotated[Path, typer.Argument(metavar="FIT_DIR", help="A fit's folder.")],
     data: shared.Data,
@@ -22,7 +23,7 @@ def command(
 
     Items are matched by name, and the fit's key, codes and reversals are reused.
     """
-    from ogive.reports.terminal import say
+    from ogive.console import say
 
     table = ogive.score(
         fit, data, cores=cores, out=out, overwrite=overwrite, progress=True, **data_options

@@ -22,8 +22,8 @@ def command(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Simulate responses from known item parameters."""
-    from ogive.data.simulation import truth_path
-    from ogive.reports.terminal import say
+    from ogive.api.simulate import truth_path
+    from ogive.console import say
 
     made = ogive.simulate(scenario, persons, seed=seed, model=model, out=out, overwrite=overwrite)
     size = f"{made.responses.n_persons:,} persons × {made.responses.n_items:,} items"

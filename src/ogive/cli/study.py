@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
 _SPEC = "A TOML file, or quick, 2026-educational, 2026-psychological or 2008."
 _MOST_ROWS = 60
-_STYLES = {"bad": "red", "warn": "yellow", "good": "green"}
 
 
 def command(
@@ -36,13 +35,15 @@ def command(
         str | None, option("scheduler", "ADDRESS", "Run the fits on this Dask scheduler.")
     ] = None,
     priors: Annotated[str | None, option("priors", "NAME|FILE", "In place of the spec's.")] = None,
-    options: shared.Options = None,
+    options: Annotated[
+        list[str] | None, option("option", "SAMPLER.KEY=VALUE", "As in `ogive fit`.")
+    ] = None,
     chains: Annotated[int | None, option("chains", "N", "In place of the spec's.")] = None,
     warmup: Annotated[int | None, option("warmup", "N", "In place of the spec's.")] = None,
     draws: Annotated[int | None, option("draws", "N", "In place of the spec's.")] = None,
     seed: Annotated[int | None, option("seed", "N", "In place of the spec's.")] = None,
     cores: shared.Cores = None,
-    time_limit: shared.TimeLimit = None,
+    time_limit: Annotated[float | None, option("time-limit", "SECONDS", "For one fit.")] = None,
     retry_failed: Annotated[
         bool, typer.Option("--retry-failed", help="Try failed fits again, on the same data.")
     ] = False,
@@ -76,7 +77,7 @@ def command(
 
 
 def _show(study: "Study") -> None:
-    from ogive.reports.terminal import print_table, say
+    from ogive.console import print_table, say
     from ogive.studies.wording import brief_table, findings
 
     say(f"\n{study.record['title']}")
@@ -85,5 +86,5 @@ def _show(study: "Study") -> None:
     if len(rows) > _MOST_ROWS:
         say(f"The other {len(rows) - _MOST_ROWS:,} rows are in summary.csv and cells.csv.")
     for tone, text in findings(study):
-        say(text, _STYLES.get(tone))
+        say(text, shared.STYLES.get(tone))
     say(f"Report: {study.folder}/report.html")

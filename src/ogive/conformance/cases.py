@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.conformance.plain import chances
+from ogive.conformance.reference_model import probabilities
 from ogive.data.responses import Responses
 from ogive.model.distributions import Distribution, Weights
 from ogive.model.features import LEARNED_PRIORS
@@ -63,7 +63,7 @@ class Case:
     ) -> tuple[Problem, NDArray[np.float64]]:
         """A problem with answers drawn for these items, and the abilities behind them."""
         ability = rng.normal(size=n_persons)
-        right = chances(items, ability, MODELS[self.model].logistic).T
+        right = probabilities(items, ability, MODELS[self.model].logistic).T
         answers = (rng.random(right.shape) < right).astype(float)
         if self.missing:
             answers[rng.random(right.shape) < _MISSING_SHARE] = np.nan

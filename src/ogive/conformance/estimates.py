@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from ogive.conformance.bench import Bench
 from ogive.conformance.cases import Case
 from ogive.conformance.exact import exact_posterior
+from ogive.conformance.harness import Harness
 from ogive.conformance.moments import variable_names
-from ogive.conformance.plain import Array, pattern_masses
 from ogive.conformance.posterior import QUICK
+from ogive.conformance.reference_model import Array, pattern_masses
 from ogive.conformance.result import Finding
 from ogive.model.problem import Problem
-from ogive.results.wording import number
 from ogive.sampling.runner import Outcome
+from ogive.text import number
 
 # The modes of these posteriors are well within this many SDs of their means.
 _MOST_SDS = 1.0
@@ -21,9 +21,9 @@ _MOST_RATIO = 2.0
 _COPIES, _PERSONS = 3, 4000
 
 
-def check_nearness(bench: Bench, case: Case) -> Finding:
+def check_nearness(harness: Harness, case: Case) -> Finding:
     problem, exact = case.problem(), exact_posterior(case, QUICK.points)
-    outcome, names = _estimate(bench, problem), variable_names(problem)
+    outcome, names = _estimate(harness, problem), variable_names(problem)
     found = np.concatenate([outcome.items[0, 0][problem.free], outcome.abilities.mean])
     distance = np.abs(found - exact.mean) / exact.sd
     if distance[at := distance.argmax()] > _MOST_SDS:
@@ -46,10 +46,10 @@ def check_nearness(bench: Bench, case: Case) -> Finding:
     return Finding("near the posterior", str(case), "passed", message)
 
 
-def check_recovery(bench: Bench, case: Case) -> Finding:
+def check_recovery(harness: Harness, case: Case) -> Finding:
     """With many persons, any sound estimate explains the answers about as well as the truth."""
     problem = case.problem(_COPIES, _PERSONS)
-    estimate = _estimate(bench, problem).items[0, 0]
+    estimate = _estimate(harness, problem).items[0, 0]
     gain = _log_likelihood(problem, estimate) - _log_likelihood(problem, case.truth(_COPIES))
     message = (
         f"On {_PERSONS:,} simulated persons, the estimate's log-likelihood is {abs(gain):,.1f} "
@@ -62,8 +62,8 @@ def check_recovery(bench: Bench, case: Case) -> Finding:
     return Finding("recovery", str(case), "passed", message)
 
 
-def _estimate(bench: Bench, problem: Problem) -> Outcome:
-    return bench.run(problem, warmup=bench.warmup(0), seed=bench.seed("estimate"))
+def _estimate(harness: Harness, problem: Problem) -> Outcome:
+    return harness.run(problem, warmup=harness.warmup(0), seed=harness.seed("estimate"))
 
 
 def _log_likelihood(problem: Problem, items: Array) -> float:

@@ -16,7 +16,14 @@ from numpy.typing import NDArray
 from scipy import linalg, special, stats
 
 from ogive.conformance.cases import Case
-from ogive.conformance.plain import NODES, WEIGHTS, Array, chances, items_at, pattern_masses
+from ogive.conformance.reference_model import (
+    NODES,
+    WEIGHTS,
+    Array,
+    items_at,
+    pattern_masses,
+    probabilities,
+)
 from ogive.model.problem import Problem
 
 type Tilt = Callable[[Array], Array]
@@ -121,7 +128,7 @@ def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArr
 
 def _node_sums(problem: Problem, items: Array, patterns: NDArray) -> Array:
     """∫ P(pattern | ability)·ability^k for k = 0, 1, 2. In a pattern, 2 stands for missing."""
-    right = chances(items, NODES, problem.model.logistic)
+    right = probabilities(items, NODES, problem.model.logistic)
     factors = np.stack([1 - right, right, np.ones_like(right)], axis=2)
     mass = factors[:, 0, patterns[:, 0]]
     for item in range(1, problem.n_items):

@@ -8,12 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from ogive.conformance.exact import Exact
-from ogive.conformance.plain import Array
+from ogive.conformance.reference_model import Array
+from ogive.diagnostics import summarise
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS
-from ogive.results.diagnostics import summarise
-from ogive.results.wording import number
 from ogive.sampling.runner import Outcome
+from ogive.text import number
 
 
 @dataclass(frozen=True, eq=False)

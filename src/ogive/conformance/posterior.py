@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive.conformance.bench import Bench, lengths
 from ogive.conformance.cases import Case
 from ogive.conformance.exact import exact_posterior
+from ogive.conformance.harness import Harness, lengths
+from ogive.conformance.known_bugs import likely_cause
 from ogive.conformance.moments import Moments, variable_names
 from ogive.conformance.result import Finding, Status
-from ogive.conformance.suspects import likely_cause
-from ogive.results.diagnostics import MIN_ESS
-from ogive.results.wording import number, significant
+from ogive.diagnostics import MIN_ESS
 from ogive.sampling.runner import Outcome
+from ogive.text import number, significant
 
 Z_LIMIT = 4.0
 # A bias of this many standard errors passes the limit five times in six.
@@ -51,7 +51,7 @@ class _Trial(NamedTuple):
 
 @dataclass(frozen=True)
 class PosteriorCheck:
-    bench: Bench
+    harness: Harness
     case: Case
     effort: Effort
 
@@ -72,11 +72,11 @@ class PosteriorCheck:
         return self._too_slow(first) if first.moments.least_ess < MIN_ESS else self._passed(first)
 
     def _long_enough(self) -> _Trial:
-        draws = self.bench.settings.draws or min(self.bench.sampler.default_draws, 2000)
+        draws = self.harness.settings.draws or min(self.harness.sampler.default_draws, 2000)
         trial = self._trial(draws, "first")
         while trial.moments.least_ess < self.effort.ess and not _wanders(trial.moments):
             wanted = min(1.4 * self.effort.ess / max(trial.moments.least_ess, 1), 30)
-            affordable = self.bench.affordable(trial.outcome, _TIME_SHARE)
+            affordable = self.harness.affordable(trial.outcome, _TIME_SHARE)
             growth = min(wanted, affordable, MOST_DRAWS / trial.draws)
             if growth < 1.4:
                 break
@@ -85,12 +85,12 @@ class PosteriorCheck:
 
     def _trial(self, draws: int, name: str) -> _Trial:
         problem, exact = self.case.problem(), exact_posterior(self.case, self.effort.points)
-        outcome = self.bench.run(
+        outcome = self.harness.run(
             problem,
             exact.starts[_CHAINS:] if name == "again" else exact.starts[:_CHAINS],
             chains=_CHAINS,
-            warmup=self.bench.warmup(2000),
-            seed=self.bench.seed(self.case, name, draws),
+            warmup=self.harness.warmup(2000),
+            seed=self.harness.seed(self.case, name, draws),
             keep_abilities=True,
             **lengths(max(draws, 20), self.effort.kept),
         )

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from ogive.results.files import write_csv
+from ogive.files import write_csv
 from ogive.results.storage import Output, read_run, reading
-from ogive.results.wording import significant
+from ogive.text import significant
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,8 +15,10 @@ from ogive.data.tokens import text_of
 from ogive.errors import InputError
 
 
-def _option(metavar: str, help: str, default: Any = None) -> Any:
-    return field(default=default, metadata={"metavar": metavar, "help": help})
+def option(metavar: str, help: str, default: Any = None, kind: Any = str, flag: str = "") -> Any:
+    """A field that is also a command-line option: of this `kind`, and named `flag` if not alike."""
+    about = {"metavar": metavar, "help": help, "kind": kind, "flag": flag}
+    return field(default=default, metadata=about)
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,20 @@ class DataOptions:
     Once built, lists are tuples of text, `recode` is a dict, and `key` is a path or a dict.
     """
 
-    id: Any = _option("COLUMN", "The column of person ids, or 'none'. Default: found by its name.")
-    drop: Any = _option("COLUMNS", "Columns or items to leave out: total,age", ())
-    missing: Any = _option("CODES", "Codes for an item that was not presented: 9,99", ())
-    wrong: Any = _option("CODES", "Codes to score as wrong; 'blank' is an empty cell.", ())
-    key: Any = _option("FILE", "The right choices: a file, or one for each item as in C,A,B.")
-    recode: Any = _option("MAP", "Score another coding: 1=0,2=1 or never=0,other=1")
-    cut: Any = _option("NUMBER", "Score numbers from this one upward as 1, and lower ones as 0.")
-    reverse: Any = _option("ITEMS", "Items whose 0 and 1 are to be swapped.", ())
-    keep: Any = _option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
-    long: Any = _option("COLUMNS", "The person, item and response columns of a long table.", ())
-    layout: Any = _option("SPANS", "Fixed-width text, by character: id=1-4,responses=7-14")
-    header: Any = _option("ROW", "The row of column names, or 'none'. Default: found.")
-    sheet: Any = _option("NAME", "The workbook's sheet. Default: the only one that has data.")
-    encoding: Any = _option("NAME", "The encoding of a text file. Default: UTF-8.")
+    id: Any = option("COLUMN", "The column of person ids, or 'none'. Default: found by its name.")
+    drop: Any = option("COLUMNS", "Columns or items to leave out: total,age", ())
+    missing: Any = option("CODES", "Codes for an item that was not presented: 9,99", ())
+    wrong: Any = option("CODES", "Codes to score as wrong; 'blank' is an empty cell.", ())
+    key: Any = option("FILE", "The right choices: a file, or one for each item as in C,A,B.")
+    recode: Any = option("MAP", "Score another coding: 1=0,2=1 or never=0,other=1")
+    cut: Any = option("NUMBER", "Score numbers from this one upward as 1, and lower ones as 0.")
+    reverse: Any = option("ITEMS", "Items whose 0 and 1 are to be swapped.", ())
+    keep: Any = option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
+    long: Any = option("COLUMNS", "The person, item and response columns of a long table.", ())
+    layout: Any = option("SPANS", "Fixed-width text, by character: id=1-4,responses=7-14")
+    header: Any = option("ROW", "The row of column names, or 'none'. Default: found.")
+    sheet: Any = option("NAME", "The workbook's sheet. Default: the only one that has data.")
+    encoding: Any = option("NAME", "The encoding of a text file. Default: UTF-8.")
 
     def __post_init__(self) -> None:
         tidy: dict[str, Any] = {}
@@ -63,7 +65,7 @@ class DataOptions:
 
     def to_json(self) -> dict[str, Any]:
         """The options that were given, as plain lists, dicts, text and numbers."""
-        given = ((option.name, getattr(self, option.name)) for option in fields(self))
+        given = ((each.name, getattr(self, each.name)) for each in fields(self))
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in given

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.lanes import WIDTH, load, spread, sum_of
-from ogive.kernels.prior import Factor, Four, PriorTerms, row_of, set_row, tangent_prior
+from ogive.kernels.prior import Four, PriorCoefficients, PriorTerms, row_of, set_row, tangent_prior
+from ogive.kernels.simd import WIDTH, broadcast, load, sum_of
 
 
 class Ascent(NamedTuple):
@@ -28,7 +28,7 @@ class Ascent(NamedTuple):
 
 
 @inlined
-def _asymptote_curvature(factor: Factor, value: float) -> float:
+def _asymptote_curvature(factor: PriorCoefficients, value: float) -> float:
     return factor.precision + (factor.power + factor.complement_power + 2) * value * (1 - value)
 
 
@@ -50,7 +50,7 @@ def _fill_information(ascent: Ascent, item: int, values: Four) -> None:
     _, _, guess, slip = values
     span, n_nodes = 1 - guess - slip, len(ascent.nodes)
     for row in range(4):
-        first = second = third = fourth = spread(0.0)
+        first = second = third = fourth = broadcast(0.0)
         for node in range(0, n_nodes, WIDTH):
             at, wrong = 3 * item * n_nodes + node, 2 * item * n_nodes + node
             above, below = load(ascent.curves, at), load(ascent.curves, at + n_nodes)
@@ -168,6 +168,6 @@ def choose_step(
     for item in range(len(items)):
         for column in range(4):
             step[item, column] *= movable[item, column]
-    promise = _dot(step, gradient)
+    predicted_gain = _dot(step, gradient)
     _shorten(step, items)
-    return promise / 2
+    return predicted_gain / 2

@@ -14,19 +14,19 @@ from scipy import sparse
 
 from ogive.data.responses import Responses
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.lanes import (
+from ogive.kernels.prior import Four, row_of, set_row
+from ogive.kernels.simd import (
     BYTES,
     aligned,
-    lanewise,
     load,
     load_signs,
     padded,
     product_of,
     sum_of,
+    vectorised,
     width_of,
     zeros_for,
 )
-from ogive.kernels.prior import Four, row_of, set_row
 from ogive.kernels.special import curve, split
 from ogive.kernels.traced import where
 
@@ -86,20 +86,20 @@ def add_to_partners(rows: Rows, row: int, values: NDArray, totals: NDArray) -> N
             totals[rows.partner[first + place]] += values[place]
 
 
-@lanewise(3)
+@vectorised(3)
 def answer_chance(sign: Any, agreeing: Any, lost: Any, guess: Any, slip: Any) -> Any:
     """(chance, lost, floor), the answer's probability being chance·exp(lost), or 1 for padding."""
     floor = where(sign > 0, guess, slip)
-    chance = where(abs(sign) > 0, floor + (1 - guess - slip) * agreeing, 1)
-    return chance, where(floor + agreeing < 1e-20, lost, 0), floor
+    probability = where(abs(sign) > 0, floor + (1 - guess - slip) * agreeing, 1)
+    return probability, where(floor + agreeing < 1e-20, lost, 0), floor
 
 
 @inlined
 def answer(rows: Rows, sign: Any, linear: Any, guess: Any, slip: Any) -> Any:
     """`answer_chance`'s chance and lost, then F and F′ at sign·linear."""
     agreeing, _, density, lost = curve(sign * linear, rows.logistic)
-    chance, lost, _ = answer_chance(sign, agreeing, lost, guess, slip)
-    return chance, lost, agreeing, density
+    probability, lost, _ = answer_chance(sign, agreeing, lost, guess, slip)
+    return probability, lost, agreeing, density
 
 
 @inlined
@@ -120,12 +120,12 @@ def item_log_likelihood(rows: Rows, row: int, item: Four) -> tuple[float, Four]:
     exponent = all_lost = by_slope = by_linear = by_span = by_guess = by_slip = zeros
     for place in range(0, rows.lengths[row], width_of(rows.packed)):
         sign, ability = load_signs(rows.sign, first + place, zeros), load(rows.packed, place)
-        chance, lost, agreeing, density = answer(
+        probability, lost, agreeing, density = answer(
             rows, sign, ability * slope - threshold, guess, slip
         )
-        mantissa, carried = split(mantissa * chance)
+        mantissa, carried = split(mantissa * probability)
         exponent, all_lost = exponent + carried, all_lost + lost
-        signed = sign / chance
+        signed = sign / probability
         push, inverse = signed * density, signed * sign
         by_linear += push
         by_slope += push * ability
@@ -151,10 +151,10 @@ def person_log_likelihood(rows: Rows, row: int, ability: float) -> tuple[float, 
         sign, slope = load_signs(rows.sign, first + place, zeros), load(items, place)
         guess, slip = load(items, 2 * stride + place), load(items, 3 * stride + place)
         linear = slope * ability - load(items, stride + place)
-        chance, lost, _, density = answer(rows, sign, linear, guess, slip)
-        mantissa, carried = split(mantissa * chance)
+        probability, lost, _, density = answer(rows, sign, linear, guess, slip)
+        mantissa, carried = split(mantissa * probability)
         exponent, all_lost = exponent + carried, all_lost + lost
-        derivative += sign * slope * (1 - guess - slip) * density / chance
+        derivative += sign * slope * (1 - guess - slip) * density / probability
     return _log_of(mantissa, exponent, all_lost), sum_of(derivative)
 
 

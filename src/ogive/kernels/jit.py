@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -38,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     numba notices changes in a function's own file only, so the cache's folder is named after
     every source that the function could reach.
     """
-    sources = _digest(Path(__file__).parent) + _digest(Path(inspect.getfile(function)).parent)
+    sources = _digest(__package__) + _digest(".".join(function.__module__.split(".")[:2]))
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
     try:
@@ -75,6 +76,10 @@ def on_compile(callback: Callable[[], None]) -> Iterator[None]:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:8]
+def _digest(package: str) -> str:
+    """Of the files under a package that define compiled functions."""
+    top = Path(inspect.getfile(sys.modules[package]))
+    files = sorted(top.parent.rglob("*.py")) if top.name == "__init__.py" else [top]
+    sources = (path.read_bytes() for path in files)
+    compiled = (text for text in sources if package == __package__ or __name__.encode() in text)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:8]

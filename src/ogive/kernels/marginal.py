@@ -2,7 +2,7 @@
 
 `table` has a row of one value a node for each answer (row 2·item + correct), and then for each
 frequent pair of earlier rows. A pattern's likelihood is the product of a few rows. Its posterior
-goes back the same way by additions alone, into `mass`, whose first rows end up as Bock and
+goes back the same way by additions alone, into `expected`, whose first rows end up as Bock and
 Aitkin's expected counts. Long tests keep logs in the table, since their products underflow.
 """
 
@@ -13,25 +13,25 @@ from numpy.typing import DTypeLike, NDArray
 
 from ogive.kernels.denormals import flush_denormals, restore_denormals
 from ogive.kernels.jit import inner, kernel
-from ogive.kernels.lanes import (
+from ogive.kernels.prior import row_of, set_row
+from ogive.kernels.simd import (
     BYTES,
     WIDTH,
+    broadcast,
     largest_of,
     load,
     load_strip,
     padded,
-    spread,
     store,
     sum_of,
     width_of,
 )
-from ogive.kernels.prior import row_of, set_row
 from ogive.kernels.special import curve, exp, log
 
 # Below this likelihood, a float32 product may have lost terms that matter.
 _SMALLEST_PRODUCT = 1e-30
 # Nodes with a smaller share of a pattern's posterior than this add nothing to the counts.
-_NO_MASS = 1e-13
+_NEGLIGIBLE = 1e-13
 
 
 class Tables(NamedTuple):
@@ -46,7 +46,7 @@ class Tables(NamedTuple):
     chosen: NDArray[np.uint32]  # the patterns to work on, and their order
     # All below is written by the kernels, so each thread needs its own.
     table: NDArray
-    mass: NDArray
+    expected: NDArray
     curves: NDArray[np.float64]  # (items, 3, nodes): F(x), F(−x), F′(x)
     product: NDArray  # (nodes,)
     totals: NDArray[np.float64]  # (3, padded chosen): likelihood or its log, log scale, count
@@ -81,12 +81,12 @@ def _fill_table(tables: Tables, items: NDArray, in_logs: bool) -> None:
             store(table, row + node, first + second if in_logs else first * second)
 
 
-def _weigher(in_logs: bool, vectors: int) -> Any:
+def _e_step_for(in_logs: bool, vectors: int) -> Any:
     """A pass over the patterns that takes this many vectors of nodes at a time."""
 
-    def weigh(tables: Tables, with_mass: bool) -> bool:
+    def e_step(tables: Tables, with_counts: bool) -> bool:
         """Sum each pattern over the nodes, and share it out among them. False on underflow."""
-        table, mass, product, rows = tables.table, tables.mass, tables.product, tables.rows
+        table, expected, product, rows = tables.table, tables.expected, tables.product, tables.rows
         n_nodes, width, real = len(tables.nodes), vectors * width_of(table), table.dtype.type
         for place in range(len(tables.chosen)):
             pattern = tables.chosen[place]
@@ -111,16 +111,16 @@ def _weigher(in_logs: bool, vectors: int) -> Any:
                 return False
             tables.totals[0, place], tables.totals[1, place] = total, peak
             tables.totals[2, place] = tables.counts[pattern]
-            if with_mass:
+            if with_counts:
                 share = real(tables.counts[pattern]) / total
                 for node in range(0, n_nodes, width):
                     value = load_strip(product, node, vectors)
-                    if in_logs and largest_of(value) < _NO_MASS:
+                    if in_logs and largest_of(value) < _NEGLIGIBLE:
                         continue
                     value *= share
                     for use in range(first, stop):
                         at = rows[use] * n_nodes + node
-                        store(mass, at, load_strip(mass, at, vectors) + value)
+                        store(expected, at, load_strip(expected, at, vectors) + value)
             elif len(tables.posteriors):
                 for node in range(0, n_nodes, width):
                     value = load_strip(product, node, vectors) / total
@@ -128,13 +128,13 @@ def _weigher(in_logs: bool, vectors: int) -> Any:
         return True
 
     # Cached code is linked by name and argument types, so each variant needs a name of its own.
-    weigh.__qualname__ += f"_{'logs' if in_logs else 'products'}_by_{vectors}"
-    return inner(weigh)
+    e_step.__qualname__ += f"_{'logs' if in_logs else 'products'}_by_{vectors}"
+    return inner(e_step)
 
 
 # A short test's grid fits one strip, which leaves a single short loop for each pattern.
-_weigh_by_2, _weigh_by_3, _weigh_by_4 = (_weigher(False, vectors) for vectors in (2, 3, 4))
-_weigh_logs_by_2, _weigh_logs_by_3 = (_weigher(True, vectors) for vectors in (2, 3))
+_e_step_by_2, _e_step_by_3, _e_step_by_4 = (_e_step_for(False, vectors) for vectors in (2, 3, 4))
+_e_step_logs_by_2, _e_step_logs_by_3 = (_e_step_for(True, vectors) for vectors in (2, 3))
 
 
 def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
@@ -144,32 +144,32 @@ def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
 
 
 @inner
-def _weigh_patterns(tables: Tables, in_logs: bool, with_mass: bool) -> bool:
+def _e_step(tables: Tables, in_logs: bool, with_counts: bool) -> bool:
     vectors = len(tables.nodes) // width_of(tables.table)
     if in_logs:
         if vectors % 2 == 0:
-            return _weigh_logs_by_2(tables, with_mass)
-        return _weigh_logs_by_3(tables, with_mass)
+            return _e_step_logs_by_2(tables, with_counts)
+        return _e_step_logs_by_3(tables, with_counts)
     if vectors % 4 == 0:
-        return _weigh_by_4(tables, with_mass)
+        return _e_step_by_4(tables, with_counts)
     if vectors % 3 == 0:
-        return _weigh_by_3(tables, with_mass)
-    return _weigh_by_2(tables, with_mass)
+        return _e_step_by_3(tables, with_counts)
+    return _e_step_by_2(tables, with_counts)
 
 
 @inner
-def _hand_mass_down(tables: Tables, n_items: int) -> None:
-    mass, n_nodes = tables.mass, len(tables.nodes)
+def _unmerge_counts(tables: Tables, n_items: int) -> None:
+    expected, n_nodes = tables.expected, len(tables.nodes)
     for pair in range(len(tables.pairs) - 1, -1, -1):
         left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
         row = (2 * n_items + pair) * n_nodes
-        for node in range(0, n_nodes, width_of(mass)):
-            value = load(mass, row + node)
-            store(mass, left + node, load(mass, left + node) + value)
-            store(mass, right + node, load(mass, right + node) + value)
+        for node in range(0, n_nodes, width_of(expected)):
+            value = load(expected, row + node)
+            store(expected, left + node, load(expected, left + node) + value)
+            store(expected, right + node, load(expected, right + node) + value)
     for row in range(2 * n_items):
         for node in range(n_nodes):
-            tables.counts_at_nodes[row, node] = mass[row, node]
+            tables.counts_at_nodes[row, node] = expected[row, node]
 
 
 @inner
@@ -179,18 +179,18 @@ def _fill_gradient(tables: Tables, items: NDArray, gradient: NDArray) -> None:
     for item in range(len(items)):
         _, _, guess, slip = row_of(items, item)
         span = 1 - guess - slip
-        by_slope = by_linear = by_guess = by_slip = spread(0.0)
+        by_slope = by_linear = by_guess = by_slip = broadcast(0.0)
         for node in range(0, n_nodes, WIDTH):
             at = 3 * item * n_nodes + node
             above, below = load(curves, at), load(curves, at + n_nodes)
             wrong = load(counts, 2 * item * n_nodes + node) / (below * span + slip)
-            by_chance = load(counts, (2 * item + 1) * n_nodes + node) / (above * span + guess)
-            by_chance -= wrong
-            push = by_chance * load(curves, at + 2 * n_nodes)
+            by_probability = load(counts, (2 * item + 1) * n_nodes + node) / (above * span + guess)
+            by_probability -= wrong
+            push = by_probability * load(curves, at + 2 * n_nodes)
             by_linear += push
             by_slope += push * load(tables.nodes, node)
-            by_guess += by_chance * below
-            by_slip -= by_chance * above
+            by_guess += by_probability * below
+            by_slip -= by_probability * above
         line = span * sum_of(by_slope), -span * sum_of(by_linear)
         set_row(gradient, item, (line[0], line[1], sum_of(by_guess), sum_of(by_slip)))
 
@@ -199,19 +199,19 @@ def _fill_gradient(tables: Tables, items: NDArray, gradient: NDArray) -> None:
 def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
     """The log-likelihood; each pattern's is left in `totals[0]`. An empty `gradient` is skipped."""
     before = flush_denormals()
-    with_mass, in_logs = len(gradient) > 0, tables.in_logs
+    with_counts, in_logs = len(gradient) > 0, tables.in_logs
     while True:
         _fill_table(tables, items, in_logs)
-        if with_mass:
-            for at in range(0, tables.mass.size, width_of(tables.mass)):
-                store(tables.mass, at, spread(tables.mass.dtype.type(0)))
-        if _weigh_patterns(tables, in_logs, with_mass) or in_logs:
+        if with_counts:
+            for at in range(0, tables.expected.size, width_of(tables.expected)):
+                store(tables.expected, at, broadcast(tables.expected.dtype.type(0)))
+        if _e_step(tables, in_logs, with_counts) or in_logs:
             break
         in_logs = True
-    if with_mass:
-        _hand_mass_down(tables, len(items))
+    if with_counts:
+        _unmerge_counts(tables, len(items))
         _fill_gradient(tables, items, gradient)
-    totals, length, weighted = tables.totals, tables.totals.shape[1], spread(0.0)
+    totals, length, weighted = tables.totals, tables.totals.shape[1], broadcast(0.0)
     for place in range(0, length, WIDTH):
         value = log(load(totals, place)) + load(totals, length + place)
         store(totals, place, value)

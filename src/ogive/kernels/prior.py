@@ -23,7 +23,7 @@ _SLOPE, _LOCATION, _GUESS, _SLIP = np.arange(4)
 _NOT_LEARNED = (Hyperprior(),) * 4
 
 
-class Factor(NamedTuple):
+class PriorCoefficients(NamedTuple):
     """Every family at once: the log density of x is
 
     power·log x + complement_power·log(1 − x) − ½·precision·(link(x) − mean)²,
@@ -38,36 +38,38 @@ class Factor(NamedTuple):
 
 
 class PriorTerms(NamedTuple):
-    slope: Factor
-    location: Factor
-    guess: Factor
-    slip: Factor
+    slope: PriorCoefficients
+    location: PriorCoefficients
+    guess: PriorCoefficients
+    slip: PriorCoefficients
     on_log_slope: bool
     on_difficulty: bool
     hyperpriors: tuple[Hyperprior, ...] = _NOT_LEARNED
 
     @property
-    def factors(self) -> tuple[Factor, ...]:
+    def factors(self) -> tuple[PriorCoefficients, ...]:
         return self.slope, self.location, self.guess, self.slip
 
 
 def prior_terms(priors: Priors | None) -> PriorTerms:
     """No priors are flat on the standard coordinates, so that the mode maximises likelihood."""
     if priors is None:
-        flat_logit = Factor(-1.0, -1.0)
-        return PriorTerms(Factor(-1.0), Factor(), flat_logit, flat_logit, True, False)
-    slope, location, guess, slip = map(_factor, priors.parts)
+        flat_logit = PriorCoefficients(-1.0, -1.0)
+        return PriorTerms(
+            PriorCoefficients(-1.0), PriorCoefficients(), flat_logit, flat_logit, True, False
+        )
+    slope, location, guess, slip = map(_coefficients, priors.parts)
     on_log_slope = priors.slope.family == "log-normal"
     hyperpriors = tuple(map(_hyperprior, priors.parts, priors.weights))
     return PriorTerms(slope, location, guess, slip, on_log_slope, priors.on_difficulty, hyperpriors)
 
 
-def _factor(distribution: Distribution) -> Factor:
+def _coefficients(distribution: Distribution) -> PriorCoefficients:
     family, first, second = distribution.family, float(distribution[1]), float(distribution[2])
     if family == "beta":
-        return Factor(first - 1, second - 1)
+        return PriorCoefficients(first - 1, second - 1)
     powers = {"log-normal": (-1.0, 0.0), "logit-normal": (-1.0, -1.0)}.get(family, (0.0, 0.0))
-    return Factor(*powers, first, second**-2)
+    return PriorCoefficients(*powers, first, second**-2)
 
 
 def _hyperprior(first_guess: Distribution, weights: Weights | None) -> Hyperprior:
@@ -78,7 +80,7 @@ def _hyperprior(first_guess: Distribution, weights: Weights | None) -> Hyperprio
 
 
 @inlined
-def _with_factors(prior: PriorTerms, factors: tuple[Factor, ...]) -> PriorTerms:
+def _with_coefficients(prior: PriorTerms, factors: tuple[PriorCoefficients, ...]) -> PriorTerms:
     slope, location, guess, slip = factors
     return PriorTerms(
         slope, location, guess, slip, prior.on_log_slope, prior.on_difficulty, prior.hyperpriors
@@ -86,14 +88,18 @@ def _with_factors(prior: PriorTerms, factors: tuple[Factor, ...]) -> PriorTerms:
 
 
 @inner
-def _tangent_factor(
-    factor: Factor, prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], column: int
-) -> tuple[Factor, float]:
+def _tangent_coefficients(
+    factor: PriorCoefficients,
+    prior: PriorTerms,
+    items: NDArray,
+    free: NDArray[np.bool_],
+    column: int,
+) -> tuple[PriorCoefficients, float]:
     hyperprior = prior.hyperpriors[column]
     if hyperprior.scatter == 0:
         return factor, 0.0
     mean, precision, rest = tangent_normal(hyperprior, updated(hyperprior, items, free, column))
-    return Factor(factor.power, factor.complement_power, mean, precision), rest
+    return PriorCoefficients(factor.power, factor.complement_power, mean, precision), rest
 
 
 @inner
@@ -101,12 +107,12 @@ def tangent_prior(
     prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]
 ) -> tuple[PriorTerms, float]:
     """Fixed priors with the same gradient at these items, and what to add to their log density."""
-    slope, of_slope = _tangent_factor(prior.slope, prior, items, free, _SLOPE)
-    location, of_location = _tangent_factor(prior.location, prior, items, free, _LOCATION)
-    guess, of_guess = _tangent_factor(prior.guess, prior, items, free, _GUESS)
-    slip, of_slip = _tangent_factor(prior.slip, prior, items, free, _SLIP)
+    slope, of_slope = _tangent_coefficients(prior.slope, prior, items, free, _SLOPE)
+    location, of_location = _tangent_coefficients(prior.location, prior, items, free, _LOCATION)
+    guess, of_guess = _tangent_coefficients(prior.guess, prior, items, free, _GUESS)
+    slip, of_slip = _tangent_coefficients(prior.slip, prior, items, free, _SLIP)
     rest = of_slope + of_location + of_guess + of_slip
-    return _with_factors(prior, (slope, location, guess, slip)), rest
+    return _with_coefficients(prior, (slope, location, guess, slip)), rest
 
 
 @kernel
@@ -119,14 +125,19 @@ def tangent_terms(prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]) ->
 
 
 @inner
-def _drawn_factor(
-    factor: Factor, prior: PriorTerms, items: NDArray, free: NDArray, column: int, rng: Generator
-) -> Factor:
+def _drawn_coefficients(
+    factor: PriorCoefficients,
+    prior: PriorTerms,
+    items: NDArray,
+    free: NDArray,
+    column: int,
+    rng: Generator,
+) -> PriorCoefficients:
     hyperprior = prior.hyperpriors[column]
     if hyperprior.scatter == 0:
         return factor
     mean, precision = drawn_normal(updated(hyperprior, items, free, column), rng)
-    return Factor(factor.power, factor.complement_power, mean, precision)
+    return PriorCoefficients(factor.power, factor.complement_power, mean, precision)
 
 
 @inner
@@ -135,12 +146,12 @@ def drawn_prior(
 ) -> PriorTerms:
     """A Gibbs step: the fixed priors that a draw of the learned means and SDs gives."""
     factors = (
-        _drawn_factor(prior.slope, prior, items, free, _SLOPE, rng),
-        _drawn_factor(prior.location, prior, items, free, _LOCATION, rng),
-        _drawn_factor(prior.guess, prior, items, free, _GUESS, rng),
-        _drawn_factor(prior.slip, prior, items, free, _SLIP, rng),
+        _drawn_coefficients(prior.slope, prior, items, free, _SLOPE, rng),
+        _drawn_coefficients(prior.location, prior, items, free, _LOCATION, rng),
+        _drawn_coefficients(prior.guess, prior, items, free, _GUESS, rng),
+        _drawn_coefficients(prior.slip, prior, items, free, _SLIP, rng),
     )
-    return _with_factors(prior, factors)
+    return _with_coefficients(prior, factors)
 
 
 @inner
@@ -164,7 +175,7 @@ def log_prior_of_line(prior: PriorTerms, slope: float, threshold: float) -> tupl
 
 
 @inner
-def log_prior_of_asymptote(factor: Factor, value: float) -> tuple[float, float]:
+def log_prior_of_asymptote(factor: PriorCoefficients, value: float) -> tuple[float, float]:
     log_value, log_rest = math.log(value), math.log(1 - value)
     gap = log_value - log_rest - factor.mean
     pull = factor.precision * gap

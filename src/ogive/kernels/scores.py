@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ogive.kernels.jit import kernel
 
 # Nodes with a smaller share of a pattern's posterior than this are left out.
-NO_MASS = 1e-9
+NEGLIGIBLE = 1e-9
 
 
 @kernel
@@ -28,16 +28,16 @@ def fill_deviations(
         row = n_rows
         mean.fill(0)
         for node in range(len(scores)):
-            mass = posteriors[pattern, node]
-            if mass > NO_MASS:
+            probability = posteriors[pattern, node]
+            if probability > NEGLIGIBLE:
                 for column in range(size):
                     deviations[n_rows, column] = scores[node, answers[pattern, column]]
-                    mean[column] += mass * deviations[n_rows, column]
+                    mean[column] += probability * deviations[n_rows, column]
                 n_rows += 1
         for node in range(len(scores)):
-            mass = posteriors[pattern, node]
-            if mass > NO_MASS:
-                root = np.sqrt(mass * counts[pattern])
+            probability = posteriors[pattern, node]
+            if probability > NEGLIGIBLE:
+                root = np.sqrt(probability * counts[pattern])
                 for column in range(size):
                     deviations[row, column] = root * (deviations[row, column] - mean[column])
                 row += 1

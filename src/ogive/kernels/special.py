@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ogive.kernels.jit import inlined
-from ogive.kernels.lanes import lanewise, larger
+from ogive.kernels.simd import larger, vectorised
 from ogive.kernels.traced import Traced, where
 
 
@@ -44,7 +44,7 @@ def _interpolant(function: Callable, low: float, high: float, degree: int, x: Tr
     return halves[1] * unit + halves[0]
 
 
-@lanewise()
+@vectorised()
 def exp(x: Any) -> Any:
     """For x ≤ 0, or moderately above. It never falls to 0."""
     form = _FORMATS[x.n_bits]
@@ -58,7 +58,7 @@ def exp(x: Any) -> Any:
     return (near_one.reinterpreted() + power).reinterpreted()
 
 
-@lanewise(2)
+@vectorised(2)
 def split(x: Any) -> Any:
     """(m, e) with x = m·2**e and m in [1, 2): one log can then serve a long product."""
     fraction, bias, *_ = _FORMATS[x.n_bits]
@@ -68,7 +68,7 @@ def split(x: Any) -> Any:
     return mantissa, biased - (2.0**fraction + bias)
 
 
-@lanewise()
+@vectorised()
 def log(x: Any) -> Any:
     def series(square: Any) -> Any:
         return 2 * np.arctanh(square**0.5) / square**0.5
@@ -90,7 +90,7 @@ def _by_side(x: Traced, tail: Traced, density: Traced, lost: Traced) -> tuple[Tr
     return where(x < 0, tail, body), where(x < 0, body, tail), density, lost
 
 
-@lanewise(4)
+@vectorised(4)
 def normal_curve(x: Any) -> Any:
     """Φ(x), Φ(−x) and φ(x) share one exp. Both tails keep their relative accuracy."""
     from scipy.special import erfcx
@@ -104,7 +104,7 @@ def normal_curve(x: Any) -> Any:
     return _by_side(x, density * ratio, density, lost)
 
 
-@lanewise(4)
+@vectorised(4)
 def logistic_curve(x: Any) -> Any:
     odds, lost = _scaled_exp(-abs(x))
     body = 1 / (1 + odds)
@@ -120,7 +120,7 @@ def curve(x: Any, logistic: bool) -> Any:
     return logistic_curve(x) if logistic else normal_curve(x)
 
 
-@lanewise()
+@vectorised()
 def normal_quantile(p: Any, lost: Any) -> Any:
     """Φ⁻¹(p·exp(lost)), where `lost` is 0 unless p is tiny."""
     from scipy.special import ndtri_exp

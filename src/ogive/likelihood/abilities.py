@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.kernels.nodes import draw_nodes
-from ogive.likelihood.grid import Grid, choose_grid
 from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.quadrature import choose_quadrature
+from ogive.model.abilities import PLAUSIBLE_VALUES, Abilities
 from ogive.model.problem import Problem
-from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities
+from ogive.model.quadrature import Quadrature
 
 type Array = NDArray[np.float64]
 
@@ -38,7 +39,7 @@ def summarise_abilities(
     first = 0
     for batch in problem.responses.batches():
         part, persons = replace(problem, responses=batch), slice(first, first + batch.n_persons)
-        grid = problem.grid or choose_grid(part, averaged[:: -(-len(averaged) // 6)])
+        grid = problem.grid or choose_quadrature(part, averaged[:: -(-len(averaged) // 6)])
         likelihood = MarginalLikelihood(part, grid, merge=len(averaged) > 5)
         of_person = part.patterns.of_person
         moments, squares = np.zeros((2, len(part.patterns.counts))), grid.nodes**2
@@ -68,7 +69,7 @@ def _mean_and_sd(moments: Array) -> tuple[Array, Array]:
 
 
 def _plausible(
-    posteriors: NDArray, of_person: NDArray, grid: Grid, rng: np.random.Generator
+    posteriors: NDArray, of_person: NDArray, grid: Quadrature, rng: np.random.Generator
 ) -> Array:
     """Draw a node and a point in its cell, then undo the spread that the cells add."""
     node = np.empty_like(of_person)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.likelihood.mode import grid_near_mode
+from ogive.likelihood.mode import quadrature_near_mode
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS
-from ogive.model.standard import from_standard, to_standard
+from ogive.model.transforms import from_standard, to_standard
 
 type Array = NDArray[np.float64]
 
@@ -52,7 +52,9 @@ class MarginalDensity(_ItemDensity):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.size = self._n_free
-        self._likelihood = MarginalLikelihood(problem, problem.grid or grid_near_mode(problem))
+        self._likelihood = MarginalLikelihood(
+            problem, problem.grid or quadrature_near_mode(problem)
+        )
 
     def position(self, items: Array) -> Array:
         return to_standard(items, self._free)[..., self._free]

@@ -14,12 +14,12 @@ from scipy.linalg import blas
 
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import add_standard_prior, tangent_terms
-from ogive.kernels.scores import NO_MASS, fill_deviations, subtract_block
-from ogive.likelihood.grid import Grid
+from ogive.kernels.scores import NEGLIGIBLE, fill_deviations, subtract_block
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import Mode, items_at, position_of
 from ogive.likelihood.shrinkage import couplings
 from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import SLOPE
 
 type Array = NDArray[np.float64]
@@ -54,7 +54,7 @@ def observed_information(
     return information
 
 
-def _scores(curves: MarginalLikelihood, grid: Grid, items: Array) -> Array:
+def _scores(curves: MarginalLikelihood, grid: Quadrature, items: Array) -> Array:
     """The derivatives of the log of each answer's chance, (items, 4, 2, nodes)."""
     curves.log_likelihood(items)
     above, below, density = curves.tables.curves[..., : grid.n_nodes].transpose(1, 0, 2)
@@ -67,7 +67,7 @@ def _scores(curves: MarginalLikelihood, grid: Grid, items: Array) -> Array:
         guess * (1 - guess) * below,
         slip * (slip - 1) * above,
     )
-    per_chance = np.array([[-1], [1]]) / curves.last_chances(items)
+    per_chance = np.array([[-1], [1]]) / curves.last_probabilities(items)
     return np.stack(rates, axis=1)[:, :, None] * per_chance[:, None]
 
 
@@ -93,32 +93,34 @@ def _complete_information(problem: Problem, mode: Mode) -> Array:
 
 
 def _deviations(
-    problem: Problem, grid: Grid, items: Array, wanted: NDArray[np.bool_]
+    problem: Problem, grid: Quadrature, items: Array, wanted: NDArray[np.bool_]
 ) -> Iterator[tuple[NDArray, Array]]:
     """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
     cross products are their missing information."""
     patterns, axes = problem.patterns.responses, np.cumsum(wanted).reshape(wanted.shape) - 1
     curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
     scores = _scores(curves, grid, items).reshape(-1, grid.n_nodes).T.copy()
-    for group, posteriors, n_rows in _groups(problem, grid, items):
-        starts, stop = patterns.offsets[group], patterns.offsets[group[0] + 1]
+    for booklet, posteriors, n_rows in _booklets(problem, grid, items):
+        starts, stop = patterns.offsets[booklet], patterns.offsets[booklet[0] + 1]
         place, parameter = np.nonzero(wanted[answered := patterns.item[starts[0] : stop]])
         item = answered[place]
         correct = patterns.correct[starts[:, None] + place]
         answers = (8 * item + 2 * parameter + correct).astype(np.uint32)
         deviations = np.empty((n_rows, len(place)))
-        fill_deviations(scores, answers, posteriors, problem.patterns.counts[group], deviations)
+        fill_deviations(scores, answers, posteriors, problem.patterns.counts[booklet], deviations)
         yield axes[item, parameter], deviations
 
 
-def _groups(problem: Problem, grid: Grid, items: Array) -> Iterator[tuple[NDArray, NDArray, int]]:
+def _booklets(
+    problem: Problem, grid: Quadrature, items: Array
+) -> Iterator[tuple[NDArray, NDArray, int]]:
     """Patterns that hold the same items, their posteriors, and how many nodes have mass in them."""
     patterns = problem.patterns.responses
     design = replace(patterns, correct=np.zeros_like(patterns.correct)).patterns.of_person
     order = np.argsort(design, kind="stable")
     for chosen in np.array_split(order, 1 + len(order) * grid.n_nodes // _MASSES_AT_ONCE):
         posteriors = MarginalLikelihood(problem, grid, chosen=chosen).posteriors(items).copy()
-        rows = np.r_[0, np.cumsum(np.count_nonzero(posteriors > NO_MASS, axis=1))]
+        rows = np.r_[0, np.cumsum(np.count_nonzero(posteriors > NEGLIGIBLE, axis=1))]
         apart = np.diff(design[chosen]) | np.diff(rows[:-1] // _ROWS_AT_ONCE)
         for first, stop in pairwise([0, *(np.flatnonzero(apart) + 1).tolist(), len(chosen)]):
             yield chosen[first:stop], posteriors[first:stop], rows[stop] - rows[first]

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ogive.data.responses import Responses
-from ogive.kernels.lanes import aligned, padded
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
+from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
 from ogive.model.spec import GUESS, SLIP
 
 if TYPE_CHECKING:
-    from ogive.likelihood.grid import Grid
     from ogive.model.problem import Problem
+    from ogive.model.quadrature import Quadrature
 
 type Array = NDArray[np.float64]
 
@@ -38,7 +38,7 @@ class MarginalLikelihood:
     def __init__(
         self,
         problem: Problem,
-        grid: Grid,
+        grid: Quadrature,
         dtype: DTypeLike = np.float64,
         chosen: NDArray[np.integer] | None = None,
         merge: bool = True,
@@ -67,7 +67,7 @@ class MarginalLikelihood:
             counts=problem.patterns.counts,
             chosen=self._chosen[self._order],
             table=aligned(table_shape, dtype),
-            mass=aligned(table_shape, dtype),
+            expected=aligned(table_shape, dtype),
             curves=aligned((problem.n_items, 3, n_nodes)),
             product=aligned(n_nodes, dtype),
             totals=aligned((3, padded(len(self._order)))),
@@ -96,7 +96,7 @@ class MarginalLikelihood:
         counts = self.tables.counts_at_nodes[:, : self._n_nodes]
         return counts.reshape(-1, 2, self._n_nodes).copy()
 
-    def last_chances(self, items: Array) -> Array:
+    def last_probabilities(self, items: Array) -> Array:
         """P(wrong) and P(right), (items, 2, nodes), for the items that were last evaluated."""
         floor = items[:, [SLIP, GUESS], None]
         span = 1 - floor.sum(axis=1, keepdims=True)

@@ -16,9 +16,10 @@ from scipy import special
 from ogive.kernels.ascent import Ascent, choose_step
 from ogive.kernels.prior import PriorTerms, add_standard_prior, prior_terms
 from ogive.likelihood import shrinkage
-from ogive.likelihood.grid import TOLERANCE, Grid, choose_grid, grid_error, sketch_grid
 from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.quadrature import TOLERANCE, choose_quadrature, grid_error, initial_quadrature
 from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import GUESS, SLIP, SLOPE
 from ogive.model.starts import classical_items
 
@@ -39,7 +40,7 @@ class Mode(NamedTuple):
     items: Array
     log_likelihood: float
     log_posterior: float  # up to a constant
-    grid: Grid
+    grid: Quadrature
     settled: bool
     capped: NDArray[np.bool_]  # items whose slope is at a bound
     covariance: Array  # (items, 4, 4) on the standard coordinates, as if abilities were known
@@ -59,7 +60,7 @@ class Point(NamedTuple):
 
 
 class Objective:
-    def __init__(self, problem: Problem, grid: Grid) -> None:
+    def __init__(self, problem: Problem, grid: Quadrature) -> None:
         self.problem, self.evaluations = problem, 0
         self.likelihood, self.prior = MarginalLikelihood(problem, grid), prior_terms(problem.priors)
         scale, logit = problem.model.scale, _LARGEST_LOGIT
@@ -133,20 +134,20 @@ def find_mode(
 ) -> Mode:
     """Climb until a step promises less than `tolerance`, on a grid accurate at the top."""
     items = classical_items(problem) if start is None else start
-    grid = problem.grid or sketch_grid(problem, items, grid_tolerance, n_probes=48)
+    grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, n_probes=48)
     evaluations = 0
     while True:
-        mode = climb(problem, grid, items, tolerance, advance)
+        mode = maximise_on(problem, grid, items, tolerance, advance)
         evaluations += mode.evaluations
         if grid_error(problem, grid, mode.items) <= grid_tolerance:
             return mode._replace(evaluations=evaluations)
         items = mode.items
-        grid = choose_grid(problem, items, grid_tolerance / 4, grid.n_nodes + 1)
+        grid = choose_quadrature(problem, items, grid_tolerance / 4, grid.n_nodes + 1)
 
 
-def climb(
+def maximise_on(
     problem: Problem,
-    grid: Grid,
+    grid: Quadrature,
     start: Array,
     tolerance: float,
     advance: Callable[[int], None] = lambda iterations: None,
@@ -196,8 +197,8 @@ def _ascend(
     """The highest point reached, and whether it is the top."""
     for _ in range(most_steps):
         advance(0)
-        step, promise = objective.step_from(point)
-        if 0 <= promise < tolerance:
+        step, predicted_gain = objective.step_from(point)
+        if 0 <= predicted_gain < tolerance:
             return point, True
         if following := _line_search(objective, point, step):
             objective.remember(point, following)
@@ -211,24 +212,24 @@ def _ascend(
     return point, False
 
 
-def grid_near_mode(problem: Problem, mode: Mode | None = None) -> Grid:
+def quadrature_near_mode(problem: Problem, mode: Mode | None = None) -> Quadrature:
     """A grid likely to serve the whole posterior, before there are draws to check it on."""
     if mode is None:
         start = classical_items(problem)
-        mode = climb(problem, sketch_grid(problem, start, TOLERANCE), start, 0.01)
+        mode = maximise_on(problem, initial_quadrature(problem, start, TOLERANCE), start, 0.01)
     # Slopes spread further than if abilities were known.
     spread = np.minimum(1.5 * np.sqrt(mode.covariance[:, SLOPE, SLOPE]), 0.6)
     draws = np.repeat(mode.items[None], 200, axis=0)
     draws[..., :GUESS] *= np.exp(np.random.default_rng(0).normal(0, spread, draws.shape[:2]))[
         ..., None
     ]
-    return choose_grid(problem, draws, TOLERANCE / 2)
+    return choose_quadrature(problem, draws, TOLERANCE / 2)
 
 
 def _line_search(objective: Objective, point: Point, step: Array) -> Point | None:
-    promise = np.vdot(step, point.gradient)
-    for length in _LENGTHS if promise > 0 else ():
+    predicted_gain = np.vdot(step, point.gradient)
+    for length in _LENGTHS if predicted_gain > 0 else ():
         trial = objective.at(point.position + length * step)
-        if trial.value > point.value + 1e-4 * length * promise:
+        if trial.value > point.value + 1e-4 * length * predicted_gain:
             return trial
     return None

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.data.limits import FEW_PERSONS
-from ogive.likelihood.curves import probabilities
-from ogive.likelihood.grid import TOLERANCE, grid_error, sketch_grid
-from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, climb, find_mode
+from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, find_mode, maximise_on
+from ogive.likelihood.quadrature import TOLERANCE, grid_error, initial_quadrature
+from ogive.model.curves import probabilities
 from ogive.model.problem import Problem
 from ogive.model.rival_starts import Correlations, with_slopes
 from ogive.model.spec import SLOPE
-from ogive.model.standard import to_standard
 from ogive.model.starts import classical_items
+from ogive.model.transforms import to_standard
 
 type Array = NDArray[np.float64]
 
@@ -39,10 +39,10 @@ def search_modes(
     """Distinct modes, the heaviest first. They are climbed to from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
     classical, scale = classical_items(problem), problem.model.scale
-    grid = problem.grid or sketch_grid(problem, classical, TOLERANCE)
+    grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE)
 
-    def climbed(start: Array) -> Mode:
-        return climb(problem, grid, start, ROUGH_TOLERANCE, advance, _MOST_STEPS)
+    def maximised(start: Array) -> Mode:
+        return maximise_on(problem, grid, start, ROUGH_TOLERANCE, advance, _MOST_STEPS)
 
     def checked(mode: Mode) -> Mode:
         """A grid too coarse for steep items would misjudge their mode's mass."""
@@ -52,8 +52,8 @@ def search_modes(
 
     # With so few answers, correlations are noise, and no mode is far from the next.
     if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
-        return [climbed(classical)]
-    modes = distinct(each(climbed, [classical, *starts]), problem)
+        return [maximised(classical)]
+    modes = distinct(each(maximised, [classical, *starts]), problem)
     curves = probabilities(modes[0].items, grid.nodes, problem.model.logistic)
     correlations = Correlations.of(problem.responses, curves, grid.weights)
     if len(modes) == 1 and correlations.explained:
@@ -64,7 +64,7 @@ def search_modes(
         # Clusters have their second modes independently, so each is tried from the best so far.
         main = modes[0]
         starts += [_flipped(main.items, cluster, scale) for cluster in correlations.clusters]
-        rough = distinct(each(climbed, starts), problem)
+        rough = distinct(each(maximised, starts), problem)
         new = [mode for mode in rough if not _is_among(mode, modes, problem)]
         modes, starts = distinct([*modes, *each(checked, new)], problem), []
         if _is_among(modes[0], [main], problem):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ogive.kernels.prior import PriorTerms, tangent_terms
 from ogive.model.spec import SLOPE
-from ogive.model.standard import to_standard
+from ogive.model.transforms import to_standard
 
 type Array = NDArray[np.float64]
 

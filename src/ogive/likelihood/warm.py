@@ -11,13 +11,13 @@ from ogive.kernels.merging import merge_pairs
 from ogive.kernels.nodes import draw_nodes
 from ogive.kernels.prior import add_standard_prior, tangent_terms
 from ogive.likelihood.factors import merging_arguments
-from ogive.likelihood.grid import Grid
 from ogive.likelihood.mode import Objective
 from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
 
 
 def toy_problem() -> Problem:
-    return Problem.build(Responses.from_matrix(np.eye(3))).on_grid(Grid.even(32))
+    return Problem.build(Responses.from_matrix(np.eye(3))).on_grid(Quadrature.even(32))
 
 
 def compile_core() -> None:
@@ -26,7 +26,7 @@ def compile_core() -> None:
         return
     toy, items = toy_problem(), np.empty((3, 4))
     compile_for(merge_pairs, *merging_arguments(toy.responses))
-    objective = Objective(toy, Grid.even(32))
+    objective = Objective(toy, Quadrature.even(32))
     compile_for(marginal_log_likelihood, objective.likelihood.tables, items, items)
     compile_for(add_standard_prior, objective.prior, items, toy.free, items)
     compile_for(tangent_terms, objective.prior, items, toy.free)

@@ -19,7 +19,7 @@ from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD, Model
 
 if TYPE_CHECKING:
     from ogive.likelihood.density import JointDensity, MarginalDensity
-    from ogive.likelihood.grid import Grid
+    from ogive.model.quadrature import Quadrature
 
 _MOST_REJECTIONS = 100_000
 
@@ -38,7 +38,7 @@ class Problem:
     model: Model
     priors: Priors | None
     fixed: NDArray[np.float64]
-    grid: Grid | None = None
+    grid: Quadrature | None = None
 
     def __post_init__(self) -> None:
         self.fixed.setflags(write=False)
@@ -92,7 +92,7 @@ class Problem:
 
         return MarginalDensity(self)
 
-    def on_grid(self, grid: Grid) -> Problem:
+    def on_grid(self, grid: Quadrature) -> Problem:
         return replace(self, grid=grid)
 
     def sample_prior(self, rng: np.random.Generator) -> NDArray[np.float64]:

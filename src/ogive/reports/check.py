@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ogive.conformance.ranks import N_ITEMS, N_PERSONS
 from ogive.conformance.result import Check
+from ogive.conformance.sbc import N_ITEMS, N_PERSONS
 from ogive.model.spec import PARAMETERS
 from ogive.reports.figures import COLORS, RED, WIDTH, drawing
 from ogive.reports.page import write_page

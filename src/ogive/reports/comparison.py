@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from ogive import diagnostics
+from ogive.files import WriteError
 from ogive.model.spec import PARAMETERS, Model
 from ogive.reports import comparison_figures as side_by_side
 from ogive.reports.figures import Figures, drawing
+from ogive.reports.fit import write_report as write_fit_report
 from ogive.reports.page import write_page
-from ogive.results import diagnostics
 from ogive.results.agreement import z_scores
 from ogive.results.comparison import Comparison
-from ogive.results.files import WriteError
-from ogive.results.fit_files import complete_fit
 from ogive.results.storage import read_run
 from ogive.results.verdicts import yes_or_no
-from ogive.results.wording import number
 from ogive.sampling.failures import describe
+from ogive.text import number
 
 # A longer test shows this many items, those on which the samplers differ most, and folds the rest.
 MOST_SHOWN, SHOWN_OF_MANY = 30, 12
@@ -61,7 +61,7 @@ def _complete_folders(comparison: Comparison, folder: Path) -> dict[str, str]:
     for label, fit in comparison.fits.items():
         try:
             if not (folder / label / "report.html").exists():
-                complete_fit(fit, folder / label)
+                write_fit_report(fit, folder / label)
         except WriteError:
             raise
         except Exception as error:

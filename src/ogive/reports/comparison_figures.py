@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.figure import Figure
 
+from ogive import diagnostics
 from ogive.model.spec import PARAMETERS
 from ogive.reports.figures import COLORS, GREY, INK, RED, label, log_axis, new_figure
-from ogive.results import diagnostics
 from ogive.results.comparison import Comparison
 from ogive.results.fit import Fit
-from ogive.results.wording import significant
+from ogive.text import significant
 
 # R-hat against length follows this many parameters of each sampler: those that end worst.
 MOST_FOLLOWED = 100
@@ -53,13 +53,13 @@ def efficiency(comparison: Comparison) -> Figure | None:
 
 
 def differences(comparison: Comparison) -> Figure | None:
-    """Each sampler's estimates less the anchor's, a panel a parameter."""
-    if comparison.anchor is None or len(comparison.fits) < 2:
+    """Each sampler's estimates less the baseline's, a panel a parameter."""
+    if comparison.baseline is None or len(comparison.fits) < 2:
         return None
-    problem, colors = comparison[comparison.anchor].problem, colors_of(comparison)
+    problem, colors = comparison[comparison.baseline].problem, colors_of(comparison)
     item, kind = np.nonzero(problem.free)
     kinds, crowded = np.unique(kind), problem.n_items > 100
-    others = [name for name in comparison.fits if name != comparison.anchor]
+    others = [name for name in comparison.fits if name != comparison.baseline]
     figure = new_figure(1.1 + 1.1 * len(kinds))
     panels = figure.subplots(len(kinds), sharex=True, sharey=True)
     for axes, which in zip(panels, kinds, strict=True):

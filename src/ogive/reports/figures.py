@@ -16,8 +16,8 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from ogive.results.files import whole_file
-from ogive.results.wording import printable
+from ogive.files import whole_file
+from ogive.text import printable
 
 WIDTH = 9.0  # inches: the page's column
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.

@@ -8,24 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.calibration import checks, pairs, totals
-from ogive.calibration.persons import UNUSUAL_FIT
-from ogive.calibration.precision import PRIOR_DECIDES
+from ogive.analysis.checks import local_dependence, predictive, score_distribution
+from ogive.analysis.information import PRIOR_DECIDES
+from ogive.analysis.scoring import UNUSUAL_FIT
 from ogive.reports import fit_figures
 from ogive.reports.figures import drawing
 from ogive.reports.item_curves import MOST_CURVES, curve_sheets
 from ogive.reports.page import write_page
 from ogive.results.fit import Fit
+from ogive.results.fit_files import store_tables
 from ogive.results.storage import read_run
 from ogive.results.tables import shown_parameters
 
 _MOST_ROWS = 2000
 _LIMITS = {
-    "level": checks.LEVEL,
-    "misfit": checks.LEAST_MISFIT,
-    "correlation": checks.LEAST_CORRELATION,
-    "pair_persons": pairs.LEAST_PERSONS,
-    "replicates": totals.N_REPLICATES,
+    "level": predictive.LEVEL,
+    "misfit": predictive.LEAST_MISFIT,
+    "correlation": predictive.LEAST_CORRELATION,
+    "pair_persons": local_dependence.LEAST_PERSONS,
+    "replicates": score_distribution.N_REPLICATES,
     "person_fit": UNUSUAL_FIT,
     "curves": MOST_CURVES,
     "listed": 12,
@@ -33,6 +34,8 @@ _LIMITS = {
 
 
 def write_report(fit: Fit, folder: Path) -> None:
+    """And any table that the folder still lacks."""
+    store_tables(fit, folder)
     table, person_fit = fit.item_table, fit.persons["person_fit"].dropna()
     flagged = table["flags"] != ""
     shown = np.sort(np.argsort(~flagged, kind="stable")[:_MOST_ROWS])

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ogive.calibration.precision import mean_information
+from ogive.analysis.information import mean_information
 from ogive.reports.figures import COLORS, GREY, INK, RED, label, new_figure
 from ogive.results.fit import Fit
 

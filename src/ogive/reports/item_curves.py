@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from ogive.calibration.precision import item_curves
+from ogive.analysis.information import item_curves
 from ogive.reports.figures import COLORS, GREY, INK, RED, Figures, label
 from ogive.reports.page import render
 from ogive.results.fit import Fit
@@ -67,11 +67,11 @@ def _observed(fit: Fit) -> tuple[Array, Array, Array]:
     return answers, (at_nodes * nodes) @ in_bin / answers, counts[:, 1] @ in_bin / answers
 
 
-def _placed(abilities: Array, chances: Array) -> tuple[Array, Array]:
-    return (abilities + _REACH) * _WIDTH / (2 * _REACH), (1 - chances) * _HEIGHT
+def _placed(abilities: Array, predicted: Array) -> tuple[Array, Array]:
+    return (abilities + _REACH) * _WIDTH / (2 * _REACH), (1 - predicted) * _HEIGHT
 
 
-def _points(abilities: Array, chances: Array) -> str:
+def _points(abilities: Array, predicted: Array) -> str:
     return " ".join(
-        map(str, np.column_stack(_placed(abilities, chances)).round(1).ravel().tolist())
+        map(str, np.column_stack(_placed(abilities, predicted)).round(1).ravel().tolist())
     )

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from ogive.reports.figures import COLORS, GREY, WIDTH, label, new_figure
 from ogive.results.comparison import Comparison
 from ogive.results.fit import Fit
-from ogive.results.wording import number
+from ogive.text import number
 
 MOST_DRAWS = 500  # of a chain: a panel is no wider than this
 MOST_CHAINS = 8
@@ -86,22 +86,22 @@ def _collection(posterior: xr.Dataset, panels: np.ndarray) -> Any:
 
 
 def forest(comparison: Comparison, colors: dict[str, str]) -> Figure:
-    """On the anchor's scale, so that parameters of any size share one axis."""
+    """On the baseline's scale, so that parameters of any size share one axis."""
     from matplotlib import pyplot
 
-    assert comparison.anchor is not None
-    anchor, fits = comparison[comparison.anchor], comparison.mcmc
-    free = anchor.free_parameters
+    assert comparison.baseline is not None
+    baseline, fits = comparison[comparison.baseline], comparison.mcmc
+    free = baseline.free_parameters
     facts = [pair.fact[:2] for pair in comparison.agreement.disputes]
     disputed = [free.index(fact) for fact in facts if fact in free]
     by_turns = np.stack([worst_mixing(fit)[:_N_IN_FOREST] for fit in fits.values()]).T.ravel()
     chosen = np.array(list(dict.fromkeys([*disputed, *by_turns]))[:_N_IN_FOREST])
     # ArviZ needs as many draws of each sampler: evenly spaced quantiles stand in for them.
-    levels, spread = np.linspace(0, 1, 401), anchor.summary.sd[chosen]
+    levels, spread = np.linspace(0, 1, 401), baseline.summary.sd[chosen]
     values = np.stack(
         [np.quantile(_draws_of(fit, chosen), levels, axis=(0, 1)) for fit in fits.values()]
     )
-    values = (values - anchor.summary.mean[chosen]) / np.where(spread > 0, spread, 1)
+    values = (values - baseline.summary.mean[chosen]) / np.where(spread > 0, spread, 1)
     posterior = xr.Dataset(
         {"value": (("model", "chain", "draw", "parameter"), values[:, None])},
         coords={"model": list(fits), "parameter": [f"{at}" for at in chosen]},
@@ -125,10 +125,10 @@ def forest(comparison: Comparison, colors: dict[str, str]) -> Figure:
     pyplot.close(figure)
     names, intervals = figure.axes
     for text, at in zip(names.texts, chosen, strict=True):
-        text.set(text=_name(anchor, at), fontsize=9)
+        text.set(text=_name(baseline, at), fontsize=9)
     names.set_axis_off()
     intervals.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    intervals.set_xlabel(f"posterior SDs from {label(comparison.anchor)}'s mean")
+    intervals.set_xlabel(f"posterior SDs from {label(comparison.baseline)}'s mean")
     keys = [Line2D([], [], color=colors[name], linewidth=3) for name in fits]
     figure.legend(keys, map(label, fits), loc="outside upper center", ncols=6)
     return figure

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from ogive.calibration.choice import ModelChoice
-from ogive.calibration.criteria import CLEAR
+from ogive.analysis.model_selection.criteria import CLEAR
 from ogive.reports.page import render, write_page
+from ogive.results.model_choice import ModelChoice
 from ogive.results.storage import read_run
-from ogive.results.wording import BLANK, number
+from ogive.text import BLANK, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

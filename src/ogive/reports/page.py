@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from ogive.results import wording
-from ogive.results.files import write_text
+from ogive.files import write_text
+from ogive.text import joined, number, problem_line, significant
 
 
 @cache
@@ -23,7 +23,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for helper in (wording.number, wording.significant, wording.joined, wording.problem_line):
+    for helper in (number, significant, joined, problem_line):
         environment.filters[helper.__name__] = helper
     environment.filters["with_options"] = _with_options
     return environment

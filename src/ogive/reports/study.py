@@ -13,9 +13,9 @@ from ogive.model.spec import Model
 from ogive.reports.figures import Figures, drawing
 from ogive.reports.page import write_page
 from ogive.reports.study_figure import recovery_figure
-from ogive.results.wording import joined, number, significant
 from ogive.studies.result import Study
 from ogive.studies.wording import findings
+from ogive.text import joined, number, significant
 
 _MEASURES = {
     "abse": "Mean absolute error (ABSE)",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ogive.results.diagnostics import Summary
+from ogive.diagnostics import Summary
 from ogive.results.measures import Fact, Measures
 
 # The chance, at most, that a comparison of correct samplers reports any disagreement.

@@ -16,7 +16,7 @@ from ogive.results.agreement import Agreement, assess
 from ogive.results.fit import Fit
 
 if TYPE_CHECKING:
-    from ogive.results.wording import Statement
+    from ogive.text import Statement
 
 _AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients", "converged_s")
 _COLUMNS = (
@@ -90,7 +90,7 @@ class Comparison:
         return assess(measures, converged, reference if reference in converged else None)
 
     @cached_property
-    def anchor(self) -> str | None:
+    def baseline(self) -> str | None:
         """The sampler from which the others' estimates are measured: the reference if it has
         converged, or else the most precise of those that can be trusted most."""
 
@@ -103,12 +103,12 @@ class Comparison:
         return max(self.mcmc, key=trust, default=None)
 
     def shifts(self, label: str) -> np.ndarray:
-        """Each free parameter's distance from the anchor's mean, in the anchor's posterior SDs."""
-        if self.anchor is None:
+        """Each free parameter's distance from the baseline's mean, in its posterior SDs."""
+        if self.baseline is None:
             return np.full(len(self[label].free_parameters), np.nan)
-        anchor = self[self.anchor].summary
+        baseline = self[self.baseline].summary
         with np.errstate(all="ignore"):
-            return (self[label].summary.mean - anchor.mean) / anchor.sd
+            return (self[label].summary.mean - baseline.mean) / baseline.sd
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -188,15 +188,9 @@ class Comparison:
         return statements(self)
 
     def __repr__(self) -> str:
-        from ogive.results.wording import problem_line
+        from ogive.text import problem_line
 
         return "\n".join([f"<Comparison: {problem_line(self.record)}>", *map(str, self.verdict)])
-
-    def _repr_html_(self) -> str:
-        from ogive.reports.page import render
-        from ogive.results.verdicts import brief_table
-
-        return render("notebook_comparison.html", comparison=self, table=brief_table(self))
 
 
 def _interval(values: np.ndarray) -> tuple[float, float]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ogive.files import PathLike, write_csv
 from ogive.results.comparison import Comparison, Entry
-from ogive.results.files import write_csv
+from ogive.results.fit import Fit
 from ogive.results.fit_files import load_fit, store_draws
-from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
+from ogive.results.storage import RUN_FILE, Output, read_run, reading
 
 COMPARISON_FILES = ("comparison.csv", "estimates.csv", "agreement.csv", "repeats.csv")
 
@@ -31,12 +32,14 @@ def store_comparison(comparison: Comparison, output: Output) -> None:
     comparison.folder = output.path
 
 
-def load_comparison(folder: PathLike) -> Comparison:
+def load_comparison[Kind: Comparison](
+    folder: PathLike, kind: type[Kind], fit_kind: type[Fit]
+) -> Kind:
     record, folder = read_run(folder, "comparison"), Path(folder)
     with reading(folder / RUN_FILE):
         entries = [Entry(**row) for row in record.pop("samplers")]
         for entry in entries:
             if Path(entry.label).name != entry.label or entry.label == "..":
                 raise ValueError("A label names a folder inside this one.")
-            entry.fit = load_fit(folder / entry.label) if entry.runs else None
-    return Comparison(entries, record, folder)
+            entry.fit = load_fit(folder / entry.label, fit_kind) if entry.runs else None
+    return kind(entries, record, folder)

@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive import diagnostics
+from ogive.diagnostics import Summary, Verdict
+from ogive.model.abilities import Abilities
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
-from ogive.results import diagnostics
-from ogive.results.diagnostics import Summary, Verdict
 from ogive.results.measures import Measures, measures_of
-from ogive.sampling.contract import Abilities, Sampler
+from ogive.sampling.contract import Sampler
 from ogive.sampling.options import options_of
 from ogive.sampling.settings import derive_seed
 
@@ -24,8 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from ogive.calibration.checks import Checks
-    from ogive.results.storage import PathLike
+    from ogive.analysis.checks.predictive import Checks
     from ogive.sampling.runner import Outcome, Settings
 
 
@@ -49,7 +49,7 @@ class Fit:
         problem: Problem,
         settings: Settings,
         data: Mapping[str, Any],
-    ) -> Fit:
+    ) -> Self:
         """`data` is the data set's `to_json()`."""
         about = {key: getattr(sampler, key) for key in ("name", "version", "form", "approximate")}
         record = {
@@ -150,21 +150,21 @@ class Fit:
     @cached_property
     def persons(self) -> pd.DataFrame:
         """A row a person, in the data's order: `persons.csv`."""
-        from ogive.calibration.persons import person_table
+        from ogive.analysis.scoring import person_table
 
         return person_table(self.problem, self.pooled, self.abilities)
 
     @cached_property
     def knew(self) -> pd.DataFrame:
         """A row a response, with the probability that the person knew the answer: `knew.csv`."""
-        from ogive.calibration.persons import knew_table
+        from ogive.analysis.scoring import knew_table
 
         return knew_table(self.problem, self.pooled)
 
     @cached_property
     def checks(self) -> Checks:
         """Posterior predictive checks of total scores, items and pairs of items."""
-        from ogive.calibration.checks import run_checks
+        from ogive.analysis.checks.predictive import run_checks
 
         settings = self.record["settings"]
         rng = np.random.default_rng(derive_seed(settings["seed"], "checks"))
@@ -173,9 +173,9 @@ class Fit:
     @cached_property
     def prior_shares(self) -> pd.DataFrame:
         """How much of each parameter's precision is the prior's, from 0 to 1."""
-        from ogive.calibration.precision import prior_shares
+        from ogive.analysis.information import prior_shares
 
-        return prior_shares(self)
+        return prior_shares(self.problem, self.pooled, self.items)
 
     @property
     def reliability(self) -> float:
@@ -186,7 +186,7 @@ class Fit:
     @property
     def model_reliability(self) -> float:
         """The same if the model is taken at its word."""
-        from ogive.calibration.precision import reliability
+        from ogive.analysis.information import reliability
 
         return reliability(self.persons)
 
@@ -197,17 +197,8 @@ class Fit:
 
         return tree.to_tree(fit_files.groups(self), fit_files.attributes(self))
 
-    def save(self, out: PathLike, overwrite: bool = False, knew: bool = False) -> Path:
-        """Write the results and the report to a folder, as `out=` would have."""
-        from ogive.results.fit_files import fit_files, store_fit
-        from ogive.results.storage import claim
-
-        with claim(out, fit_files(knew), overwrite) as output:
-            store_fit(self, output, knew=knew)
-        return output.path
-
     def __repr__(self) -> str:
-        from ogive.results.wording import problem_line
+        from ogive.text import problem_line
 
         head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"
         return "\n".join(
@@ -219,11 +210,6 @@ class Fit:
                 *self.notes,
             ]
         )
-
-    def _repr_html_(self) -> str:
-        from ogive.reports.page import render
-
-        return render("notebook_fit.html", fit=self)
 
 
 def describe_problem(problem: Problem, data: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ogive.data.responses import Responses
 from ogive.errors import InputError
+from ogive.files import PathLike, write_csv
+from ogive.model.abilities import Abilities
 from ogive.model.priors import resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS, Model
-from ogive.results.files import write_csv
 from ogive.results.fit import Fit
-from ogive.results.storage import RUN_FILE, Output, PathLike, read_run, reading
+from ogive.results.storage import RUN_FILE, Output, read_run, reading
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
-from ogive.sampling.contract import Abilities
 
 FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv")
 _DRAW = ("chain", "draw")
@@ -26,11 +26,6 @@ _DRAW = ("chain", "draw")
 
 def fit_files(knew: bool) -> tuple[str, ...]:
     return (*FIT_FILES, "knew.csv") if knew else FIT_FILES
-
-
-def store_fit(fit: Fit, output: Output, report: bool = True, knew: bool = False) -> None:
-    store_draws(fit, output, knew)
-    complete_fit(fit, output.path, report)
 
 
 def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
@@ -42,8 +37,8 @@ def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
     fit.folder = output.path
 
 
-def complete_fit(fit: Fit, folder: Path, report: bool = True) -> None:
-    """Write those of the derived tables that are missing, and draw the report."""
+def store_tables(fit: Fit, folder: Path) -> None:
+    """Write those of the derived tables that are missing."""
     tables = {
         "item_table.csv": lambda: fit.item_table,
         "persons.csv": lambda: fit.persons,
@@ -53,10 +48,6 @@ def complete_fit(fit: Fit, folder: Path, report: bool = True) -> None:
     for name in read_run(folder).get("files", ()):
         if name in tables and not (folder / name).exists():
             write_csv(tables[name](), folder / name)
-    if report:
-        from ogive.reports.fit import write_report
-
-        write_report(fit, folder)
 
 
 def attributes(fit: Fit) -> dict[str, str]:
@@ -116,19 +107,21 @@ def _constant_data(problem: Problem) -> Group:
     }
 
 
-def load_fit(folder: PathLike) -> Fit:
+def load_fit[Kind: Fit](folder: PathLike, kind: type[Kind]) -> Kind:
     record, path = read_run(folder, "fit"), Path(folder) / "fit.nc"
     with reading(path):
         stored = read_netcdf(path)
     with reading(Path(folder) / RUN_FILE):
-        fit = _assembled(stored, record)
+        fit = _assembled(stored, record, kind)
         if fit.problem.responses.digest != record["data"]["hash"]:
             raise InputError(f"{path} belongs to another run than the {RUN_FILE} beside it.")
     fit.folder = Path(folder)
     return fit
 
 
-def _assembled(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Fit:
+def _assembled[Kind: Fit](
+    stored: dict[str, dict[str, NDArray]], record: dict[str, Any], kind: type[Kind]
+) -> Kind:
     problem, posterior = _problem(stored, record), stored["posterior"]
     draws = np.zeros((*posterior["slope"].shape, 4))
     for column, name in enumerate(problem.model.parameters):
@@ -142,7 +135,7 @@ def _assembled(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) ->
     if "standard_errors" in stored:
         columns = (*PARAMETERS, "difficulty")
         errors = np.column_stack([stored["standard_errors"][name] for name in columns])
-    return Fit(problem, draws, stats, abilities, errors, record)
+    return kind(problem, draws, stats, abilities, errors, record)
 
 
 def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Problem:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.diagnostics import Summary, mean_errors
 from ogive.model.spec import PARAMETERS
-from ogive.results.diagnostics import Summary, mean_errors
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit

@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ogive.results.diagnostics import MAX_RHAT, MIN_ESS
-from ogive.results.wording import counted, joined
+from ogive.diagnostics import MAX_RHAT, MIN_ESS
+from ogive.text import counted, joined
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit

@@ -18,15 +18,13 @@ from pathlib import Path
 from typing import Any
 
 from ogive.errors import InputError
-from ogive.results.files import write_text, writing_to
+from ogive.files import PathLike, write_text, writing_to
 from ogive.results.migrations import FORMAT_VERSION, migrated
 
 RUN_FILE = "run.json"
 REPORT_FILES = ("report.html", "figures")
 _DRAFT = ".writing"
 _PACKAGES = ("ogive", "numpy", "scipy", "numba", "arviz", "pymc", "nutpie", "cmdstanpy")
-
-type PathLike = str | os.PathLike[str]
 
 
 @dataclass
@@ -183,7 +181,7 @@ def reading(path: Path) -> Iterator[None]:
 
 @cache
 def provenance() -> dict[str, Any]:
-    from ogive.sampling.machine import memory_limit, usable_cores
+    from ogive.machine import memory_limit, usable_cores
 
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:

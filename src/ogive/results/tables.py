@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.diagnostics import summarise
 from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD
-from ogive.results.diagnostics import summarise
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -83,7 +83,7 @@ def item_table(fit: Fit) -> pd.DataFrame:
 
 
 def _checked_items(fit: Fit) -> pd.DataFrame:
-    from ogive.calibration.precision import PRIOR_DECIDES
+    from ogive.analysis.information import PRIOR_DECIDES
 
     checks, decided = fit.checks, fit.prior_shares >= PRIOR_DECIDES
     paired = decided.index.isin({*checks.dependent["item"], *checks.dependent["other"]})

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ogive.results.files import whole_file
+from ogive.files import whole_file
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ogive.results.agreement import Pair
 from ogive.results.status import advice, history_line, modes_line
-from ogive.results.wording import BLANK, Statement, joined, number, significant
+from ogive.text import BLANK, Statement, joined, number, significant
 
 if TYPE_CHECKING:
     from ogive.results.comparison import Comparison, Entry
@@ -158,7 +158,7 @@ def _estimators(comparison: Comparison) -> Iterator[Statement]:
         detail += "." if fit.converged else f". {fit.status}"
         if not math.isnan(row.max_shift_sd):
             distance = f"{significant(row.max_shift_sd, 2)} posterior SDs"
-            detail += f" Its estimates are within {distance} of {comparison.anchor}'s means."
+            detail += f" Its estimates are within {distance} of {comparison.baseline}'s means."
         yield Statement(
             "plain" if fit.converged else "warn", f"{row.sampler} gives point estimates.", detail
         )

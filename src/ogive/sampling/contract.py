@@ -11,22 +11,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pluggy
 
+from ogive.model.abilities import Abilities
+from ogive.threads import Map, thread_map
+
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from ogive.likelihood.grid import Grid
     from ogive.likelihood.mode import Mode
     from ogive.model.problem import Problem
+    from ogive.model.quadrature import Quadrature
     from ogive.sampling.history import Event
 
 hookspec = pluggy.HookspecMarker("ogive")
 hookimpl = pluggy.HookimplMarker("ogive")
-
-type Map = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
-
-# Plausible values kept for each person and chain.
-PLAUSIBLE_VALUES = 5
 
 
 @hookspec
@@ -66,25 +64,6 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class Abilities:
-    """Posterior mean and SD of each person's ability, and some or all of its draws."""
-
-    mean: NDArray[np.float64]
-    sd: NDArray[np.float64]
-    draws: NDArray[np.floating]  # (PLAUSIBLE_VALUES or kept, persons)
-
-    @staticmethod
-    def from_draws(draws: NDArray[np.floating], chain: Chain) -> Abilities:
-        """Summarise a (kept, persons) array."""
-        from ogive.sampling.ability_sums import AbilitySums
-
-        sums = AbilitySums(chain, draws.shape[1])
-        for draw in draws:
-            sums.add(draw)
-        return sums.summary()
-
-
-@dataclass(frozen=True)
 class Draws:
     """One chain's result, or an approximate estimator's.
 
@@ -103,7 +82,7 @@ class Draws:
     settled: bool = True  # False if an optimiser stopped short of its tolerance
     info: Mapping[str, float | str] = field(default_factory=dict)  # stored with the result
     notes: Sequence[str] = ()  # sentences that the user should read
-    grid: Grid | None = None  # the one that a marginal sampler ended on
+    grid: Quadrature | None = None  # the one that a marginal sampler ended on
     state: Any = None  # all that the chain needs to go on
 
 
@@ -118,7 +97,7 @@ class Run:
 
     chains: Sequence[Chain]
     cores: int = 1
-    map: Map = lambda function, things: [function(thing) for thing in things]
+    map: Map = thread_map
     modes: Callable[[], Sequence[Mode]] = list
     record: Callable[[Event], None] = lambda event: None
 
@@ -175,9 +154,9 @@ class MarginalSampler(Sampler):
     form = "marginal"
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        from ogive.sampling.gridded import sample_on_checked_grid
+        from ogive.sampling.quadrature import sample_on_checked_quadrature
 
-        return sample_on_checked_grid(problem, run, self.sample_on_grid)
+        return sample_on_checked_quadrature(problem, run, self.sample_on_grid)
 
     def sample_on_grid(self, problem: Problem, run: Run) -> Sequence[Draws]:
         """Run all chains on `problem.grid`. Override this only if they share work."""

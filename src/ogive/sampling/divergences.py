@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.diagnostics import MAX_DIVERGENT_SHARE, Verdict
 from ogive.model.spec import SLOPE
-from ogive.results.diagnostics import MAX_DIVERGENT_SHARE, Verdict
 from ogive.sampling.contract import Draws
 
 type Array = NDArray[np.float64]

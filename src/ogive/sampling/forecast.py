@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
-from ogive.results.wording import duration, joined
+from ogive.text import duration, joined
 
 # A shorter fit is over before a forecast could be of use.
 _WORTH_SAYING = 10.0

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ogive.sampling.contract import PLAUSIBLE_VALUES, Abilities, Draws
+from ogive.model.abilities import PLAUSIBLE_VALUES, Abilities
+from ogive.sampling.contract import Draws
 
 
 def joined(earlier: Draws, later: Draws, keep_abilities: bool) -> Draws:

@@ -8,19 +8,19 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any
 
+from ogive.console import OnProgress, Progress
+from ogive.machine import cpu_seconds
 from ogive.sampling import workers
 from ogive.sampling.failures import BudgetError, TimeLimitError
 from ogive.sampling.history import Stop
-from ogive.sampling.machine import cpu_seconds
+from ogive.threads import PATIENCE, thread_map
 
 if TYPE_CHECKING:
     from ogive.sampling.forecast import Forecast
 
 _REPORT_EVERY = 0.1
-# How long stopped chains get to reach their next `advance` and tidy up.
-_PATIENCE = 5.0
 # A worker whose sampler has not stopped this long after the time limit is killed.
 GRACE = 1.0
 # The pace is measured for this long before a forecast is made.
@@ -40,18 +40,6 @@ class Clocks:
 
     def __mul__(self, factor: float) -> Clocks:
         return Clocks(factor * self.wall_s, factor * self.cpu_s)
-
-
-class Progress(NamedTuple):
-    """`done` and `total` count the iterations of all chains."""
-
-    phase: Literal["preparing", "compiling", "sampling", "forecast"]
-    done: int = 0
-    total: int = 0
-    message: str = ""
-
-
-type OnProgress = Callable[[Progress], None]
 
 
 class _Stopped(Exception):
@@ -83,7 +71,7 @@ class Monitor:
         self._began = self._reported = self._audited = self._last_idle = time.perf_counter()
         self._cpu_before, self._idle_calls = cpu_seconds(), 0
         self._lock = threading.Lock()
-        self._stopped = self.hurried = False
+        self._stop, self.hurried = threading.Event(), False
 
     @property
     def elapsed(self) -> float:
@@ -101,7 +89,7 @@ class Monitor:
 
     def deadline(self, patient: bool = False) -> AbstractContextManager[None]:
         """Be `patient` if there are draws that would die with the worker."""
-        limit, grace = self._time_limit, GRACE + 2 * _PATIENCE * patient
+        limit, grace = self._time_limit, GRACE + 2 * PATIENCE * patient
         left = limit and max(limit - self.elapsed, 0) + grace
         return workers.deadline(left, lambda: time_limit_error(limit))
 
@@ -111,7 +99,7 @@ class Monitor:
         return self.hurried
 
     def advance(self, iterations: int) -> None:
-        if self._stopped:
+        if self._stop.is_set():
             raise _Stopped
         self._check_limits()
         with self._lock:
@@ -163,47 +151,5 @@ class Monitor:
             self._progress(Progress("sampling", min(self.done, self._total), self._total))
 
     def map(self, function: Callable[[Any], Any], things: Iterable[Any]) -> list[Any]:
-        """The first error stops the other threads, and is the one raised."""
-        pending = list(enumerate(things))[::-1]
-        if min(self._cores, len(pending)) <= 1:
-            return [function(thing) for _, thing in reversed(pending)]
-        results: list[Any] = [None] * len(pending)
-        errors: list[BaseException] = []
-        ended = threading.Semaphore(0)
-
-        def work() -> None:
-            try:
-                while not errors and (task := self._take(pending)):
-                    results[task[0]] = function(task[1])
-            except BaseException as error:
-                errors.append(error)
-            ended.release()
-
-        # Daemons, unlike an executor's threads, cannot hold up Ctrl-C if a chain is stuck.
-        n_threads = min(self._cores, len(pending))
-        threads = [threading.Thread(target=work, daemon=True) for _ in range(n_threads)]
-        try:
-            for thread in threads:
-                thread.start()
-            for _ in threads:
-                # A signal that lands on another thread does not wake this one.
-                while not ended.acquire(timeout=_REPORT_EVERY):
-                    pass
-                if errors:
-                    raise errors[0]
-        except BaseException:
-            self._stop(threads)
-            raise
-        return results
-
-    def _take(self, pending: list[Any]) -> Any:
-        with self._lock:
-            return pending.pop() if pending and not self._stopped else None
-
-    def _stop(self, threads: list[threading.Thread]) -> None:
-        self._stopped = True
-        give_up = time.perf_counter() + _PATIENCE
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(max(0.0, give_up - time.perf_counter()))
-        # A sampler may catch the error and try again, but not beside a chain that is stuck.
-        self._stopped = any(thread.is_alive() for thread in threads)
+        """After an error in one chain, the others stop at their next `advance`."""
+        return thread_map(function, things, self._cores, self._stop)

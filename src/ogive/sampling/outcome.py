@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.model.abilities import Abilities
 from ogive.model.problem import Problem
 from ogive.model.spec import GUESS, SLIP, SLOPE
-from ogive.sampling.contract import Abilities, Chain, Draws
+from ogive.sampling.contract import Chain, Draws
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.history import Event, Stop
 from ogive.sampling.settings import Plan

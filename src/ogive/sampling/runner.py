@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.console import OnProgress, Progress
 from ogive.errors import OgiveError
+from ogive.machine import blas_threads
+from ogive.model.abilities import Abilities
 from ogive.model.features import WITHOUT
 from ogive.model.problem import Problem
 from ogive.sampling import workers
-from ogive.sampling.contract import Abilities, Chain, Draws, Run, Sampler
+from ogive.sampling.contract import Chain, Draws, Run, Sampler
 from ogive.sampling.failures import SamplerError, UnsupportedError, describe
 from ogive.sampling.forecast import Forecast, quicker_ways
 from ogive.sampling.history import Event
 from ogive.sampling.joining import pooled
-from ogive.sampling.machine import blas_threads
-from ogive.sampling.monitor import GRACE, Monitor, OnProgress, Progress, time_limit_error
+from ogive.sampling.monitor import GRACE, Monitor, time_limit_error
 from ogive.sampling.outcome import Outcome
 from ogive.sampling.settings import Plan, Settings, chain_seeds, derive_seed, plan_run
 from ogive.sampling.stages import FIRST_LOOK, Stages

@@ -9,8 +9,9 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
-from ogive.sampling.contract import PLAUSIBLE_VALUES, Sampler
-from ogive.sampling.machine import memory_limit, usable_cores
+from ogive.machine import memory_limit, usable_cores
+from ogive.model.abilities import PLAUSIBLE_VALUES
+from ogive.sampling.contract import Sampler
 
 if TYPE_CHECKING:
     from ogive.model.problem import Problem

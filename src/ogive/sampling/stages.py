@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ogive import diagnostics
+from ogive.diagnostics import MIN_DRAWS, Verdict
 from ogive.model.problem import Problem
-from ogive.results import diagnostics
-from ogive.results.diagnostics import MIN_DRAWS, Verdict
-from ogive.results.wording import joined as in_words
 from ogive.sampling import divergences, joining
 from ogive.sampling.contract import Chain, Draws, Run, Sampler
 from ogive.sampling.failures import TimeLimitError
@@ -20,6 +19,7 @@ from ogive.sampling.history import Event, Stop
 from ogive.sampling.monitor import Clocks, Monitor
 from ogive.sampling.outcome import checked, stack_stats
 from ogive.sampling.settings import MAX_ITERATIONS, Plan, Settings, derive_seed
+from ogive.text import joined as in_words
 
 # Convergence is first looked for after this share of the sampler's usual draws.
 FIRST_LOOK = 0.25

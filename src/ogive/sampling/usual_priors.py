@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ogive.model.features import LEARNED_PRIORS
 from ogive.model.priors import Priors, PriorsLike, preset, resolve_priors
 from ogive.model.spec import Model
-from ogive.results.wording import joined
 from ogive.sampling.contract import Sampler
+from ogive.text import joined
 
 
 class Chosen(NamedTuple):

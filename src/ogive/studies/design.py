@@ -12,16 +12,16 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 from ogive.data.limits import check_size
-from ogive.data.simulation import SCENARIOS
 from ogive.errors import InputError
 from ogive.model.priors import PRESETS, Priors, preset, resolve_priors
 from ogive.model.problem import Problem
+from ogive.model.simulation import SCENARIOS
 from ogive.model.spec import Model
 from ogive.sampling.contract import Sampler
-from ogive.sampling.entrants import Entrant, OptionsLike, entrants
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.options import options_of
 from ogive.sampling.settings import Plan, Settings, plan_run
+from ogive.sampling.specs import OptionsLike, SamplerSpec, sampler_specs
 from ogive.studies.spec import Experiment, Lengths, SamplerEntry, Spec
 from ogive.studies.truth import Listed, Recipe, digest, resolve_scenario
 
@@ -226,12 +226,12 @@ def priors_name(priors: Priors | None) -> str:
 
 def _sampler(label: str, entry: SamplerEntry) -> Sampler:
     named = label if entry.sampler is None else entry.sampler
-    [entrant] = entrants({label: named}, {label: entry.options}, Settings())
-    if isinstance(entrant.sampler, SamplerError):
-        raise entrant.sampler
-    if entrant.settings != Settings():
+    [entered] = sampler_specs({label: named}, {label: entry.options}, Settings())
+    if isinstance(entered.sampler, SamplerError):
+        raise entered.sampler
+    if entered.settings != Settings():
         raise InputError(f"samplers.{label}: warmup, draws and thin go beside options, not in it.")
-    return entrant.sampler
+    return entered.sampler
 
 
 def _check_choice(cells: list[Cell], request: Request) -> None:
@@ -251,16 +251,16 @@ def _with_options(cells: list[Cell], options: OptionsLike) -> list[Cell]:
     if not options:
         return cells
     chosen = {cell.label: cell.sampler for cell in cells if cell.chosen}
-    changed: dict[int, Entrant] = {}
+    changed: dict[int, SamplerSpec] = {}
 
     def apply(cell: Cell) -> Cell:
         if id(cell.sampler) not in changed:
-            everyone = entrants(chosen | {cell.label: cell.sampler}, options, Settings())
+            everyone = sampler_specs(chosen | {cell.label: cell.sampler}, options, Settings())
             changed[id(cell.sampler)] = next(each for each in everyone if each.label == cell.label)
-        entrant = changed[id(cell.sampler)]
-        lengths = {key: getattr(entrant.settings, key) for key in ("warmup", "draws", "thin")}
+        entered = changed[id(cell.sampler)]
+        lengths = {key: getattr(entered.settings, key) for key in ("warmup", "draws", "thin")}
         given = {key: value for key, value in lengths.items() if value is not None}
-        sampler = cast(Sampler, entrant.sampler)
+        sampler = cast(Sampler, entered.sampler)
         return replace(cell, sampler=sampler, settings=replace(cell.settings, **given))
 
     return [apply(cell) if cell.chosen else cell for cell in cells]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -22,6 +22,17 @@ class Study:
 
     folder: Path
     record: dict[str, Any]
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        record = read_run(folder, "study")
+        with reading(folder / RUN_FILE):
+            if not record["files"]:
+                raise InputError(
+                    f"The study in {folder} has no tables yet. Its command resumes it or, with "
+                    "--collect, reports on the fits stored so far."
+                )
+        return cls(folder, record)
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
@@ -55,12 +66,6 @@ class Study:
     def __repr__(self) -> str:
         return f"<Study {self.record['title']!r}: {self.cells['attempted'].sum():,} fits>"
 
-    def _repr_html_(self) -> str:
-        from ogive.reports.page import render
-        from ogive.studies.wording import brief_table
-
-        return render("notebook_study.html", study=self, table=brief_table(self))
-
     def _read(self, name: str) -> pd.DataFrame:
         text = dict.fromkeys((*_TEXT, *_NOTES), "str")
         with reading(path := self.folder / name):
@@ -69,14 +74,3 @@ class Study:
             # An item may be called NA.
             table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
         return table.fillna({column: "" for column in text if column in table})
-
-
-def load_study(folder: Path) -> Study:
-    record = read_run(folder, "study")
-    with reading(folder / RUN_FILE):
-        if not record["files"]:
-            raise InputError(
-                f"The study in {folder} has no tables yet. Its command resumes it or, with "
-                "--collect, reports on the fits stored so far."
-            )
-    return Study(folder, record)

@@ -1,29 +1,24 @@
-"""`ogive.study`: fit what a spec asks for and the folder lacks, then write its tables."""
+"""Fitting what a study's folder lacks, and writing its tables."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.console import Display
 from ogive.errors import InputError
-from ogive.reports.terminal import Display
-from ogive.results.files import if_unwritten, writing_to
-from ogive.results.storage import RUN_FILE, Output, PathLike, claim, read_run, write_run
-from ogive.sampling.entrants import OptionsLike
-from ogive.sampling.machine import usable_cores
-from ogive.sampling.settings import Settings
+from ogive.files import PathLike, writing_to
+from ogive.results.storage import RUN_FILE, Output, claim, read_run, write_run
 from ogive.sampling.usual_priors import weak_instead, without_learned_priors
 from ogive.studies import executors
-from ogive.studies.design import Cell, Factors, Request, Usual, lay_out
-from ogive.studies.result import Study, load_study
-from ogive.studies.spec import Lengths, Spec, SpecLike, read_spec, validated
-from ogive.studies.store import STORE_FILE, Store, opened
+from ogive.studies.design import Cell, Usual
+from ogive.studies.spec import Spec
+from ogive.studies.store import STORE_FILE, Store
 from ogive.studies.tables import TABLES, write_tables
 from ogive.studies.trial import Task
 
@@ -31,101 +26,14 @@ from ogive.studies.trial import Task
 type Missing = list[tuple[Cell, NDArray[np.bool_]]]
 
 
-def study(
-    spec: SpecLike,
-    *,
-    out: PathLike,
-    replications: int | None = None,
-    samplers: Any = None,
-    only: Mapping[str, Any] | Sequence[str] | str | None = None,
-    include: str | None = None,
-    priors: Any = None,
-    options: OptionsLike = None,
-    chains: int | None = None,
-    warmup: int | None = None,
-    draws: int | None = None,
-    seed: int | None = None,
-    time_limit: float | None = None,
-    cores: int | None = None,
-    scheduler: Any = None,
-    retry_failed: bool = False,
-    collect: bool = False,
-    progress: bool | None = None,
-) -> Study:
-    """Run a recovery study, or go on with the one in `out`.
-
-    `spec` is a TOML file, a ready-made name, or a mapping in the file's form. `samplers` and `only`
-    choose what is fitted now; a sampler that the spec lacks is added to it. `scheduler` is a Dask
-    address or cluster. `collect` fits nothing, and reports on what is stored.
-    """
-    described, folder = read_spec(spec)
-    lengths = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
-    given = _given(samplers, replications=replications, include=include, seed=seed, **lengths)
-    described = described.model_copy(
-        update=given.model_dump(include={"include", "seed"}, exclude_unset=True)
-    )
-    request = Request(
-        given.samplers, _levels(only), given.given(Lengths), options, replications, priors
-    )
-    cells = lay_out(described, folder, request)
-    n_cores, display = Settings(cores=cores).cores or usable_cores(), Display(progress)
-    with _claimed(out) as output, opened(output.path) as store:
-        usual = store.usual_priors(_usual_priors(cells))
-        if usual != request.usual:
-            before, cells = cells, lay_out(described, folder, replace(request, usual=usual))
-            if [cell.key for cell in before] == [cell.key for cell in cells]:
-                usual = request.usual  # every prior is named, so there is nothing to tell
-        if usual.note:
-            display.note(usual.note)
-        if not collect:
-            _fit(_missing(cells, store, retry_failed), store, n_cores, scheduler, display)
-        from ogive.reports.study import write_report
-
-        with if_unwritten("The fits are stored: the same command writes the rest."):
-            _write(described, cells, usual, store, output, display)
-            result = load_study(output.path)
-            write_report(result, output.path)
-    return result
-
-
-def _usual_priors(cells: Sequence[Cell]) -> Usual:
+def usual_priors(cells: Sequence[Cell]) -> Usual:
     learning = {c.label: c.sampler for c in cells if c.priors and any(c.priors.weights)}
     labels = without_learned_priors(learning)
     return Usual("weak", "weak", weak_instead(labels)) if labels else Usual()
 
 
-def _given(samplers: Any, **settings: Any) -> Spec:
-    """The command's settings, judged by the rules of a spec's."""
-    if isinstance(samplers, str):
-        samplers = [name.strip() for name in samplers.split(",")]
-    settings["samplers"] = samplers
-    written = {key: value for key, value in settings.items() if value is not None}
-    return validated(Spec, written, "Settings")
-
-
-def _levels(only: Mapping[str, Any] | Sequence[str] | str | None) -> dict[str, list[str]]:
-    """From ["persons=500,1000"] or {"persons": [500, 1000]}."""
-    pairs: Iterable[Sequence[Any]]
-    if isinstance(only, Mapping):
-        pairs = only.items()
-    else:
-        pairs = [
-            text.partition("=")[::2] for text in ([only] if isinstance(only, str) else only or ())
-        ]
-    levels: dict[str, list[str]] = {}
-    for factor, values in pairs:
-        if factor not in Factors._fields:
-            raise InputError(
-                f"--only takes FACTOR=LEVEL,… with one of {', '.join(Factors._fields)}, "
-                f"not {factor!r}."
-            )
-        listed = values if isinstance(values, list | tuple | range) else str(values).split(",")
-        levels.setdefault(factor, []).extend(str(each).strip() for each in listed)
-    return levels
-
-
 @contextmanager
-def _claimed(out: PathLike) -> Iterator[Output]:
+def claimed(out: PathLike) -> Iterator[Output]:
     """The store is not among `run.json`'s files, so that replacing those never touches it."""
     path = Path(out).expanduser()
     with writing_to(path):
@@ -138,7 +46,7 @@ def _claimed(out: PathLike) -> Iterator[Output]:
         yield output
 
 
-def _missing(cells: Sequence[Cell], store: Store, retry_failed: bool) -> Missing:
+def missing_fits(cells: Sequence[Cell], store: Store, retry_failed: bool) -> Missing:
     """A skipped fit is always tried again: what its sampler lacked may have been installed."""
     final = ("done",) if retry_failed else ("done", "failed", "timed out")
     longest = {
@@ -160,7 +68,9 @@ def _tasks(missing: Missing, cores: int) -> Iterator[Task]:
         yield from (Task.of(cell, at + 1, cores) for cell, absent in missing if absent[at])
 
 
-def _fit(missing: Missing, store: Store, cores: int, scheduler: Any, display: Display) -> None:
+def fit_missing(
+    missing: Missing, store: Store, cores: int, scheduler: Any, display: Display
+) -> None:
     n_fits = sum(int(absent.sum()) for _, absent in missing)
     n_stored = sum(len(absent) for _, absent in missing) - n_fits
     place = f"on {scheduler}" if scheduler else f"on {cores} core{'s' * (cores > 1)}"
@@ -189,7 +99,7 @@ def _fit(missing: Missing, store: Store, cores: int, scheduler: Any, display: Di
         raise
 
 
-def _write(
+def write_results(
     spec: Spec, cells: list[Cell], usual: Usual, store: Store, output: Output, display: Display
 ) -> None:
     reach = {cell.key: cell.replications for cell in sorted(cells, key=lambda c: c.replications)}

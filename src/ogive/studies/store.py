@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ogive.errors import InputError
-from ogive.results.files import WriteError
+from ogive.files import WriteError
 from ogive.studies.design import Usual
 from ogive.studies.recovery import VALUES
 from ogive.studies.trial import Trial

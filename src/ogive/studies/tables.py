@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ogive.files import write_csv, write_csv_parts
 from ogive.model.spec import PARAMETERS
-from ogive.results.files import write_csv, write_csv_parts
 from ogive.results.tables import shown_parameters
 from ogive.studies.design import Cell, priors_name
 from ogive.studies.recovery import VALUES, Tally, losses, mean_over_items

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
+from ogive.model.abilities import Abilities
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import SLOPE, THRESHOLD
-from ogive.results.diagnostics import judge, summarise
 from ogive.results.tables import wald_measures
-from ogive.sampling.contract import Abilities, Sampler
+from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import describe, status_of
 from ogive.sampling.runner import Outcome, run_sampler
 from ogive.sampling.settings import Settings, derive_seed

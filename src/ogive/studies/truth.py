@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.data.responses import Responses
-from ogive.data.simulation import SCENARIOS, simulate, simulate_responses
 from ogive.errors import InputError
 from ogive.model.distributions import FAMILIES, Distribution, read_distribution
+from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses
 from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD, Model
 
 # Raise this when a recipe comes to give other data, so that studies refit.
@@ -120,7 +120,7 @@ def resolve_scenario(
             f"Choose from {', '.join([*distributions, *SCENARIOS])}, "
             "define it as [distributions.NAME], or give a file of true values."
         )
-    truth = simulate(name if name in SCENARIOS else path, 1, seed=0, model=model).truth
+    truth = scenario_items(name if name in SCENARIOS else path, model)
     return Listed(tuple(map(str, truth.index)), tuple(map(tuple, truth.to_numpy().tolist())))
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ogive.model.spec import PARAMETERS
-from ogive.results.wording import joined, number, significant
 from ogive.studies.design import Factors
+from ogive.text import joined, number, significant
 
 if TYPE_CHECKING:
     from ogive.studies.result import Study

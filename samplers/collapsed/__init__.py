@@ -1,0 +1,51 @@
+"""`collapsed`: NUTS on the items alone, abilities being summed over a grid."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
+from ogive.sampling.contract import Draws, Run, Sampler
+
+if TYPE_CHECKING:
+    from ogive.model.problem import Problem
+
+
+@dataclass(frozen=True)
+class Collapsed(Sampler):
+    """NUTS on straightened item parameters, with abilities summed out."""
+
+    name = "collapsed"
+    form = "marginal"
+    features = (LEARNED_PRIORS,)
+    continues = True
+    default_warmup = 150
+    default_draws = 2000
+    default_rank = 1
+
+    target_acceptance: float = 0.9
+    short_share: float = 0.85  # of draws made by a short trajectory; 0 leaves only NUTS
+
+    def __post_init__(self) -> None:
+        if not 0 < self.target_acceptance < 1:
+            raise InputError("collapsed.target_acceptance must lie between 0 and 1.")
+        if not 0 <= self.short_share <= 1:
+            raise InputError("collapsed.short_share must lie between 0 and 1.")
+
+    def prepare(self, problem: Problem) -> None:
+        from .adaptation import compile_chain
+
+        compile_chain(problem)
+
+    def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
+        from .adaptation import PooledAdaptation
+
+        first = run.chains[0]
+        if (adaptation := first.resume) is None:
+            adaptation = PooledAdaptation(problem, run, self.target_acceptance, self.short_share)
+            adaptation.warm_up(first.warmup)
+        adaptation.step_size *= first.step_factor
+        return adaptation.draw(first.kept, first.thin)

@@ -1,0 +1,246 @@
+"""NUTS on the items alone, in straightened and whitened coordinates."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import inlined, inner, kernel
+from ogive.kernels.marginal import Tables, evaluate
+from ogive.kernels.prior import PriorTerms, row_of, set_row, tangent_prior
+from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
+
+from ..hmc.blocks import pulled_back, shifted
+from ..hmc.dual_averaging import DualAveraging, adapt
+from ..hmc.nuts import (
+    Trajectory,
+    TransitionInfo,
+    leapfrog_for,
+    move_to_start,
+    short_transition_for,
+    transition_for,
+)
+from .reparametrisation import Parts, constrain, with_prior_and_jacobian
+from .rescaling import Rescalings, propose_rescaling
+
+STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
+# A step of varying length cannot resonate with the posterior's periods.
+_JITTER = 0.1
+
+
+class Jumps(NamedTuple):
+    """Maps of the coordinates, each with a shift and a 4 × 4 matrix for every item."""
+
+    shifts: NDArray[np.float64]  # (maps · items, 4)
+    matrices: NDArray[np.float64]  # (maps · items · 4, 4)
+    log_jacobians: NDArray[np.float64]
+
+
+class Target(NamedTuple):
+    """coordinates = origin + blocks·(z + Σ direction·stretch·(direction·z)) at position z."""
+
+    tables: Tables
+    prior: PriorTerms
+    scale: float
+    size: int
+    free: NDArray[np.bool_]
+    floors: NDArray[np.float64]  # (items, 2): the fixed guess and slip, 0 where free
+    axes: NDArray[np.int64]  # (items, 4): each parameter's axis of z, or `size` if it is fixed
+    origin: NDArray[np.float64]
+    blocks: NDArray[np.float64]
+    directions: NDArray[np.float64]  # (rank, padded size), orthonormal
+    stretch: NDArray[np.float64]
+    # Written by the kernels.
+    vector: NDArray[np.float64]  # one longer than z: fixed parameters read and write the end
+    last_origin: NDArray[np.float64]
+    coordinates: NDArray[np.float64]
+    items: NDArray[np.float64]
+    parts: NDArray[np.float64]
+    gradient: NDArray[np.float64]
+
+
+class Moves(NamedTuple):
+    adapting: bool
+    thin: int = 1
+    short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
+    short_steps: float = 0.0  # their mean length
+    rounds: int = 1  # of Metropolis proposals before each transition
+
+
+class Record(NamedTuple):
+    """Coordinates and gradients are kept only while adapting."""
+
+    items: NDArray[np.float64]
+    coordinates: NDArray[np.float64]
+    gradients: NDArray[np.float64]  # in z
+    statistics: NDArray[np.float64]
+
+
+@inlined
+def _stretch(target: Target) -> None:
+    vector, size = target.vector, target.directions.shape[1]
+    for rank in range(len(target.stretch)):
+        along = broadcast(0.0)
+        for axis in range(0, size, WIDTH):
+            along += load(target.directions, rank * size + axis) * load(vector, axis)
+        extra = target.stretch[rank] * sum_of(along)
+        for axis in range(0, size, WIDTH):
+            direction = load(target.directions, rank * size + axis)
+            store(vector, axis, load(vector, axis) + direction * extra)
+
+
+@inner
+def _place(target: Target, trajectory: Trajectory, row: int) -> None:
+    vector, size = target.vector, trajectory.position.shape[1]
+    for axis in range(0, size, WIDTH):
+        store(vector, axis, load(trajectory.position, row * size + axis))
+    vector[target.size] = 0.0  # a density that overflowed leaves a NaN there
+    _stretch(target)
+    for item in range(len(target.items)):
+        first, second, third, fourth = row_of(target.axes, item)
+        white = vector[first], vector[second], vector[third], vector[fourth]
+        coordinates = shifted(row_of(target.origin, item), target.blocks, item, white)
+        floors = target.floors[item, 0], target.floors[item, 1]
+        free = third < target.size, fourth < target.size
+        parameters, parts = constrain(coordinates, floors, free, target.scale)
+        set_row(target.coordinates, item, coordinates)
+        set_row(target.items, item, parameters)
+        for part in range(len(parts)):
+            target.parts[item, part] = parts[part]
+
+
+@inner
+def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
+    _place(target, trajectory, row)
+    prior, total = tangent_prior(target.prior, target.items, target.free)
+    total += evaluate(target.tables, target.items, target.gradient)
+    vector, kept = target.vector, target.parts
+    for item in range(len(target.items)):
+        axes = row_of(target.axes, item)
+        part = kept[item]
+        parts = Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6])
+        value, gradient = with_prior_and_jacobian(
+            prior,
+            row_of(target.items, item),
+            parts,
+            1 - target.floors[item, 0] - target.floors[item, 1],
+            (axes[2] < target.size, axes[3] < target.size),
+            row_of(target.gradient, item),
+        )
+        total += value
+        white = pulled_back(target.blocks, item, gradient)
+        vector[axes[0]], vector[axes[1]], vector[axes[2]], vector[axes[3]] = white
+    _stretch(target)
+    size = trajectory.position.shape[1]
+    for axis in range(0, size, WIDTH):
+        store(trajectory.gradient, row * size + axis, load(vector, axis))
+    # The support has no edge here: a density that overflows is a divergence.
+    return total if math.isfinite(total) else math.nan
+
+
+_leapfrog = leapfrog_for(_log_density)
+_transition = transition_for(_leapfrog, sliced=False)
+_short_transition = short_transition_for(_leapfrog)
+
+
+@inlined
+def _move(
+    target: Target, trajectory: Trajectory, step_size: float, moves: Moves, rng: Generator
+) -> TransitionInfo:
+    if rng.random() < moves.short_share:
+        n_steps = int(moves.short_steps * (0.7 + 0.6 * rng.random()) + 0.5)
+        return _short_transition(target, trajectory, target.size, step_size, max(n_steps, 1), rng)
+    return _transition(target, trajectory, target.size, step_size, rng)
+
+
+@inlined
+def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
+    which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
+    for item in range(n_items):
+        now, row = row_of(target.coordinates, item), which * n_items + item
+        landed = shifted(row_of(jumps.shifts, row), jumps.matrices, row, now)
+        for axis in range(4):
+            target.origin[item, axis] += landed[axis] - now[axis]
+    return jumps.log_jacobians[which]
+
+
+@inner
+def _metropolis(
+    target: Target,
+    trajectory: Trajectory,
+    jumps: Jumps,
+    rescalings: Rescalings,
+    which: int,
+    rng: Generator,
+) -> float:
+    """Try a rescaling or, past the last one, a jump; returns the acceptance probability.
+
+    The position stays, and the origin moves so that the coordinates land on the proposal.
+    """
+    start, proposal = np.intp(0), np.intp(1)
+    _place(target, trajectory, start)
+    for item in range(len(target.items)):
+        set_row(target.last_origin, item, row_of(target.origin, item))
+    if which < len(rescalings.kinds):
+        gain = propose_rescaling(
+            rescalings, which, target.coordinates, target.free, target.scale, target.origin, rng
+        )
+    else:
+        gain = _propose_jump(target, jumps, rng)
+    for axis in range(target.size):
+        trajectory.position[proposal, axis] = trajectory.position[start, axis]
+    trajectory.value[proposal] = _log_density(target, trajectory, proposal)
+    gain += trajectory.value[proposal] - trajectory.value[start]
+    acceptance = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))
+    if rng.random() < acceptance:
+        move_to_start(trajectory, proposal)
+    else:
+        for item in range(len(target.items)):
+            set_row(target.origin, item, row_of(target.last_origin, item))
+    return acceptance
+
+
+@kernel
+def run_collapsed(
+    target: Target,
+    trajectory: Trajectory,
+    steps: DualAveraging,
+    moves: Moves,
+    jumps: Jumps,
+    rescalings: Rescalings,
+    rng: Generator,
+    record: Record,
+) -> None:
+    """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
+    start, statistics = np.intp(0), record.statistics
+    n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
+    trajectory.value[0] = _log_density(target, trajectory, start)
+    for draw in range(len(record.items)):
+        for _ in range(moves.thin):
+            for proposal in range(moves.rounds * n_proposals):
+                which = proposal % n_proposals
+                acceptance = _metropolis(target, trajectory, jumps, rescalings, which, rng)
+                if moves.adapting and which < len(rescalings.kinds):
+                    adapt(rescalings.steps, which, acceptance)
+            size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
+            step = _move(target, trajectory, size, moves, rng)
+            if moves.adapting:
+                adapt(steps, start, step.acceptance_rate)
+            set_row(
+                statistics,
+                draw,
+                (trajectory.value[0], trajectory.energy[0], size, step.acceptance_rate),
+            )
+            statistics[draw, 4] += step.n_steps + moves.rounds * n_proposals
+            statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
+            statistics[draw, 6] += step.diverging
+        _place(target, trajectory, start)
+        for item in range(len(target.items)):
+            for parameter in range(4):
+                record.items[draw, item, parameter] = target.items[item, parameter]
+                if moves.adapting:
+                    record.coordinates[draw, item, parameter] = target.coordinates[item, parameter]
+        for axis in range(target.size if moves.adapting else 0):
+            record.gradients[draw, axis] = trajectory.gradient[0, axis]

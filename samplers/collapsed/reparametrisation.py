@@ -1,0 +1,109 @@
+"""Coordinates (log slope, t, u, v) in which an item's posterior is close to normal.
+
+The data fix an item's proportion correct p far better than any of its parameters, so t is the
+logit of p within the fixed asymptotes. The free asymptotes are shares of p and of 1 − p:
+
+    guess = p·(1 − exp(−A)),  A = softplus(u)/10;    slip = (1 − p)·(1 − exp(−B)),  B likewise;
+    threshold = −√(scale² + slope²)·(t − A + B)/1.7.
+
+So guess + slip < 1 holds everywhere. A fixed asymptote has no coordinate, and its A or B is 0.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.kernels.jit import inlined
+from ogive.kernels.prior import Four, PriorTerms, with_prior
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS
+
+_SOFTNESS, _PROBIT_TO_LOGIT = 0.1, 1.7
+
+
+class Parts(NamedTuple):
+    """What the gradient needs again from `constrain`."""
+
+    inside: float  # expit(t)
+    outside: float
+    stretch: float  # −d threshold / dt
+    guess_share: float  # 1 − exp(−A)
+    slip_share: float
+    guess_rate: float  # expit(u)
+    slip_rate: float
+
+
+def unconstrain(problem: Problem, items: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The inverse of `constrain`, for (..., items, 4) arrays. Fixed entries become 0."""
+    slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
+    logit = -threshold * _PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
+    between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
+    free = problem.free[:, GUESS:]
+    exponents = np.log1p(free * items[..., GUESS:] / between)
+    softplus = np.where(free, exponents / _SOFTNESS, 1)
+    shares = free * (softplus + np.log(-np.expm1(-softplus)))
+    line = np.stack([np.log(slope), logit + exponents[..., 0] - exponents[..., 1]], axis=-1)
+    return np.concatenate([line, shares], axis=-1)
+
+
+@inlined
+def _share(x: float) -> tuple[float, float, float]:
+    """A, 1 − exp(−A) and expit(x)."""
+    small = math.exp(-abs(x))
+    exponent = _SOFTNESS * (max(x, 0.0) + math.log1p(small))
+    return exponent, -math.expm1(-exponent), (1.0 if x > 0 else small) / (1 + small)
+
+
+@inlined
+def constrain(
+    coordinates: Four, floors: tuple[float, float], free: tuple[bool, bool], scale: float
+) -> tuple[Four, Parts]:
+    """`floors` are the fixed guess and slip, 0 where free."""
+    log_slope, logit, for_guess, for_slip = coordinates
+    slope, odds = math.exp(log_slope), math.exp(logit)
+    outside = 1 / (1 + odds)
+    inside, room = odds * outside, 1 - floors[0] - floors[1]
+    down, guess_share, guess_rate = _share(for_guess) if free[0] else (0.0, 0.0, 1.0)
+    up, slip_share, slip_rate = _share(for_slip) if free[1] else (0.0, 0.0, 1.0)
+    stretch = math.sqrt(scale * scale + slope * slope) / _PROBIT_TO_LOGIT
+    guess, slip = floors[0] + room * inside * guess_share, floors[1] + room * outside * slip_share
+    parts = Parts(inside, outside, stretch, guess_share, slip_share, guess_rate, slip_rate)
+    return (slope, -stretch * (logit - down + up), guess, slip), parts
+
+
+@inlined
+def with_prior_and_jacobian(
+    prior: PriorTerms,
+    item: Four,
+    parts: Parts,
+    room: float,
+    free: tuple[bool, bool],
+    gradient: Four,
+) -> tuple[float, Four]:
+    """The log prior on these coordinates, and the log posterior's gradient in them.
+
+    The Jacobian is proportional to slope·stretch·(1 − guess − slip), times expit(t)·expit(u) for
+    a free guess and expit(−t)·expit(v) for a free slip.
+    """
+    slope, threshold, guess, slip = item
+    inside, outside, stretch, guess_share, slip_share, guess_rate, slip_rate = parts
+    value, (by_slope, by_threshold, by_guess, by_slip) = with_prior(prior, item, free, gradient)
+    span, by_logit = 1 - guess - slip, -stretch * by_threshold
+    jacobian = slope * stretch * span
+    bend = (slope / (stretch * _PROBIT_TO_LOGIT)) ** 2
+    by_log_slope = slope * by_slope + (by_threshold * threshold + 1) * bend + 1
+    by_t, by_u, by_v = by_logit, 0.0, 0.0
+    if free[0]:
+        jacobian *= inside * guess_rate
+        push = (by_guess - 1 / span) * room * inside
+        by_t += (push * guess_share + 1) * outside
+        by_u = (push * (1 - guess_share) - by_logit) * _SOFTNESS * guess_rate + 1 - guess_rate
+    if free[1]:
+        jacobian *= outside * slip_rate
+        push = (by_slip - 1 / span) * room * outside
+        by_t -= (push * slip_share + 1) * inside
+        by_v = (push * (1 - slip_share) + by_logit) * _SOFTNESS * slip_rate + 1 - slip_rate
+    return value + math.log(jacobian), (by_log_slope, by_t, by_u, by_v)

@@ -1,0 +1,79 @@
+"""Proposals that shift or stretch one coordinate of all items at once.
+
+Under a learned prior, a parameter that the data say little about has a funnel: the items' spread
+can change by a large factor, but only if all of them move together, which Hamiltonian
+trajectories do in many small steps. One more proposal enters the funnel of a single steep item.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import inlined
+
+from ..hmc.dual_averaging import DualAveraging
+
+SHIFT, STRETCH, TAIL, STEEPEN = range(4)
+# An asymptote's coordinate is about its logit plus 3. The data cannot tell values below a pivot
+# in this range from 0, so those can be stretched however well the others are known.
+_PIVOTS = -3.0, 0.0
+
+
+class Rescalings(NamedTuple):
+    """Each proposal's coordinate and kind, with a step size for each."""
+
+    columns: NDArray[np.int64]
+    kinds: NDArray[np.int64]
+    steps: DualAveraging
+
+
+@inlined
+def _steepen(
+    item: int, step: float, coordinates: NDArray[np.float64], scale: float, origin: NDArray
+) -> float:
+    """Change a log slope and keep the threshold. Its prior confines a steep item's proportion
+    correct to a range that narrows as 1 / slope, which trajectories seldom enter."""
+    slope = math.exp(coordinates[item, 0])
+    ratio = math.hypot(scale, slope) / math.hypot(scale, slope * math.exp(step))
+    origin[item, 0] += step
+    origin[item, 1] += (ratio - 1) * coordinates[item, 1]
+    return math.log(ratio)
+
+
+@inlined
+def propose_rescaling(
+    rescalings: Rescalings,
+    which: int,
+    coordinates: NDArray[np.float64],
+    free: NDArray[np.bool_],
+    scale: float,
+    origin: NDArray[np.float64],
+    rng: Generator,
+) -> float:
+    """Add the change of the coordinates to `origin`, and return the log Jacobian.
+
+    A step and its negative are equally likely and undo each other.
+    """
+    column, kind = rescalings.columns[which], rescalings.kinds[which]
+    step = rescalings.steps.size[which] * rng.standard_normal()
+    if kind == STEEPEN:
+        return _steepen(int(rng.random() * len(free)), step, coordinates, scale, origin)
+    count, total, squares = 0, 0.0, 0.0
+    for item in range(len(free)):
+        if free[item, column]:
+            value = coordinates[item, column]
+            count, total, squares = count + 1, total + value, squares + value * value
+    mean = total / count
+    pivot = _PIVOTS[0] + (_PIVOTS[1] - _PIVOTS[0]) * rng.random() if kind == TAIL else mean
+    shift = step * math.sqrt(max(squares / count - mean * mean, 0.0))
+    growth, stretched = math.expm1(step), 0 if kind == TAIL else -1  # the mean stays in place
+    for item in range(len(free)):
+        gap = coordinates[item, column] - pivot
+        if free[item, column] and (kind != TAIL or gap < 0):
+            origin[item, column] += shift if kind == SHIFT else growth * gap
+            stretched += 1
+    # To move nothing counts as a rejection, or its step would be tuned up without end.
+    return 0.0 if kind == SHIFT else step * stretched if stretched else -math.inf

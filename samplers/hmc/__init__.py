@@ -1,0 +1,1 @@
+"""The parts of Hamiltonian Monte Carlo that `collapsed` and the joint samplers share."""

@@ -1,1 +1,0 @@
-"""The native samplers' compiled updates."""

@@ -1,0 +1,1 @@
+"""What a fit's draws say about the test, the model and the persons."""

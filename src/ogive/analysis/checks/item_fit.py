@@ -1,0 +1,75 @@
+"""Does each item's curve have the right shape?
+
+Each answer is predicted from the person's other answers. Given those, the answers to one item are
+independent coin tosses, whoever saw which items. So Pearson's statistic over groups of similar
+ability is χ² in replicated data, and no data need be simulated.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.analysis.e_step import Batch
+from ogive.analysis.kernels import add_surprises
+from ogive.model.quadrature import Quadrature
+
+type Array = NDArray[np.float64]
+
+_BINS, _REACH = 60, 3.0
+# A group holds this much binomial variance at the least, so that χ² describes its far tail.
+_MOST_GROUPS, _LEAST_VARIANCE = 10, 8.0
+
+
+class ItemFit(NamedTuple):
+    p_value: Array
+    size: Array  # RMS gap between observed and predicted proportions, less what chance explains
+
+
+class ItemResiduals:
+    """Sums by item draw, item and narrow bin of the ability that the other answers show."""
+
+    def __init__(self, n_draws: int, n_items: int, grid: Quadrature) -> None:
+        self.nodes = grid.nodes
+        self.answers = np.zeros(n_items * _BINS)
+        self.excess, self.variance = np.zeros((2, n_draws, n_items * _BINS))
+
+    def sort(self, batch: Batch, posteriors: Array, probabilities: Array) -> None:
+        """Put a batch's answers into bins, before its draws are added."""
+        # Dividing a posterior by one answer's chance takes that answer out of it.
+        ability, total = (
+            batch.expect(posteriors, each / probabilities) for each in (self.nodes, 1)
+        )
+        bins = np.clip((ability / total + _REACH) * _BINS / (2 * _REACH), 0, _BINS - 1).astype(int)
+        self._cell, self._correct = batch.responses.item * _BINS + bins, batch.rows & 1
+        self.answers += np.bincount(self._cell, minlength=len(self.answers))
+
+    def add(self, draw: int, batch: Batch, posteriors: Array, probabilities: Array) -> None:
+        inverse = batch.expect(posteriors, 1 / probabilities)
+        add_surprises(inverse, self._cell, self._correct, self.excess[draw], self.variance[draw])
+
+    def judge(self) -> ItemFit:
+        group = _groups(self.variance.mean(axis=0).reshape(-1, _BINS))
+        answers = _by_group(self.answers, group)
+        excess = np.array([_by_group(each, group) for each in self.excess])
+        variance = np.array([_by_group(each, group) for each in self.variance])
+        # The 1 matters only to an item with so few answers that one surprise would condemn it.
+        pearson = (excess**2 / np.maximum(variance, 1)).sum(axis=2)
+        p_value = special.chdtrc(np.maximum((answers > 0).sum(axis=1), 1), pearson).mean(axis=0)
+        squares = (excess.mean(axis=0) ** 2 - variance.mean(axis=0)) / np.maximum(answers, 1)
+        size = np.sqrt(np.maximum(squares.sum(axis=1), 0) / np.maximum(answers.sum(axis=1), 1))
+        return ItemFit(p_value, size)
+
+
+def _groups(variance: Array) -> NDArray[np.intp]:
+    """Join each item's bins into groups of about equal variance, numbered across all items."""
+    total = variance.sum(axis=1, keepdims=True) + 1e-9
+    n_groups = np.clip(total // _LEAST_VARIANCE, 1, _MOST_GROUPS)
+    middle = variance.cumsum(axis=1) - variance / 2
+    within = (middle / total * n_groups).astype(int)
+    return (within + _MOST_GROUPS * np.arange(len(variance))[:, None]).ravel()
+
+
+def _by_group(values: Array, group: NDArray[np.intp]) -> Array:
+    return np.bincount(group, values, len(group) // _BINS * _MOST_GROUPS).reshape(-1, _MOST_GROUPS)

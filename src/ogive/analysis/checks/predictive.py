@@ -1,0 +1,165 @@
+"""The posterior predictive checks of one fit, and what they flag."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.analysis.checks.item_fit import ItemFit, ItemResiduals
+from ogive.analysis.checks.local_dependence import PairResiduals, Pairs
+from ogive.analysis.checks.score_distribution import Extreme, Totals, check_extreme, check_totals
+from ogive.analysis.checks.structure import Structure, find_structure
+from ogive.analysis.e_step import batches, quadrature_for, some_persons
+from ogive.analysis.kernels import N_DRAWS
+from ogive.likelihood.abilities import spaced
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.machine import blas_threads
+from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
+from ogive.text import joined, number
+from ogive.threads import thread_map
+
+type Array = NDArray[np.float64]
+
+# The chance that data from the model raise any flag at all, in each of the three checks.
+LEVEL = 0.05
+# With enough persons every model is rejected, so a flag also needs a size that matters.
+LEAST_MISFIT, LEAST_CORRELATION = 0.02, 0.1
+MOST_RESPONSES = 1_500_000
+_TARGETED = 0.15  # SD, over items, of the mean ability of those who answered each
+
+
+@dataclass(frozen=True, eq=False)
+class Checks:
+    item_names: tuple[str, ...]
+    n_persons: int  # those checked: all who answered, or a random sample
+    totals: Totals
+    none_right: Extreme
+    all_right: Extreme
+    item_fit: ItemFit
+    pairs: Pairs
+    grid: Quadrature
+    counts: Array  # (items, 2, nodes): wrong and right answers, spread over persons' posteriors
+    targeted: bool  # items went to persons by ability, so total scores cannot be judged
+    structure: Structure
+
+    @cached_property
+    def misfitting(self) -> NDArray[np.bool_]:
+        clear = self.item_fit.p_value < LEVEL / len(self.item_names)
+        return clear & (self.item_fit.size >= LEAST_MISFIT)
+
+    @cached_property
+    def dependent(self) -> pd.DataFrame:
+        """The flagged pairs, strongest first: `pairs.csv`."""
+        pairs, names = self.pairs, np.array(self.item_names, dtype=object)
+        size = np.abs(pairs.correlation)
+        at = np.flatnonzero((pairs.p_value * len(size) < LEVEL) & (size >= LEAST_CORRELATION))
+        at = at[np.argsort(-size[at], kind="stable")]
+        columns = {"item": names[pairs.first[at]], "other": names[pairs.second[at]]}
+        measures = ("persons", "correlation", "p_value")
+        return pd.DataFrame(columns | {name: getattr(pairs, name)[at] for name in measures})
+
+    @property
+    def total_flags(self) -> list[str]:
+        """What is wrong with the total scores, in sentences."""
+        if self.targeted:
+            return []
+        absentees = "Were absentees scored 0? Then remove them."
+        if self.structure.dimensions:
+            absentees = "A second dimension can cause that, as can absences scored 0."
+        extremes = (
+            (self.none_right, "no answer", absentees),
+            (self.all_right, "every answer", "The model misdescribes the ablest persons."),
+        )
+        flags = [
+            f"{extreme.observed:,} persons have {what} right, where the model expects "
+            f"{number(extreme.expected, 0 if extreme.expected >= 10 else 1)}. {advice}"
+            for extreme, what, advice in extremes
+            if extreme.p_value < LEVEL / 3 and extreme.observed > extreme.expected
+        ]
+        if self.totals.spike_at_zero and self.none_right.p_value >= LEVEL / 3:
+            none, one = self.totals.observed[:2]
+            flags.insert(
+                0,
+                f"{none:,} persons have no answer right, and only {one:,} have one, which the "
+                f"model explains by making the items steep. {absentees}",
+            )
+        if self.totals.p_value < LEVEL / 3:
+            flags.append("Total scores are not spread as the model predicts.")
+        return flags
+
+    @property
+    def flags(self) -> list[str]:
+        """All the misfit that the checks found, in sentences, the gravest first."""
+        return [*map(str, self.structure.faults), *self.detail_flags]
+
+    @property
+    def detail_flags(self) -> list[str]:
+        """What is wrong with total scores, single items and pairs."""
+        flags = self.total_flags
+        worst_first = np.argsort(-self.item_fit.size)
+        if names := [self.item_names[at] for at in worst_first if self.misfitting[at]]:
+            flags.append(f"Answers depart from the fitted curve for {joined(names)}.")
+        if count := len(self.dependent):
+            some = "; ".join(
+                f"{row.item} and {row.other}" for row in self.dependent[:3].itertuples()
+            )
+            what = "One pair of items is" if count == 1 else f"{count:,} pairs of items are"
+            flags.append(f"{what} related beyond ability{', most of all' * (count > 3)}: {some}.")
+        return flags
+
+
+def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: int = 1) -> Checks:
+    """`draws` is (draws, items, 4). A single one, such as a point estimate, is taken as known."""
+    problem = some_persons(problem, MOST_RESPONSES)
+    used = spaced(draws, N_DRAWS) if len(draws) > 1 else draws
+    grid, (for_pairs, for_totals) = quadrature_for(problem, draws), rng.spawn(2)
+    likelihood = MarginalLikelihood(problem, grid, merge=len(used) > 1)
+    jobs: list[Callable[[], Any]] = [
+        lambda: _check_residuals(problem, draws.mean(axis=0), used, grid, for_pairs),
+        lambda: check_totals(problem, draws, grid, for_totals),
+        lambda: check_extreme(problem, draws, grid, 0),
+        lambda: check_extreme(problem, draws, grid, 1),
+        lambda: sum(map(likelihood.expected_counts, used)) / len(used),
+    ]
+    with blas_threads(1):
+        results = thread_map(lambda job: job(), jobs, cores)
+    (item_fit, pairs), totals, none_right, all_right, counts = results
+    about = problem.responses.item_names, problem.n_persons
+    targeted = _is_targeted(counts, grid)
+    with blas_threads(1):
+        structure = find_structure(problem, draws, grid, pairs, targeted)
+    found = totals, none_right, all_right, item_fit, pairs
+    return Checks(*about, *found, grid, counts, targeted, structure)
+
+
+def _is_targeted(counts: Array, grid: Quadrature) -> bool:
+    """Whether the takers of different items differ in ability, as in an adaptive test."""
+    takers = counts.sum(axis=1)
+    answers = takers.sum(axis=1) + 1e-9
+    means = takers @ grid.nodes / answers
+    spread = answers @ (means - np.average(means, weights=answers)) ** 2
+    by_chance = special.chdtri(len(answers), 0.001)
+    return bool(spread - by_chance > _TARGETED**2 * answers.sum())
+
+
+def _check_residuals(
+    problem: Problem, centre: Array, draws: Array, grid: Quadrature, rng: np.random.Generator
+) -> tuple[ItemFit, Pairs]:
+    items = ItemResiduals(len(draws), problem.n_items, grid)
+    pairs = PairResiduals(len(draws), problem.responses, rng)
+    for batch in batches(problem, grid):
+        # Bins by a single draw would make the flags depend on the seed.
+        items.sort(batch, *batch.e_step(centre))
+        for number_of_draw, draw in enumerate(draws):
+            weighed = batch.e_step(draw)
+            items.add(number_of_draw, batch, *weighed)
+            pairs.add(number_of_draw, batch, *weighed)
+    return items.judge(), pairs.judge()

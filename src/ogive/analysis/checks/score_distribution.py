@@ -1,0 +1,108 @@
+"""Are total scores spread as the model says?
+
+A replicate has new persons from the standard normal, who answer the items that the real ones did.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from ogive.analysis.e_step import batches, some_persons
+from ogive.likelihood.abilities import at_most, spaced
+from ogive.model.curves import probabilities
+from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
+
+type Array = NDArray[np.float64]
+
+N_REPLICATES = 200
+_MOST_RESPONSES, _MOST_BARS = 200_000, 64
+_CURVE_DRAWS, _EXTREME_DRAWS = 50, 24
+
+
+class Totals(NamedTuple):
+    """Persons by their number of right answers, in bars of `width` scores."""
+
+    width: int
+    observed: NDArray
+    replicated: NDArray  # (replicates, bars)
+    p_value: float
+
+    @property
+    def spike_at_zero(self) -> bool:
+        """Many zeros with no ramp up to them, and no like spike at the top. Steep items can fit
+        such scores, so no replicate shows them to be odd; absences are the likelier cause."""
+        if self.width > 1 or len(self.observed) < 5:
+            return False
+        none, one, two, *_, every = self.observed
+        return bool(none >= 3 * max(one, every, 10) and one < 2 * two)
+
+
+class Extreme(NamedTuple):
+    """The persons with every answer wrong, or with every answer right."""
+
+    observed: int
+    expected: float
+    p_value: float
+
+
+def check_totals(
+    problem: Problem, draws: Array, grid: Quadrature, rng: np.random.Generator
+) -> Totals:
+    responses = some_persons(problem, _MOST_RESPONSES).responses
+    answered = responses.answered
+    width = int(answered.max()) // _MOST_BARS + 1
+    start = responses.item.astype(np.intp) * grid.n_nodes
+
+    def bars(correct: NDArray) -> NDArray:
+        totals = responses.sum_by_person(correct.astype(np.int32))
+        return np.bincount(totals // width, minlength=answered.max() // width + 1)
+
+    def replicates(items: Array, count: int) -> Iterator[NDArray]:
+        right = probabilities(items, grid.nodes, problem.model.logistic).astype(np.float32)
+        for _ in range(count):
+            node = rng.choice(grid.n_nodes, len(answered), p=grid.weights)
+            probability = right.take(start + np.repeat(node, answered))
+            yield bars(rng.random(len(probability), np.float32) < probability)
+
+    observed = bars(responses.correct)
+    used = spaced(draws, _CURVE_DRAWS) if len(draws) > 1 else draws
+    replicated = np.array(
+        [row for items in used for row in replicates(items, N_REPLICATES // len(used))]
+    )
+    # Freeman and Tukey's distance: roots keep nearly empty bars from ruling it.
+    roots = np.sqrt(np.vstack([observed, replicated]) + 0.375)
+    distance = ((roots - roots.mean(axis=0)) ** 2).sum(axis=1)
+    return Totals(width, observed, replicated, float(np.mean(distance >= distance[0])))
+
+
+def check_extreme(problem: Problem, draws: Array, grid: Quadrature, answer: int) -> Extreme:
+    """Count the rows that hold `answer` throughout, among all rows and among those within one
+    answer of that. A fit can bend to the first count, but not to a spike beside its neighbour."""
+    responses = problem.responses
+    others = responses.sum_by_person((responses.correct != answer).astype(np.int32))
+    observed, near = int(np.sum(others == 0)), int(np.sum(others <= 1))
+    expected, one_off = _expected_extremes(problem, at_most(draws, _EXTREME_DRAWS), grid, answer)
+    of_all = special.bdtrc(observed - 1, len(others), np.minimum(expected / len(others), 1))
+    of_near = special.bdtrc(observed - 1, near, expected / (expected + one_off + 1e-300))
+    return Extreme(observed, expected.mean(), min(1, 2 * of_all.mean(), 2 * of_near.mean()))
+
+
+def _expected_extremes(problem: Problem, draws: Array, grid: Quadrature, answer: int) -> Array:
+    """For each draw, how many rows should be all `answer`, and all but one. These are marginal
+    likelihoods, so the far tail needs no simulation."""
+    responses = problem.responses
+    designs = replace(responses, correct=np.full_like(responses.correct, answer)).patterns
+    counts, expected, first = designs.counts, np.zeros((2, len(draws))), 0
+    for batch in batches(replace(problem, responses=designs.responses), grid):
+        persons = counts[first : (first := first + batch.responses.n_persons)]
+        for at, items in enumerate(draws):
+            posteriors, predicted = batch.e_step(items)
+            odds = batch.expect(posteriors, predicted[:, ::-1] / predicted)
+            rows = persons * np.exp(batch.log_likelihoods(items))
+            expected[:, at] += rows.sum(), rows @ batch.responses.sum_by_person(odds)
+    return expected

@@ -1,0 +1,104 @@
+"""How well the test measures persons, and how well the data measure the items."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ogive.likelihood.abilities import at_most
+from ogive.model.curves import information, probabilities
+from ogive.model.distributions import Distribution
+from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS, SLOPE
+
+type Array = NDArray[np.float64]
+
+# The prior decides a parameter when it supplies at least this share of the posterior's precision.
+PRIOR_DECIDES = 0.5
+_BAND_DRAWS, _PRIOR_DRAWS, _ITEMS_AT_ONCE = 200, 20_000, 100
+_ENDS = (0.025, 0.975)
+
+
+class Band(NamedTuple):
+    """A posterior median and 95% interval at each of some abilities."""
+
+    median: Array
+    lower: Array
+    upper: Array
+
+    @staticmethod
+    def of(values: Array) -> Band:
+        return Band(*np.quantile(values, (0.5, *_ENDS), axis=0))
+
+
+def item_curves(draws: Array, items: NDArray[np.intp], abilities: Array, logistic: bool) -> Band:
+    """Each part is (items, abilities)."""
+    draws = at_most(draws, _BAND_DRAWS)
+    parts = np.array_split(items, 1 + len(items) // _ITEMS_AT_ONCE)
+    bands = [Band.of(probabilities(draws[:, part], abilities, logistic)) for part in parts]
+    return Band(*np.concatenate(bands, axis=1))
+
+
+def mean_information(problem: Problem, draws: Array, abilities: Array) -> Band:
+    """Test information. An item counts by the share of persons who answered it, so that a booklet
+    design gets the information of its average booklet."""
+    responses = problem.responses
+    answers = sum(np.bincount(part.item, minlength=problem.n_items) for part in responses.batches())
+    share = answers / np.count_nonzero(responses.answered)
+    # A long test's sum varies little between draws.
+    some = at_most(draws, int(np.clip(20_000 // problem.n_items, 20, _BAND_DRAWS)))
+    curves = [share @ information(items, abilities, problem.model.logistic) for items in some]
+    return Band.of(np.array(curves))
+
+
+def reliability(persons: pd.DataFrame) -> float:
+    """The share of the abilities' variance that the scores capture."""
+    between = persons["ability"].var(ddof=0)
+    return float(between / (between + (persons["sd"] ** 2).mean()))
+
+
+def prior_shares(problem: Problem, draws: Array, items: pd.DataFrame) -> pd.DataFrame:
+    """The squared ratio of each posterior interval's width to the prior's, a row a fitted item.
+
+    For normal distributions that is the prior's share of the posterior precision. Slopes are
+    taken in logs. It is blank for a fixed value, and without priors.
+    """
+    priors = problem.priors
+    names = list(priors.parameters if priors else PARAMETERS)
+    index = pd.Index(problem.responses.item_names)
+    if priors is None:
+        return pd.DataFrame(np.nan, index, names)
+    rng = np.random.default_rng(0)
+    parts = [_for_new_item(problem, draws, column) for column in range(4)]
+    prior = np.array([np.quantile(part.sample(rng, _PRIOR_DRAWS), _ENDS) for part in parts])
+    rows = items.set_index(["item", "parameter"])[["lower", "upper"]]
+    ends = rows.reindex(pd.MultiIndex.from_product([index, names])).to_numpy().reshape(-1, 4, 2)
+    shares = np.minimum(_widths(ends) / _widths(prior), 1) ** 2
+    return pd.DataFrame(np.where(problem.free, shares, np.nan), index, names)
+
+
+def _for_new_item(problem: Problem, draws: Array, column: int) -> Distribution:
+    """A fixed prior, or a learned one with the mean and SD that the draws give it."""
+    priors, free = problem.priors, problem.free
+    assert priors is not None
+    part = priors.parts[column]
+    if not (priors.weights[column] and free[:, column].any()):
+        return part
+    from ogive.kernels.prior import prior_terms, tangent_terms
+
+    terms = prior_terms(priors)
+    some = at_most(draws, _BAND_DRAWS)
+    mean, precision = np.transpose(
+        [tangent_terms(terms, each, free).factors[column][2:] for each in some]
+    )
+    return Distribution(part.family, mean.mean(), np.sqrt(mean.var() + np.mean(1 / precision)))
+
+
+def _widths(ends: Array) -> Array:
+    widths = ends[..., 1] - ends[..., 0]
+    with np.errstate(all="ignore"):
+        widths[..., SLOPE] = np.log(ends[..., SLOPE, 1] / ends[..., SLOPE, 0])
+    return widths

@@ -1,0 +1,1 @@
+"""Which of several models to use: likelihoods, information criteria and cross-validation."""

@@ -1,0 +1,51 @@
+"""How well a fit predicts a person whom it has not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.analysis.e_step import quadrature_for
+from ogive.analysis.model_selection.psis import smoothed_loo
+from ogive.likelihood.abilities import at_most
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.problem import Problem
+from ogive.threads import Map
+
+type Array = NDArray[np.float64]
+
+# Draws are thinned to this many, which leaves them about independent.
+_MOST_DRAWS = 1000
+_PATTERNS_AT_ONCE, _SMOOTHED_AT_ONCE = 10_000, 200
+
+
+class Loo(NamedTuple):
+    """One value for each person who answered anything."""
+
+    elpd: Array
+    pareto_k: Array
+    penalty: Array
+    good_k: float  # above this, a person's value is unreliable
+
+
+def leave_persons_out(problem: Problem, draws: Array, each: Map) -> Loo:
+    """Abilities are summed out, so a person's likelihood depends on the items alone and the
+    importance weights are mild. Persons with the same answers are worked out once."""
+    grid, draws, patterns = (
+        quadrature_for(problem, draws),
+        at_most(draws, _MOST_DRAWS),
+        problem.patterns,
+    )
+    answering = np.flatnonzero(patterns.responses.answered)
+    values = np.full((3, len(patterns.counts)), np.nan)
+
+    def work_out(chosen: NDArray[np.intp]) -> None:
+        likelihood = MarginalLikelihood(problem, grid, chosen=chosen)
+        pointwise = np.array([likelihood.by_pattern(items) for items in draws])
+        for part in range(0, len(chosen), _SMOOTHED_AT_ONCE):
+            some = slice(part, part + _SMOOTHED_AT_ONCE)
+            values[:, chosen[some]] = smoothed_loo(pointwise[:, some].T.copy())
+
+    each(work_out, np.array_split(answering, 1 + len(answering) // _PATTERNS_AT_ONCE))
+    elpd, pareto_k, penalty = values[:, patterns.of_person[problem.responses.answered > 0]]
+    return Loo(elpd, pareto_k, penalty, min(1 - 1 / np.log10(max(len(draws), 10)), 0.7))

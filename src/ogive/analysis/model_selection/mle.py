@@ -1,0 +1,58 @@
+"""Maximised marginal likelihoods of several models, some of them nested in others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.likelihood.mode import Mode, find_mode
+from ogive.likelihood.search import search_modes
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS
+from ogive.threads import Map
+
+type Array = NDArray[np.float64]
+
+# For each parameter, of which each costs 1 in AIC's log-likelihood. With thousands of them, the
+# local maxima lie much further apart than a tighter climb would gain.
+_TOLERANCE = 2e-7
+# On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
+_NEW_ASYMPTOTES = (0.02, 1e-10)
+_MOST_MODES = 3
+
+
+def is_nested(smaller: Problem, larger: Problem) -> bool:
+    return (
+        smaller.model.logistic == larger.model.logistic
+        and bool(smaller.free.sum() < larger.free.sum())
+        and bool(np.all(larger.free | (larger.fixed == smaller.fixed)))
+    )
+
+
+def maximum_likelihoods(
+    problems: Mapping[str, Problem], hints: Mapping[str, Array], each: Map
+) -> dict[str, Mode]:
+    """The likelihood has many local maxima, so climb from each model's hint, from classical
+    values, from the posterior's modes and from the best model nested in it."""
+    modes: dict[str, Mode] = {}
+    for name in sorted(problems, key=lambda name: problems[name].free.sum()):
+        problem = replace(problems[name], priors=None)
+        nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
+        nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
+        found = search_modes(problems[name], each=each)
+        starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
+        starts += [mode.items for mode in found[:_MOST_MODES] if len(found) > 1]
+        tolerance = _TOLERANCE * problem.free.sum()
+        found = each(partial(find_mode, problem, tolerance=tolerance), starts)
+        # The nested maximum is a point of this model too, on its boundary.
+        modes[name] = max(found + nested, key=lambda mode: mode.log_likelihood)
+    return modes
+
+
+def _from(nested: Mode, problem: Problem) -> Iterator[Array]:
+    room = 1 - nested.items[:, GUESS:].sum(axis=1, keepdims=True)
+    freed = problem.free & (np.arange(4) >= GUESS)
+    for least in _NEW_ASYMPTOTES:
+        yield np.where(freed, np.maximum(nested.items, least * room), nested.items)

@@ -1,0 +1,79 @@
+"""`ogive.check`: put a sampler through the conformance kit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from ogive.api.load import report
+from ogive.api.options import RunOptions, takes
+from ogive.conformance.harness import Harness, reachable
+from ogive.conformance.posterior import MOST_DRAWS, QUICK, THOROUGH
+from ogive.conformance.result import CHECK_FILES, Check, Finding, store_check
+from ogive.conformance.session import TIME_LIMIT, Session
+from ogive.console import Display
+from ogive.errors import InputError
+from ogive.files import PathLike
+from ogive.results.storage import claim
+from ogive.sampling.failures import SamplerError
+from ogive.sampling.options import options_of
+from ogive.sampling.registry import SamplerLike
+from ogive.sampling.runner import Settings
+from ogive.sampling.settings import whole_number
+from ogive.sampling.specs import sampler_specs
+from ogive.sampling.workers import Worker
+
+REPLICATIONS = 100
+
+
+@takes(run=RunOptions)
+def check(
+    sampler: SamplerLike,
+    *,
+    thorough: bool = False,
+    replications: int | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+    on_finding: Callable[[Finding], None] | None = None,
+    run: RunOptions,
+) -> Check:
+    """Find out whether a sampler is right. It runs in another process, so it may crash or hang.
+
+    `thorough` makes the runs ten times as long and adds simulation-based calibration, with
+    `replications` data sets for each model. `time_limit` is for any one run. `out` gets a report.
+    """
+    if replications is not None and not thorough:
+        raise InputError("--replications is for the calibration, so add --thorough.")
+    count = REPLICATIONS if replications is None else replications
+    count = whole_number("replications", count, 20, 100_000) if thorough else 0
+    run = replace(run, time_limit=TIME_LIMIT) if run.time_limit is None else run
+    (entered,) = sampler_specs([sampler], run.options, Settings(**run.settings()))
+    if isinstance(entered.sampler, SamplerError):
+        raise entered.sampler
+    if (entered.settings.draws or 0) > MOST_DRAWS:
+        raise InputError(f"A check takes at most {MOST_DRAWS:,} --draws.")
+    claimed = nullcontext() if out is None else claim(out, CHECK_FILES, overwrite)
+    with claimed as output, Worker() as worker, reachable(entered.sampler, worker):
+        harness = Harness(entered.sampler, entered.settings, worker)
+        session = Session(harness, Display(progress), on_finding or (lambda finding: None))
+        session.run(THOROUGH if thorough else QUICK, count)
+        record = vars(entered.settings) | {"options": options_of(entered.sampler)}
+        record |= {"thorough": thorough, "replications": count}
+        result = Check(entered.label, session.findings, record, session.ranks)
+        if output is not None:
+            store_check(result, output)
+            report(output.path)
+    return result
+
+
+def assert_conforms(sampler: SamplerLike, **settings: Any) -> Check:
+    """`check` for a test suite: anything but a pass fails the test, with the reasons."""
+    __tracebackhide__ = True  # pytest then points at the caller
+    settings.setdefault("progress", False)
+    result = check(sampler, **settings)
+    if not result.passed:
+        raise AssertionError("\n".join([result.verdict, *map(str, result.faults)]))
+    return result

@@ -1,0 +1,70 @@
+"""`ogive.fit`: from a data file to a calibration."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from typing import Any
+
+from ogive.api.objects import Fit
+from ogive.api.options import FitOptions, RunOptions, takes
+from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
+from ogive.console import Display
+from ogive.data.options import DataOptions
+from ogive.files import PathLike, WriteError, if_unwritten
+from ogive.model.spec import Model
+from ogive.results.fit_files import fit_files, store_draws
+from ogive.results.storage import Output, claim
+from ogive.sampling.registry import SamplerLike
+from ogive.sampling.settings import Settings
+from ogive.sampling.usual_priors import choose_priors
+
+
+@takes(fitting=FitOptions, run=RunOptions, reading=DataOptions)
+def fit(
+    data: Any,
+    model: str | Model = "4pno",
+    sampler: SamplerLike = "collapsed",
+    *,
+    keep_abilities: bool = False,
+    knew: bool = False,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: bool | None = None,
+    fitting: FitOptions,
+    run: RunOptions,
+    reading: DataOptions,
+) -> Fit:
+    """Fit one model to a path, a DataFrame or an array.
+
+    Without `draws`, a sampler that can go on drawing does so until it has converged. `options` are
+    the sampler's own; the keywords from `id` on say how to read the data. `progress` shows bars
+    and notes, by default in a terminal or a notebook; without it, the notes are warnings. `knew`
+    adds `knew.csv` to `out`.
+    """
+    settings = Settings(fitting.chains, keep_abilities=keep_abilities, **run.settings())
+    label, sampler, settings = sole_sampler(sampler, run.options, settings)
+    display, model = Display(progress), Model.named(model)
+    chosen = choose_priors(fitting.priors, model, {label: sampler})
+    with nullcontext() if out is None else claim(out, fit_files(knew), overwrite) as output:
+        problem, about_data = pose_problem(data, model, chosen, fitting.fix, reading, display)
+        with display.watching(label) as on_progress:
+            outcome = run_once(sampler, problem, settings, on_progress)
+        result = Fit.of(outcome, sampler, problem, settings, about_data)
+        for note in result.notes:
+            display.note(note)
+        if output:
+            _store(result, output, knew)
+    if not result.converged:
+        display.note(result.status)
+    return result
+
+
+def _store(result: Fit, output: Output, knew: bool) -> None:
+    try:
+        store_draws(result, output, knew)
+    except WriteError as error:
+        raise rescued(result, error) from None
+    from ogive.reports.fit import write_report
+
+    with if_unwritten("The draws are stored: `ogive report` writes the rest."):
+        write_report(result, output.path)

@@ -1,0 +1,44 @@
+"""`ogive.load` and `ogive.report`: stored results of any kind."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from ogive.api.objects import Comparison, Fit, ModelChoice
+from ogive.errors import InputError
+from ogive.files import PathLike
+from ogive.results.comparison_files import load_comparison
+from ogive.results.fit_files import load_fit
+from ogive.results.model_choice import load_choice
+from ogive.results.storage import read_run
+
+# For each kind in run.json: what loads it, and its module in `reports`. Names load on use.
+KINDS: dict[str, tuple[Any, str]] = {
+    "fit": (lambda folder: load_fit(folder, Fit), "fit"),
+    "comparison": (lambda folder: load_comparison(folder, Comparison, Fit), "comparison"),
+    "model choice": (lambda folder: load_choice(folder, ModelChoice, Fit), "models"),
+    "study": (lambda folder: resolve_name("ogive.api.study:Study").load(folder), "study"),
+    "check": (lambda folder: resolve_name("ogive.conformance.result:load_check")(folder), "check"),
+}
+
+
+def load(folder: PathLike) -> Any:
+    """The result in a folder, as the function that wrote it returned it."""
+    folder = Path(folder).expanduser()
+    return _handlers(folder)[0](folder)
+
+
+def report(folder: PathLike) -> Path:
+    """Redraw `report.html` and the figures from stored results, and return the page's path."""
+    folder = Path(folder).expanduser()
+    resolve_name(f"ogive.reports.{_handlers(folder)[1]}:write_report")(load(folder), folder)
+    return folder / "report.html"
+
+
+def _handlers(folder: Path) -> tuple[Any, str]:
+    kind = str(read_run(folder)["kind"])
+    if kind not in KINDS:
+        raise InputError(f"{folder} holds a {kind!r}, which this ogive cannot read. Upgrade ogive.")
+    return KINDS[kind]

@@ -1,0 +1,40 @@
+"""The results that users hold: those of the lower layers, able to save and show themselves."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ogive.files import PathLike
+from ogive.results import comparison, fit, fit_files, model_choice
+from ogive.results.storage import claim
+
+
+class Fit(fit.Fit):
+    def save(self, out: PathLike, overwrite: bool = False, knew: bool = False) -> Path:
+        """Write the results and the report to a folder, as `out=` would have."""
+        from ogive.reports.fit import write_report
+
+        with claim(out, fit_files.fit_files(knew), overwrite) as output:
+            fit_files.store_draws(self, output, knew)
+            write_report(self, output.path)
+        return output.path
+
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+
+        return render("notebook_fit.html", fit=self)
+
+
+class Comparison(comparison.Comparison):
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+        from ogive.results.verdicts import brief_table
+
+        return render("notebook_comparison.html", comparison=self, table=brief_table(self))
+
+
+class ModelChoice(model_choice.ModelChoice):
+    def _repr_html_(self) -> str:
+        from ogive.reports.models import notebook_view
+
+        return notebook_view(self)

@@ -1,0 +1,78 @@
+"""`ogive.simulate`: responses from known item parameters."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.data.limits import check_size
+from ogive.errors import InputError
+from ogive.files import PathLike, checked_output, whole_file, write_csv
+from ogive.model.simulation import SCENARIOS, Simulation, scenario_items, simulate_responses
+from ogive.model.spec import Model
+
+if TYPE_CHECKING:
+    from ogive.data.dataset import Dataset
+
+
+def simulate(
+    scenario: Any = "educational",
+    persons: int | None = None,
+    *,
+    seed: int | None = None,
+    model: str | Model = "4pno",
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Simulation:
+    """Draw standard normal abilities and their responses to a scenario's items.
+
+    `scenario` is a name, or a file or DataFrame of true values. A model without guess or slip
+    sets them to 0. With `out`, the responses go to that CSV file and the items' true values
+    beside it, to FILE.truth.csv.
+    """
+    model = Model.named(model)
+    truth = scenario_items(scenario, model)
+    if persons is None and isinstance(scenario, str):
+        persons = SCENARIOS.get(scenario)
+    n_persons = _whole("--persons", persons, least=1)
+    check_size("persons", n_persons)
+    check_size("responses", n_persons * len(truth))
+    seed = secrets.randbits(32) if seed is None else _whole("--seed", seed, least=0)
+    if path := checked_output(out, overwrite):
+        checked_output(truth_path(path), overwrite)
+    rng = np.random.default_rng(seed)
+    abilities = rng.standard_normal(n_persons)
+    responses = simulate_responses(truth.to_numpy(), abilities, model.logistic, rng)
+    responses = replace(responses, item_names=tuple(truth.index))
+    simulation = Simulation(responses, truth, abilities, seed)
+    if path:
+        _write(simulation, path)
+    return simulation
+
+
+def example() -> Dataset:
+    """The small data set that `ogive compare` uses when it is given none."""
+    from ogive.data.dataset import load_dataset
+
+    return replace(load_dataset(simulate("example", seed=1)), source="built-in example")
+
+
+def truth_path(out: PathLike) -> Path:
+    return Path(out).with_suffix(".truth.csv")
+
+
+def _whole(option: str, value: Any, least: int) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"Give {option} as a whole number from {least} upward, not {value!r}.")
+    return int(value)
+
+
+def _write(simulation: Simulation, out: Path) -> None:
+    """Both files are complete before either takes its name."""
+    with whole_file(out) as data, whole_file(truth_path(out)) as truth:
+        write_csv(simulation.data, data)
+        write_csv(simulation.truth.reset_index(), truth)

@@ -1,0 +1,116 @@
+"""`ogive.study`: fit what a spec asks for and the folder lacks, then write its tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ogive.console import Display
+from ogive.errors import InputError
+from ogive.files import PathLike, if_unwritten
+from ogive.machine import usable_cores
+from ogive.sampling.settings import Settings
+from ogive.sampling.specs import OptionsLike
+from ogive.studies import result as results
+from ogive.studies.design import Factors, Request, lay_out
+from ogive.studies.running import claimed, fit_missing, missing_fits, usual_priors, write_results
+from ogive.studies.spec import Lengths, Spec, SpecLike, read_spec, validated
+from ogive.studies.store import opened
+from ogive.studies.wording import brief_table
+
+
+class Study(results.Study):
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+
+        return render("notebook_study.html", study=self, table=brief_table(self))
+
+
+def study(
+    spec: SpecLike,
+    *,
+    out: PathLike,
+    replications: int | None = None,
+    samplers: Any = None,
+    only: Mapping[str, Any] | Sequence[str] | str | None = None,
+    include: str | None = None,
+    priors: Any = None,
+    options: OptionsLike = None,
+    chains: int | None = None,
+    warmup: int | None = None,
+    draws: int | None = None,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    cores: int | None = None,
+    scheduler: Any = None,
+    retry_failed: bool = False,
+    collect: bool = False,
+    progress: bool | None = None,
+) -> Study:
+    """Run a recovery study, or go on with the one in `out`.
+
+    `spec` is a TOML file, a ready-made name, or a mapping in the file's form. `samplers` and `only`
+    choose what is fitted now; a sampler that the spec lacks is added to it. `scheduler` is a Dask
+    address or cluster. `collect` fits nothing, and reports on what is stored.
+    """
+    described, folder = read_spec(spec)
+    lengths = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
+    given = _given(samplers, replications=replications, include=include, seed=seed, **lengths)
+    described = described.model_copy(
+        update=given.model_dump(include={"include", "seed"}, exclude_unset=True)
+    )
+    request = Request(
+        given.samplers, _levels(only), given.given(Lengths), options, replications, priors
+    )
+    cells = lay_out(described, folder, request)
+    n_cores, display = Settings(cores=cores).cores or usable_cores(), Display(progress)
+    with claimed(out) as output, opened(output.path) as store:
+        usual = store.usual_priors(usual_priors(cells))
+        if usual != request.usual:
+            before, cells = cells, lay_out(described, folder, replace(request, usual=usual))
+            if [cell.key for cell in before] == [cell.key for cell in cells]:
+                usual = request.usual  # every prior is named, so there is nothing to tell
+        if usual.note:
+            display.note(usual.note)
+        if not collect:
+            fit_missing(
+                missing_fits(cells, store, retry_failed), store, n_cores, scheduler, display
+            )
+        from ogive.reports.study import write_report
+
+        with if_unwritten("The fits are stored: the same command writes the rest."):
+            write_results(described, cells, usual, store, output, display)
+            result = Study.load(output.path)
+            write_report(result, output.path)
+    return result
+
+
+def _given(samplers: Any, **settings: Any) -> Spec:
+    """The command's settings, judged by the rules of a spec's."""
+    if isinstance(samplers, str):
+        samplers = [name.strip() for name in samplers.split(",")]
+    settings["samplers"] = samplers
+    written = {key: value for key, value in settings.items() if value is not None}
+    return validated(Spec, written, "Settings")
+
+
+def _levels(only: Mapping[str, Any] | Sequence[str] | str | None) -> dict[str, list[str]]:
+    """From ["persons=500,1000"] or {"persons": [500, 1000]}."""
+    pairs: Iterable[Sequence[Any]]
+    if isinstance(only, Mapping):
+        pairs = only.items()
+    else:
+        pairs = [
+            text.partition("=")[::2] for text in ([only] if isinstance(only, str) else only or ())
+        ]
+    levels: dict[str, list[str]] = {}
+    for factor, values in pairs:
+        if factor not in Factors._fields:
+            raise InputError(
+                f"--only takes FACTOR=LEVEL,… with one of {', '.join(Factors._fields)}, "
+                f"not {factor!r}."
+            )
+        listed = values if isinstance(values, list | tuple | range) else str(values).split(",")
+        levels.setdefault(factor, []).extend(str(each).strip() for each in listed)
+    return levels

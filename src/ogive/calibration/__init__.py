@@ -1,1 +1,0 @@
-"""What a psychometrician asks of a fit: item statistics, checks, model choice, scores."""

@@ -1,0 +1,131 @@
+"""Naming the likely bug: integrate the posterior that each common mistake would sample."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive.conformance.exact import Exact, Tilt, integrate
+from ogive.conformance.moments import Moments
+from ogive.conformance.reference_model import Array
+from ogive.data.responses import Responses
+from ogive.model.priors import Priors
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLIP, SLOPE
+
+_POINTS = 2**11
+# Draws that match a posterior have a root mean square z near 1.
+_MATCH = 1.6
+_PRIOR_NAMES = {"slope": "slope", "location": "threshold", "guess": "guess", "slip": "slip"}
+
+
+class _Suspect(NamedTuple):
+    mistake: str
+    problem: Problem
+    tilt: Tilt | None = None
+
+
+def likely_cause(moments: Moments) -> str:
+    """A sentence, or nothing if no known mistake explains the draws."""
+    fits = {mistake: _misfit(moments, each) for mistake, each in _posteriors(moments.problem)}
+    best = min(fits, key=fits.__getitem__)
+    if fits[best] < min(_MATCH, _misfit(moments, moments.exact) / 2):
+        return f"The draws match the posterior that you get if {best}."
+    if np.abs(moments.means).max() > 0.5:  # then the spread is not the story
+        return ""
+    sds = moments.sds[: -moments.problem.n_persons]
+    if (sds < 1).all():
+        return (
+            f"All item parameters vary too little, by about {1 - np.median(sds):.0%}. Are draws "
+            "averaged or shrunk toward their mean, or is the log density counted more than once?"
+        )
+    if np.mean(moments.sds > 1) > 0.8:
+        return (
+            f"The draws vary too much, by about {np.median(moments.sds) - 1:.0%}. Is the "
+            "Metropolis correction missing, or its acceptance ratio wrong?"
+        )
+    return ""
+
+
+def _posteriors(problem: Problem) -> Iterator[tuple[str, Exact]]:
+    for suspect in _suspects(problem):
+        yield suspect.mistake, integrate(suspect.problem, _POINTS, suspect.tilt)
+    if problem.free.all():
+        # Swapped in the curve alone, or in the result alone.
+        order = np.arange(problem.free.size).reshape(-1, 4)[:, [0, 1, SLIP, GUESS]].ravel()
+        for posed in (replace(problem, priors=_swapped(problem.priors)), problem):
+            yield "guess and slip are swapped", integrate(posed, _POINTS).reordered(order)
+
+
+def _swapped(priors: Priors | None) -> Priors:
+    assert priors is not None
+    weights = (*priors.weights[:GUESS], priors.weights[SLIP], priors.weights[GUESS])
+    return replace(priors, guess=priors.slip, slip=priors.guess, weights=weights)
+
+
+def _misfit(moments: Moments, posterior: Exact) -> float:
+    """Over the items' means and squares. The abilities are many, and say little of priors."""
+    n_free, z = int(moments.problem.free.sum()), moments.z(posterior)
+    return float(np.sqrt(np.mean(np.square([z[:n_free], z[moments.n_variables :][:n_free]]))))
+
+
+def _suspects(problem: Problem) -> Iterator[_Suspect]:
+    answers, model = problem.responses.to_matrix(), problem.model
+    if np.isnan(answers).any():
+        for value, word in enumerate(("wrong", "right")):
+            filled = Responses.from_matrix(np.nan_to_num(answers, nan=value))
+            yield _Suspect(
+                f"missing answers are read as {word}", replace(problem, responses=filled)
+            )
+    nothing = Responses.from_matrix(np.full_like(answers, np.nan))
+    yield _Suspect("the answers are ignored", replace(problem, responses=nothing))
+    link = "normal ogive" if model.logistic else "logistic function"
+    other = replace(model, logistic=not model.logistic)
+    yield _Suspect(f"the curve is the {link}", replace(problem, model=other))
+    assert problem.priors is not None
+    yield from _jacobians(problem)
+    yield from _wrong_priors(problem, problem.priors)
+
+
+def _jacobians(problem: Problem) -> Iterator[_Suspect]:
+    def slopes(items: Array) -> Array:
+        return items[..., SLOPE].prod(axis=-1)
+
+    def asymptotes(items: Array) -> Array:
+        values = items[..., GUESS:][:, problem.free[:, GUESS:]]
+        return (values * (1 - values)).prod(axis=-1)
+
+    yield _Suspect("the Jacobian of log slope is dropped", problem, lambda x: 1 / slopes(x))
+    extra = "the slope's density lacks a factor 1/slope, or its Jacobian is counted twice"
+    yield _Suspect(extra, problem, slopes)
+    if problem.free[:, GUESS:].any():
+        logits = "the Jacobians of logit guess and logit slip are dropped"
+        yield _Suspect(logits, problem, lambda x: 1 / asymptotes(x))
+        every = "the Jacobians of the log and logit transforms are dropped"
+        yield _Suspect(every, problem, lambda x: 1 / (slopes(x) * asymptotes(x)))
+
+
+def _wrong_priors(problem: Problem, priors: Priors) -> Iterator[_Suspect]:
+    def suspect(mistake: str, **changes: Any) -> _Suspect:
+        return _Suspect(mistake, replace(problem, priors=replace(priors, **changes)))
+
+    used = list(_PRIOR_NAMES)[: problem.model.n_parameters]
+    normal = {name: getattr(priors, name) for name in used if getattr(priors, name)[0] != "beta"}
+    for power, mistake in (
+        (0.5, "SD is taken as its variance"),
+        (2, "variance is taken as its SD"),
+    ):
+        wrong = {name: prior._replace(second=prior.second**power) for name, prior in normal.items()}
+        yield suspect(f"each prior's {mistake}", **wrong)
+        for name, prior in wrong.items():
+            yield suspect(f"the {_PRIOR_NAMES[name]} prior's {mistake}", **{name: prior})
+    if any(priors.weights):
+        yield suspect("the learned priors are taken as fixed", weights=(None,) * 4)
+    if priors.on_difficulty:
+        yield suspect("the prior on difficulty is put on the threshold", on_difficulty=False)
+    if problem.free[:, SLIP].any():
+        swapped = replace(problem, priors=_swapped(priors))
+        yield _Suspect("the priors of guess and slip are swapped", swapped)

@@ -1,0 +1,96 @@
+"""The model and its priors once more, in plain NumPy and SciPy.
+
+The kit judges samplers that are built on this package's kernels, so it uses none of them.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special, stats
+
+from ogive.model.distributions import Distribution, Weights
+from ogive.model.problem import Problem
+from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
+
+type Array = NDArray[np.float64]
+
+NODES = np.linspace(-6, 6, 41)
+WEIGHTS = stats.norm.pdf(NODES) / stats.norm.pdf(NODES).sum()
+_SCORES = np.linspace(-7.5, 7.5, 3001)
+_FARTHEST = 30  # keeps a slope finite, and an asymptote inside (0, 1)
+
+
+def probabilities(items: Array, ability: Array, logistic: bool) -> Array:
+    """P(right) as (..., items, abilities), for abilities of shape (..., abilities)."""
+    slope, threshold, guess, slip = np.moveaxis(items, -1, 0)[..., None]
+    curve = special.expit if logistic else special.ndtr
+    return guess + (1 - guess - slip) * curve(slope * ability[..., None, :] - threshold)
+
+
+def log_probabilities(items: Array, ability: Array, logistic: bool) -> tuple[Array, Array]:
+    """Of a wrong and of a right answer."""
+    right = np.clip(probabilities(items, ability, logistic), 1e-15, 1 - 1e-15)
+    return np.log1p(-right), np.log(right)
+
+
+def pattern_masses(items: Array, patterns: Array, logistic: bool) -> Array:
+    """P(pattern, ability at a node), as (..., patterns, nodes). NaN in a pattern is missing."""
+    wrong, right = log_probabilities(items, NODES, logistic)
+    return WEIGHTS * np.exp((patterns == 0) @ wrong + (patterns == 1) @ right)
+
+
+def items_at(problem: Problem, scores: Array) -> tuple[Array, NDArray[np.bool_]]:
+    """Turn standard normal scores, (..., free parameters), into draws from the priors.
+
+    Going through quantiles needs no density and no Jacobian. Also returns which draws keep
+    guess + slip < 1.
+    """
+    priors = problem.priors
+    assert priors is not None
+    items = np.zeros((*scores.shape[:-1], problem.n_items, 4))
+    items[..., problem.free] = scores
+    for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
+        free = problem.free[:, column]
+        if weights:
+            items[..., free, column] = _learned(prior, weights, items[..., free, column])
+        else:
+            items[..., column] = np.interp(items[..., column], _SCORES, _quantiles(prior))
+    if priors.on_difficulty:
+        items[..., THRESHOLD] *= items[..., SLOPE]
+    items = np.where(problem.free, items, problem.fixed)
+    return items, (items[..., GUESS] + items[..., SLIP] < 1).all(axis=-1)
+
+
+def _learned(prior: Distribution, weights: Weights, scores: Array) -> Array:
+    """Item by item, each from its Student's t distribution given those before it."""
+    mean_weight, sd_weight = weights
+    mean: Array | float = prior.first
+    scatter: Array | float = sd_weight * prior.second**2
+    normal = np.empty(scores.shape)
+    for item in range(scores.shape[-1]):
+        scale = np.sqrt(scatter / sd_weight * (1 + 1 / mean_weight))
+        gap = scale * np.interp(scores[..., item], _SCORES, _student_quantiles(sd_weight))
+        normal[..., item] = mean + gap
+        mean, scatter = mean + gap / (mean_weight + 1), scatter + gap**2 / (1 + 1 / mean_weight)
+        mean_weight, sd_weight = mean_weight + 1, sd_weight + 1
+    return _unlinked(prior.family, np.clip(normal, -_FARTHEST, _FARTHEST))
+
+
+@cache
+def _student_quantiles(degrees: float) -> Array:
+    return np.sign(_SCORES) * stats.t.isf(special.ndtr(-np.abs(_SCORES)), degrees)
+
+
+def _unlinked(family: str, normal: Array) -> Array:
+    return {"normal": normal, "log-normal": np.exp(normal)}.get(family, special.expit(normal))
+
+
+@cache
+def _quantiles(prior: Distribution) -> Array:
+    family, first, second = prior
+    if family == "beta":
+        return stats.beta.ppf(special.ndtr(_SCORES), first, second)
+    if family == "truncated-normal":
+        return stats.truncnorm.ppf(special.ndtr(_SCORES), -first / second, np.inf, first, second)
+    return _unlinked(family, first + second * _SCORES)

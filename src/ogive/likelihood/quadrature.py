@@ -1,0 +1,107 @@
+"""The nodes over which abilities are summed, chosen and checked on item draws."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.errors import OgiveError
+from ogive.kernels.marginal import padded_nodes
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.curves import information
+from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
+from ogive.model.spec import SLOPE, THRESHOLD
+
+# An error of this size in the log-likelihood moves no posterior mean by more than 0.02 SD.
+TOLERANCE = 0.02
+MOST_NODES = 2048
+_TYPICAL_DRAWS = 24
+# Steep draws are rare, but a grid fails there first. So these shares of the draws, from the
+# steepest down, are each stood for by their steepest member.
+_STEEP_SHARES = np.array([0.001, 0.002, 0.004, 0.008, 0.015, 0.03])
+
+
+def grid_error(problem: Problem, grid: Quadrature, item_draws: NDArray[np.float64]) -> float:
+    """The root mean square gap to the log-likelihood on a wider grid of half the spacing."""
+    typical, steep = _telling_draws(item_draws)
+    reference = replace(grid, n_nodes=2 * grid.n_nodes + 16, low=grid.low - 1, high=grid.high + 1)
+    coarse, fine = MarginalLikelihood(problem, grid), MarginalLikelihood(problem, reference)
+    errors = np.array([coarse.log_likelihood(d) - fine.log_likelihood(d) for d in typical + steep])
+    shares = np.r_[np.full(len(typical), 1 / len(typical)), _STEEP_SHARES[: len(steep)]]
+    return float(np.sqrt(shares @ errors**2))
+
+
+def choose_quadrature(
+    problem: Problem,
+    item_draws: NDArray[np.float64],
+    tolerance: float = TOLERANCE,
+    least_nodes: int = 0,
+) -> Quadrature:
+    """A grid with few nodes whose `grid_error` on these draws is within the tolerance."""
+    grid = initial_quadrature(problem, item_draws, tolerance)
+    grid = replace(grid, n_nodes=_usable(max(0.5 * grid.n_nodes, least_nodes)))
+    while grid.n_nodes <= MOST_NODES:
+        if grid_error(problem, grid, item_draws) <= tolerance:
+            return grid
+        grid = replace(
+            grid, n_nodes=_usable(1.15 * grid.n_nodes), low=grid.low - 0.1, high=grid.high + 0.1
+        )
+    slopes = item_draws[..., SLOPE].reshape(-1, problem.n_items).max(axis=0)
+    raise OgiveError(
+        f"{MOST_NODES} nodes are too few to sum over abilities accurately: item "
+        f"{problem.responses.item_names[slopes.argmax()]} has slopes up to {slopes.max():.3g}. "
+        "Use a tighter prior on slopes, or drop items that repeat each other."
+    )
+
+
+def initial_quadrature(
+    problem: Problem, item_draws: NDArray[np.float64], tolerance: float, n_probes: int = 96
+) -> Quadrature:
+    """An unchecked grid, from where the persons are and how sharply they are measured."""
+    typical, steep = _telling_draws(item_draws)
+    probe = Quadrature.even(n_probes, reach=10)
+    at = probe.nodes
+    counts = MarginalLikelihood(problem, probe).expected_counts(typical[0]).sum(axis=(0, 1))
+    persons = problem.n_persons * np.maximum(counts / max(counts.sum(), 1), probe.weights)
+    inside = np.minimum(np.cumsum(persons), np.cumsum(persons[::-1])[::-1]) > tolerance / 20
+    low, high = at[inside][0] - 0.2, at[inside][-1] + 0.2
+
+    # With spacing h, the rule is off by 2·exp(−2π²σ²/h²) on a normal of SD σ, for each person.
+    precision = _precision(problem, np.array(typical[:3] + steep[:3]), at[inside])
+    per_unit = np.sqrt(precision * np.log(2 + persons[inside] / tolerance) / 2) / np.pi
+    centre, width = np.meshgrid(np.linspace(-3, 3, 25), [1.5, 2, 3, 5, 10])
+    length = np.arcsinh((high - centre) / width) - np.arcsinh((low - centre) / width)
+    stretch = np.hypot(width[..., None], at[inside] - centre[..., None])
+    needed = length * (stretch * per_unit).max(axis=-1)
+    best = needed.argmin()
+    n_nodes = _usable(min(needed.flat[best], MOST_NODES))
+    return Quadrature(
+        n_nodes, float(low), float(high), float(centre.flat[best]), float(width.flat[best])
+    )
+
+
+def _precision(problem: Problem, draws: NDArray, abilities: NDArray) -> NDArray[np.float64]:
+    """Of a person's posterior. A steep item's step is sharper than its information says."""
+    share = problem.responses.answered.max() / problem.n_items
+    test = share * information(draws, abilities, problem.model.logistic).sum(axis=1)
+    slope, threshold = (draws[..., k, None] / problem.model.scale for k in (SLOPE, THRESHOLD))
+    step = slope**2 * np.exp(-0.5 * (slope * abilities - threshold) ** 2 / (1 + 0.1 * slope**2))
+    return 1 + (test + step.max(axis=1)).max(axis=0)
+
+
+def _telling_draws(item_draws: NDArray[np.float64]) -> tuple[list[NDArray], list[NDArray]]:
+    draws = item_draws.reshape(-1, *item_draws.shape[-2:])
+    if len(draws) <= _TYPICAL_DRAWS:
+        return list(draws), []
+    typical = np.linspace(0, len(draws) - 1, _TYPICAL_DRAWS).astype(int)
+    ranks = (len(draws) * (np.cumsum(_STEEP_SHARES) - _STEEP_SHARES)).astype(int)
+    steepest = np.argsort(-draws[..., SLOPE].max(axis=1))[ranks]
+    return list(draws[typical]), list(draws[steepest])
+
+
+def _usable(n_nodes: float) -> int:
+    """The kernel works on whole strips, so nodes that fill the last one are free."""
+    return padded_nodes(int(np.ceil(n_nodes)), np.float32)

@@ -1,0 +1,44 @@
+"""The quadrature rule that integrates over ability."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """The trapezoid rule in t, where ability = centre + width·sinh(t), from `low` to `high`.
+
+    Nodes are closest within `width` of `centre`, where the test measures most sharply. The map
+    is analytic, so the error still falls exponentially with the number of nodes.
+    """
+
+    n_nodes: int
+    low: float = -6.0
+    high: float = 6.0
+    centre: float = 0.0
+    width: float = 1e6
+
+    @staticmethod
+    def even(n_nodes: int, reach: float = 6.0) -> Quadrature:
+        return Quadrature(n_nodes, -reach, reach)
+
+    @cached_property
+    def nodes(self) -> NDArray[np.float64]:
+        return self.at(np.arange(self.n_nodes))
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        """The standard normal's mass at each node. They sum to 1."""
+        mass = np.exp(-0.5 * self.nodes**2) * np.hypot(self.width, self.nodes - self.centre)
+        return mass / mass.sum()
+
+    def at(self, index: NDArray) -> NDArray[np.float64]:
+        """The ability at a node's number, which may be fractional."""
+        first, last = np.arcsinh((np.array([self.low, self.high]) - self.centre) / self.width)
+        step = (last - first) / (self.n_nodes - 1)
+        return self.centre + self.width * np.sinh(first + step * index)
