@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
 
 # Up to this many items, a pattern's likelihood stays far from underflow without rescaling.
 SHORT_TEST = 200

@@ -19,9 +19,10 @@ from pytensor.tensor import TensorVariable
 from ogive.cache import cache_folder
 from ogive.errors import InputError
 from ogive.model.distributions import Distribution, Weights
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, PARAMETERS, SLIP, SLOPE, THRESHOLD
+from ogive.model.spec import PARAMETERS
 
 from .layout import SHORT_TEST, Coordinates, answers_by_item, pattern_design
 

@@ -20,8 +20,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ogive.errors import OgiveError
+from ogive.model.family import GUESS, SLIP
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP
 from ogive.sampling.contract import Chain, Draws
 
 from .layout import SHORT_TEST, Coordinates, answers_by_item, pattern_design

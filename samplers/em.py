@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ogive.model.features import LEARNED_PRIORS
+from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class EM(Sampler):
 
     name = "em"
     form = "marginal"
-    features = (LEARNED_PRIORS,)
+    features = (LEARNED_PRIORS, OTHER_FAMILIES)
     approximate = True
 
     standard_errors: bool = True
@@ -55,7 +55,7 @@ class EM(Sampler):
         modes = run.modes() or search_modes(problem)
         mode = find_mode(problem, modes[0].items, advance=chain.advance)
         rng = np.random.default_rng(chain.seed)
-        errors, notes = np.full((problem.n_items, 5), np.nan), _notes(problem, mode)
+        errors, notes = np.full(np.add(problem.fixed.shape, (0, 1)), np.nan), _notes(problem, mode)
         if self.standard_errors:
             with blas_threads(run.cores if problem.free.sum() > _THREADS_PAY else 1):
                 errors = standard_errors(problem, mode, chain.advance)

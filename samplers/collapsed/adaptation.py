@@ -77,7 +77,7 @@ class PooledAdaptation:
     def _state_at(self, mode: Mode, seed: list[int]) -> ChainState:
         rng, chain = np.random.default_rng(seed), self.run.chains[0]
         top, metric = normal_at(self.problem, mode)
-        noise = (metric.blocks @ rng.normal(size=(self.problem.n_items, 4, 1)))[..., 0]
+        noise = (metric.blocks @ rng.normal(size=(*top.shape, 1)))[..., 0]
         start = top + noise * self.problem.free
         return ChainState(start, self.target_acceptance, rng, chain.advance, chain.hurry)
 

@@ -9,8 +9,9 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.family import GUESS
+from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
 
 from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
@@ -43,8 +44,6 @@ class ChainState:
         """Go on from the present coordinates, on this problem's grid and under this metric."""
         assert problem.grid is not None
         size, shape = int(problem.free.sum()), problem.free.shape
-        axes = np.full(shape, size)
-        axes[problem.free] = np.arange(size)
         directions = aligned((len(metric.stretch), padded(size)))
         directions[:, :size] = metric.directions
         self.target = Target(
@@ -52,17 +51,19 @@ class ChainState:
             prior_terms(problem.priors),
             problem.model.scale,
             size,
-            free=problem.free,
+            problem.binary,
+            problem.model.n_parameters,
+            problem.layout.roles,
             floors=np.nan_to_num(problem.fixed[:, GUESS:]).copy(),
-            axes=axes,
+            axes=axes_of(problem.free),
             origin=self.coordinates.copy(),
-            blocks=(metric.blocks * problem.free[..., None]).reshape(-1, 4),
+            blocks=metric.blocks * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
             vector=aligned(padded(size + 1)),
             last_origin=np.zeros(shape),
             coordinates=np.zeros(shape),
-            items=np.zeros(shape),
+            items=np.nan_to_num(problem.fixed),
             parts=np.zeros((problem.n_items, len(Parts._fields))),
             gradient=np.zeros(shape),
         )
@@ -105,6 +106,11 @@ class ChainState:
         compile_for(run_collapsed, *arguments)
 
     def _record(self, n_draws: int, adapting: bool) -> Record:
-        n_items, size = len(self.coordinates), self.target.size
-        shapes = (n_items, 4), (n_items * adapting, 4), (size * adapting,), (len(STATISTICS),)
+        (n_items, width), size = self.coordinates.shape, self.target.size
+        shapes = (
+            (n_items, width),
+            (n_items * adapting, width),
+            (size * adapting,),
+            (len(STATISTICS),),
+        )
         return Record(*(np.zeros((n_draws, *shape)) for shape in shapes))

@@ -17,14 +17,14 @@ type Array = NDArray[np.float64]
 
 
 class Basin(NamedTuple):
-    """A normal fit to the draws around a mode, in straight coordinates."""
+    """A normal fit to the draws around a mode, in the sampler's coordinates."""
 
-    mean: Array  # (items, 4)
-    root: Array  # (items, 4, 4): the lower Cholesky factor of each item's covariance
+    mean: Array
+    root: Array  # the lower Cholesky factor of each item's covariance
     moved: NDArray[np.bool_]  # the items that differ from the main mode's
 
 
-NO_JUMPS = Jumps(np.zeros((0, 4)), np.zeros((0, 4)), np.zeros(0))
+NO_JUMPS = Jumps(np.zeros((0, 0, 0)), np.zeros((0, 0, 0, 0)), np.zeros(0))
 
 
 def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
@@ -36,10 +36,11 @@ def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
     ]
     shifts, matrices = (np.array(part) for part in zip(*maps, strict=True))
     log_jacobians = np.linalg.slogdet(matrices)[1].sum(axis=1)
-    return Jumps(shifts.reshape(-1, 4), matrices.reshape(-1, 4), log_jacobians)
+    return Jumps(shifts, matrices, log_jacobians)
 
 
 def _affine(source: Basin, target: Basin, moved: NDArray[np.bool_]) -> tuple[Array, Array]:
-    matrix = np.where(moved[:, None, None], target.root @ np.linalg.inv(source.root), np.eye(4))
+    matrix = target.root @ np.linalg.inv(source.root)
+    matrix[~moved] = np.eye(matrix.shape[1])
     shift = target.mean - (matrix @ source.mean[..., None])[..., 0]
     return shift * moved[:, None], matrix

@@ -1,4 +1,4 @@
-"""NUTS on the items alone, in straightened and whitened coordinates."""
+"""Hamiltonian Monte Carlo on the items alone, in reparametrised and whitened coordinates."""
 
 import math
 from typing import NamedTuple
@@ -7,12 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.kernels.binary_item import row_of, set_row
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.marginal import Tables, evaluate
-from ogive.kernels.prior import PriorTerms, row_of, set_row, tangent_prior
+from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
+from ogive.model.family import FIXED, GUESS, SLIP
 
-from ..hmc.blocks import pulled_back, shifted
 from ..hmc.dual_averaging import DualAveraging, adapt
 from ..hmc.nuts import (
     Trajectory,
@@ -22,7 +23,7 @@ from ..hmc.nuts import (
     short_transition_for,
     transition_for,
 )
-from .reparametrisation import Parts, constrain, with_prior_and_jacobian
+from .reparametrisation import Parts, constrain, with_jacobian
 from .rescaling import Rescalings, propose_rescaling
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
@@ -31,10 +32,10 @@ _JITTER = 0.1
 
 
 class Jumps(NamedTuple):
-    """Maps of the coordinates, each with a shift and a 4 × 4 matrix for every item."""
+    """Maps of the coordinates, each with a shift and a matrix for every item."""
 
-    shifts: NDArray[np.float64]  # (maps · items, 4)
-    matrices: NDArray[np.float64]  # (maps · items · 4, 4)
+    shifts: NDArray[np.float64]  # (maps, items, columns)
+    matrices: NDArray[np.float64]  # (maps, items, columns, columns)
     log_jacobians: NDArray[np.float64]
 
 
@@ -45,9 +46,11 @@ class Target(NamedTuple):
     prior: PriorTerms
     scale: float
     size: int
-    free: NDArray[np.bool_]
+    binary: bool
+    n_parameters: int  # the columns that are in use
+    roles: NDArray[np.int64]
     floors: NDArray[np.float64]  # (items, 2): the fixed guess and slip, 0 where free
-    axes: NDArray[np.int64]  # (items, 4): each parameter's axis of z, or `size` if it is fixed
+    axes: NDArray[np.int64]  # each parameter's axis of z, or `size` if it is fixed
     origin: NDArray[np.float64]
     blocks: NDArray[np.float64]
     directions: NDArray[np.float64]  # (rank, padded size), orthonormal
@@ -78,6 +81,13 @@ class Record(NamedTuple):
     statistics: NDArray[np.float64]
 
 
+@inner
+def _copy(source: NDArray, into: NDArray) -> None:
+    for item in range(len(source)):
+        for column in range(source.shape[1]):
+            into[item, column] = source[item, column]
+
+
 @inlined
 def _stretch(target: Target) -> None:
     vector, size = target.vector, target.directions.shape[1]
@@ -98,40 +108,64 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
         store(vector, axis, load(trajectory.position, row * size + axis))
     vector[target.size] = 0.0  # a density that overflowed leaves a NaN there
     _stretch(target)
+    axes, blocks, width = target.axes, target.blocks, target.n_parameters
+    for item in range(len(axes)):
+        for row in range(width):
+            value = target.origin[item, row]
+            for column in range(width):
+                value += blocks[item, row, column] * vector[axes[item, column]]
+            target.coordinates[item, row] = value
+    if target.binary:
+        _constrain_binary(target)
+    else:
+        from_standard(target.coordinates, target.roles, target.items)
+
+
+@inlined
+def _constrain_binary(target: Target) -> None:
     for item in range(len(target.items)):
-        first, second, third, fourth = row_of(target.axes, item)
-        white = vector[first], vector[second], vector[third], vector[fourth]
-        coordinates = shifted(row_of(target.origin, item), target.blocks, item, white)
         floors = target.floors[item, 0], target.floors[item, 1]
-        free = third < target.size, fourth < target.size
-        parameters, parts = constrain(coordinates, floors, free, target.scale)
-        set_row(target.coordinates, item, coordinates)
+        free = target.roles[item, GUESS] != FIXED, target.roles[item, SLIP] != FIXED
+        parameters, parts = constrain(row_of(target.coordinates, item), floors, free, target.scale)
         set_row(target.items, item, parameters)
         for part in range(len(parts)):
             target.parts[item, part] = parts[part]
 
 
+@inlined
+def _to_binary_density(target: Target) -> float:
+    """`to_standard_density` for the coordinates of `reparametrisation`."""
+    total = 0.0
+    for item in range(len(target.items)):
+        part = target.parts[item]
+        value, gradient = with_jacobian(
+            row_of(target.items, item),
+            Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6]),
+            1 - target.floors[item, 0] - target.floors[item, 1],
+            (target.roles[item, GUESS] != FIXED, target.roles[item, SLIP] != FIXED),
+            row_of(target.gradient, item),
+        )
+        set_row(target.gradient, item, gradient)
+        total += value
+    return total
+
+
 @inner
 def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
     _place(target, trajectory, row)
-    prior, total = tangent_prior(target.prior, target.items, target.free)
-    total += evaluate(target.tables, target.items, target.gradient)
-    vector, kept = target.vector, target.parts
-    for item in range(len(target.items)):
-        axes = row_of(target.axes, item)
-        part = kept[item]
-        parts = Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6])
-        value, gradient = with_prior_and_jacobian(
-            prior,
-            row_of(target.items, item),
-            parts,
-            1 - target.floors[item, 0] - target.floors[item, 1],
-            (axes[2] < target.size, axes[3] < target.size),
-            row_of(target.gradient, item),
-        )
-        total += value
-        white = pulled_back(target.blocks, item, gradient)
-        vector[axes[0]], vector[axes[1]], vector[axes[2]], vector[axes[3]] = white
+    items, gradient, vector = target.items, target.gradient, target.vector
+    total = evaluate(target.tables, items, gradient)
+    total += add_prior(target.prior, items, target.roles, gradient)
+    if target.binary:
+        total += _to_binary_density(target)
+    else:
+        total += to_standard_density(items, target.roles, gradient)
+    for item in range(len(items)):
+        for column in range(target.n_parameters):
+            value = 0.0
+            for other in range(target.n_parameters):
+                value += target.blocks[item, other, column] * gradient[item, other]
+            vector[target.axes[item, column]] = value
     _stretch(target)
     size = trajectory.position.shape[1]
     for axis in range(0, size, WIDTH):
@@ -159,10 +193,13 @@ def _move(
 def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
     which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
     for item in range(n_items):
-        now, row = row_of(target.coordinates, item), which * n_items + item
-        landed = shifted(row_of(jumps.shifts, row), jumps.matrices, row, now)
-        for axis in range(4):
-            target.origin[item, axis] += landed[axis] - now[axis]
+        for row in range(target.n_parameters):
+            landed = jumps.shifts[which, item, row]
+            for column in range(target.n_parameters):
+                landed += (
+                    jumps.matrices[which, item, row, column] * target.coordinates[item, column]
+                )
+            target.origin[item, row] += landed - target.coordinates[item, row]
     return jumps.log_jacobians[which]
 
 
@@ -181,11 +218,10 @@ def _metropolis(
     """
     start, proposal = np.intp(0), np.intp(1)
     _place(target, trajectory, start)
-    for item in range(len(target.items)):
-        set_row(target.last_origin, item, row_of(target.origin, item))
+    _copy(target.origin, target.last_origin)
     if which < len(rescalings.kinds):
         gain = propose_rescaling(
-            rescalings, which, target.coordinates, target.free, target.scale, target.origin, rng
+            rescalings, which, target.coordinates, target.roles, target.scale, target.origin, rng
         )
     else:
         gain = _propose_jump(target, jumps, rng)
@@ -197,8 +233,7 @@ def _metropolis(
     if rng.random() < acceptance:
         move_to_start(trajectory, proposal)
     else:
-        for item in range(len(target.items)):
-            set_row(target.origin, item, row_of(target.last_origin, item))
+        _copy(target.last_origin, target.origin)
     return acceptance
 
 
@@ -237,10 +272,8 @@ def run_collapsed(
             statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
             statistics[draw, 6] += step.diverging
         _place(target, trajectory, start)
-        for item in range(len(target.items)):
-            for parameter in range(4):
-                record.items[draw, item, parameter] = target.items[item, parameter]
-                if moves.adapting:
-                    record.coordinates[draw, item, parameter] = target.coordinates[item, parameter]
+        _copy(target.items, record.items[draw])
+        if moves.adapting:
+            _copy(target.coordinates, record.coordinates[draw])
         for axis in range(target.size if moves.adapting else 0):
             record.gradients[draw, axis] = trajectory.gradient[0, axis]

@@ -26,7 +26,7 @@ class Metric:
     """A white vector z maps to blocks·(z + Σ direction·stretch·(direction·z))."""
 
     free: NDArray[np.bool_]
-    blocks: Array  # (items, 4, 4); the identity in fixed rows and columns
+    blocks: Array  # one for each item; the identity in fixed rows and columns
     directions: Array  # (rank, size)
     stretch: Array
 
@@ -36,7 +36,7 @@ class Metric:
         return Metric(free, blocks, np.zeros((0, free.sum())), np.zeros(0))
 
     def coordinate_gradients(self, white: Array) -> Array:
-        """(draws, size) gradients in z as (draws, items, 4) gradients in the coordinates."""
+        """(draws, size) gradients in z as (draws, items, columns) ones in the coordinates."""
         shrunk = (
             white + (white @ self.directions.T * (1 / (1 + self.stretch) - 1)) @ self.directions
         )
@@ -45,14 +45,14 @@ class Metric:
         return _times(np.linalg.inv(self.blocks).mT, full)
 
     def refitted(self, draws: Array, gradients: Array) -> Metric:
-        """From (draws, items, 4) coordinates and the log density's gradients at them."""
+        """From (draws, items, columns) coordinates and the log density's gradients at them."""
         draws, gradients = draws - draws.mean(axis=0), gradients - gradients.mean(axis=0)
 
         def whitened(blocks: Array) -> tuple[Array, Array]:
             return _times(np.linalg.inv(blocks), draws), _times(blocks.mT, gradients)
 
         scatters = (
-            part.transpose(1, 2, 0) @ part.transpose(1, 0, 2) + _PRIOR_DRAWS * np.eye(4)
+            part.transpose(1, 2, 0) @ part.transpose(1, 0, 2) + _PRIOR_DRAWS * np.eye(part.shape[2])
             for part in whitened(self.blocks)
         )
         correction = _only_free(_geometric_mean(*scatters), self.free)
@@ -93,7 +93,7 @@ def _geometric_mean(of_draws: Array, of_gradients: Array) -> Array:
 
 
 def _only_free(blocks: Array, free: NDArray[np.bool_]) -> Array:
-    return np.where(free[:, :, None] & free[:, None, :], blocks, np.eye(4))
+    return np.where(free[:, :, None] & free[:, None, :], blocks, np.eye(free.shape[1]))
 
 
 def _times(blocks: Array, vectors: Array) -> Array:

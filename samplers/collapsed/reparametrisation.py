@@ -1,4 +1,4 @@
-"""Coordinates (log slope, t, u, v) in which an item's posterior is close to normal.
+"""Coordinates (log slope, t, u, v) in which a binary item's posterior is close to normal.
 
 The data fix an item's proportion correct p far better than any of its parameters, so t is the
 logit of p within the fixed asymptotes. The free asymptotes are shares of p and of 1 − p:
@@ -7,6 +7,7 @@ logit of p within the fixed asymptotes. The free asymptotes are shares of p and 
     threshold = −√(scale² + slope²)·(t − A + B)/1.7.
 
 So guess + slip < 1 holds everywhere. A fixed asymptote has no coordinate, and its A or B is 0.
+Other families keep their standard coordinates.
 """
 
 import math
@@ -16,12 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.kernels.binary_item import Four
 from ogive.kernels.jit import inlined
-from ogive.kernels.prior import Four, PriorTerms, with_prior
+from ogive.model.family import GUESS
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
 
-_SOFTNESS, _PROBIT_TO_LOGIT = 0.1, 1.7
+# An asymptote's coordinate is its log up to about this share of p, and linear beyond.
+_SOFTNESS = 0.1
+_PROBIT_TO_LOGIT = 1.7
 
 
 class Parts(NamedTuple):
@@ -38,6 +41,8 @@ class Parts(NamedTuple):
 
 def unconstrain(problem: Problem, items: NDArray[np.float64]) -> NDArray[np.float64]:
     """The inverse of `constrain`, for (..., items, 4) arrays. Fixed entries become 0."""
+    if not problem.binary:
+        return problem.layout.to_standard(items)
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
     logit = -threshold * _PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
     between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
@@ -75,22 +80,21 @@ def constrain(
 
 
 @inlined
-def with_prior_and_jacobian(
-    prior: PriorTerms,
+def with_jacobian(
     item: Four,
     parts: Parts,
     room: float,
     free: tuple[bool, bool],
     gradient: Four,
 ) -> tuple[float, Four]:
-    """The log prior on these coordinates, and the log posterior's gradient in them.
+    """The log Jacobian, and a density's `gradient` carried to these coordinates.
 
     The Jacobian is proportional to slope·stretch·(1 − guess − slip), times expit(t)·expit(u) for
     a free guess and expit(−t)·expit(v) for a free slip.
     """
     slope, threshold, guess, slip = item
     inside, outside, stretch, guess_share, slip_share, guess_rate, slip_rate = parts
-    value, (by_slope, by_threshold, by_guess, by_slip) = with_prior(prior, item, free, gradient)
+    by_slope, by_threshold, by_guess, by_slip = gradient
     span, by_logit = 1 - guess - slip, -stretch * by_threshold
     jacobian = slope * stretch * span
     bend = (slope / (stretch * _PROBIT_TO_LOGIT)) ** 2
@@ -106,4 +110,4 @@ def with_prior_and_jacobian(
         push = (by_slip - 1 / span) * room * outside
         by_t -= (push * slip_share + 1) * inside
         by_v = (push * (1 - slip_share) + by_logit) * _SOFTNESS * slip_rate + 1 - slip_rate
-    return value + math.log(jacobian), (by_log_slope, by_t, by_u, by_v)
+    return math.log(jacobian), (by_log_slope, by_t, by_u, by_v)

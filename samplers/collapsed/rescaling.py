@@ -23,9 +23,9 @@ _PIVOTS = -3.0, 0.0
 
 
 class Rescalings(NamedTuple):
-    """Each proposal's coordinate and kind, with a step size for each."""
+    """The role that each proposal moves, and its kind, with a step size for each."""
 
-    columns: NDArray[np.int64]
+    roles: NDArray[np.int64]
     kinds: NDArray[np.int64]
     steps: DualAveraging
 
@@ -48,7 +48,7 @@ def propose_rescaling(
     rescalings: Rescalings,
     which: int,
     coordinates: NDArray[np.float64],
-    free: NDArray[np.bool_],
+    roles: NDArray[np.int64],
     scale: float,
     origin: NDArray[np.float64],
     rng: Generator,
@@ -57,23 +57,23 @@ def propose_rescaling(
 
     A step and its negative are equally likely and undo each other.
     """
-    column, kind = rescalings.columns[which], rescalings.kinds[which]
+    role, kind = rescalings.roles[which], rescalings.kinds[which]
     step = rescalings.steps.size[which] * rng.standard_normal()
     if kind == STEEPEN:
-        return _steepen(int(rng.random() * len(free)), step, coordinates, scale, origin)
+        return _steepen(int(rng.random() * len(roles)), step, coordinates, scale, origin)
     count, total, squares = 0, 0.0, 0.0
-    for item in range(len(free)):
-        if free[item, column]:
-            value = coordinates[item, column]
+    for at in np.ndindex(roles.shape):
+        if roles[at] == role:
+            value = coordinates[at]
             count, total, squares = count + 1, total + value, squares + value * value
     mean = total / count
     pivot = _PIVOTS[0] + (_PIVOTS[1] - _PIVOTS[0]) * rng.random() if kind == TAIL else mean
     shift = step * math.sqrt(max(squares / count - mean * mean, 0.0))
     growth, stretched = math.expm1(step), 0 if kind == TAIL else -1  # the mean stays in place
-    for item in range(len(free)):
-        gap = coordinates[item, column] - pivot
-        if free[item, column] and (kind != TAIL or gap < 0):
-            origin[item, column] += shift if kind == SHIFT else growth * gap
+    for at in np.ndindex(roles.shape):
+        gap = coordinates[at] - pivot
+        if roles[at] == role and (kind != TAIL or gap < 0):
+            origin[at] += shift if kind == SHIFT else growth * gap
             stretched += 1
     # To move nothing counts as a rejection, or its step would be tuned up without end.
     return 0.0 if kind == SHIFT else step * stretched if stretched else -math.inf

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.model.family import GUESS, SLOPE
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE
 
 from ..hmc.dual_averaging import DualAveraging
 from .rescaling import SHIFT, STEEPEN, STRETCH, TAIL, Rescalings
@@ -21,27 +21,33 @@ _WIDE_SLOPE, _MOST_STEEPENED = 1.4, 6
 
 
 def rescalings_of(moves: Sequence[tuple[int, int]], sizes: NDArray[np.float64]) -> Rescalings:
-    columns, kinds = np.array(moves, np.int64).reshape(-1, 2).T.copy()
-    return Rescalings(columns, kinds, DualAveraging.of(sizes, _ACCEPTANCE, shrinkage=0.1))
+    roles, kinds = np.array(moves, np.int64).reshape(-1, 2).T.copy()
+    return Rescalings(roles, kinds, DualAveraging.of(sizes, _ACCEPTANCE, shrinkage=0.1))
 
 
 def candidates(problem: Problem) -> Rescalings:
-    counts, weights = problem.free.sum(axis=0), problem.priors.weights if problem.priors else ()
+    counts, weights = _counts(problem), problem.priors.weights if problem.priors else ()
     moves = [
-        (column, kind)
-        for column, learned in enumerate(weights)
+        (role, kind)
+        for role, learned in enumerate(weights)
         for kind in (SHIFT, STRETCH, TAIL)
-        if learned and counts[column] > 1 and (kind != TAIL or column >= GUESS)
+        if learned and counts[role] > 1 and (kind != TAIL or role >= GUESS)
     ]
-    sizes = [counts[column] ** -0.5 for column, _ in moves]
-    return rescalings_of([*moves, (SLOPE, STEEPEN)], np.array([*sizes, 1.0]))
+    sizes = [counts[role] ** -0.5 for role, _ in moves]
+    return rescalings_of(
+        moves + [(SLOPE, STEEPEN)] * problem.binary, np.array(sizes + [1.0] * problem.binary)
+    )
 
 
 def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
     """Of proposals that several chains have tuned, those that go far enough to pay."""
-    columns, kinds, _ = tuned[0]
+    roles, kinds, _ = tuned[0]
     sizes = np.exp(np.mean([np.log(each.steps.settled()) for each in tuned], axis=0))
-    relative = sizes * np.sqrt(problem.free.sum(axis=0)[columns])
+    relative = sizes * np.sqrt(_counts(problem)[roles])
     kept = np.flatnonzero(np.where(kinds == STEEPEN, sizes > _WIDE_SLOPE, relative > _USEFUL))
     kept = kept.repeat(np.where(kinds[kept] == STEEPEN, min(problem.n_items, _MOST_STEEPENED), 1))
-    return rescalings_of(list(zip(columns[kept], kinds[kept], strict=True)), sizes[kept])
+    return rescalings_of(list(zip(roles[kept], kinds[kept], strict=True)), sizes[kept])
+
+
+def _counts(problem: Problem) -> NDArray[np.intp]:
+    return np.bincount(problem.layout.roles[problem.free], minlength=4)

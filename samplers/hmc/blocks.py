@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ogive.kernels.binary_item import Four, row_of
 from ogive.kernels.jit import inlined
-from ogive.kernels.prior import Four, row_of
 
 
 @inlined

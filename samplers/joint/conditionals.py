@@ -10,15 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from ogive.kernels.binary_item import Four, expit, log_prior_of_line
 from ogive.kernels.jit import inner
-from ogive.kernels.prior import (
-    Four,
-    PriorCoefficients,
-    PriorTerms,
-    expit,
-    log_prior_of_asymptote,
-    log_prior_of_line,
-)
+from ogive.kernels.prior import PriorCoefficients, PriorTerms, log_prior_of_asymptote
 
 _TRIES = 5
 # As NumPy integers: numba compiles a function anew for each Python constant that it is passed.

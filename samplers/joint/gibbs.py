@@ -13,9 +13,10 @@ from numba.np.random.generator_core import next_uint64
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.kernels.binary_item import Four, row_of, set_row
 from ogive.kernels.cells import Rows, add_to_partners, answer_chance, pack
 from ogive.kernels.jit import inner, kernel
-from ogive.kernels.prior import Four, drawn_prior, row_of, set_row
+from ogive.kernels.prior import drawn_prior
 from ogive.kernels.simd import (
     larger,
     load,
@@ -116,7 +117,7 @@ def _inform_persons(rows: Rows, row: int, item: Four, work: Workspace) -> None:
 def _sweep(state: State, work: Workspace, rng: Generator) -> None:
     for person in range(len(state.ability)):
         work.precision[person], work.pull[person] = 1.0, 0.0
-    prior = drawn_prior(state.prior, state.items, state.free, rng)
+    prior = drawn_prior(state.prior, state.items, state.roles, rng)
     for row in range(len(state.items)):
         pack(state.by_item, row, state.ability)
         sums = _draw_latent(state.by_item, row, row_of(state.items, row), work, rng)

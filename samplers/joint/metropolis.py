@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.kernels.binary_item import Four, row_of, set_row, with_prior
 from ogive.kernels.cells import Rows, add_to_partners, answer, item_log_likelihood, pack
 from ogive.kernels.jit import inner, kernel
-from ogive.kernels.prior import Four, PriorTerms, drawn_prior, row_of, set_row, with_prior
+from ogive.kernels.prior import PriorTerms, drawn_prior
 from ogive.kernels.simd import load, load_signs, store, width_of, zeros_for
 from ogive.kernels.special import log
 
@@ -72,7 +73,7 @@ def _item_density(state: State, prior: PriorTerms, row: int, item: Four) -> floa
 
 @inner
 def _update_items(state: State, tuning: Tuning, adapting: bool, rng: Generator) -> int:
-    accepted, prior = 0, drawn_prior(state.prior, state.items, state.free, rng)
+    accepted, prior = 0, drawn_prior(state.prior, state.items, state.roles, rng)
     for row in range(len(state.items)):
         pack(state.by_item, row, state.ability)
         old, size = row_of(state.items, row), tuning.item_steps.size[row]

@@ -7,17 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.kernels.binary_item import Four, expit, row_of, set_row, with_standard_prior
 from ogive.kernels.cells import Rows, item_log_likelihood, pack, person_log_likelihood
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.prior import (
-    Four,
-    PriorTerms,
-    drawn_prior,
-    expit,
-    row_of,
-    set_row,
-    with_standard_prior,
-)
+from ogive.kernels.prior import PriorTerms, drawn_prior
 
 from ..hmc.blocks import pulled_back, shifted
 from ..hmc.dual_averaging import DualAveraging, adapt
@@ -139,7 +132,7 @@ def run_mmnuts(
                 )
                 state.ability[row, 0] = trajectory.position[0, 0]
             trajectory, steps = tuning.item_path, tuning.item_steps
-            prior = drawn_prior(state.prior, state.items, state.free, rng)
+            prior = drawn_prior(state.prior, state.items, state.roles, rng)
             for row in range(len(state.items)):
                 pack(state.by_item, row, state.ability)
                 now, free = row_of(state.items, row), (state.free[row, 2], state.free[row, 3])

@@ -11,8 +11,8 @@ from pymc.step_methods.compound import BlockedStep, StepMethodState
 from scipy.special import expit, logit
 
 from ogive.errors import InputError
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.starts import dispersed_start
 from ogive.sampling.options import with_options
 from ogive.sampling.runner import why_not

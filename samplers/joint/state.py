@@ -15,6 +15,7 @@ class State(NamedTuple):
     by_item: Rows
     prior: PriorTerms
     free: NDArray[np.bool_]
+    roles: NDArray[np.int64]
     items: NDArray[np.float64]
     ability: NDArray[np.float64]  # a column, (persons, 1)
 

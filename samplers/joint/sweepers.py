@@ -10,7 +10,6 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.simd import aligned
 from ogive.model.problem import Problem
-from ogive.model.transforms import to_standard
 
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
@@ -43,6 +42,7 @@ class Sweeper:
             by_item.for_own_thread(),
             prior_terms(problem.priors),
             problem.free,
+            problem.layout.roles,
             self.items,
             self.ability.reshape(-1, 1),
         )
@@ -88,7 +88,7 @@ class _BlockSweeper(Sweeper):
         """Square roots whose first columns move the free parameters, and the rest nothing."""
         free = self.problem.free
         both = free[:, :, None] & free[:, None, :]
-        roots = np.linalg.cholesky(np.where(both, covariance, np.eye(4))) * both
+        roots = np.linalg.cholesky(self.problem.layout.invertible(covariance)) * both
         order = np.argsort(~free, axis=1, kind="stable")
         return np.take_along_axis(roots, order[:, None, :], axis=2).reshape(-1, 4)
 
@@ -120,7 +120,7 @@ class MMNUTSSweeper(_BlockSweeper):
 
     def retune(self, item_draws: Array) -> None:
         if not self.identity_metric:
-            self._reshape(to_standard(item_draws, self.problem.free), 0.0)
+            self._reshape(self.problem.layout.to_standard(item_draws), 0.0)
 
 
 class MetropolisSweeper(_BlockSweeper):

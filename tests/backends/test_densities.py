@@ -10,9 +10,10 @@ from scipy.special import expit
 from ogive.backends import cmdstan, pymc_model
 from ogive.backends.layout import SHORT_TEST, Coordinates
 from ogive.backends.stan_chain import stan_data
+from ogive.model.family import GUESS, SLIP
 from ogive.model.priors import PRESETS
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import GUESS, MODELS, SLIP
+from ogive.model.spec import MODELS
 
 UNEVEN_GRID = Quadrature(15, centre=0.5, width=2.0)
 OFF_CENTRE = {

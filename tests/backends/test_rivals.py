@@ -17,8 +17,8 @@ from ogive.backends.rivals import MAX_DESIGN_CELLS
 from ogive.cache import cache_folder
 from ogive.diagnostics import summarise
 from ogive.kernels.jit import on_compile
+from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import GUESS, SLOPE, THRESHOLD
 from ogive.model.starts import dispersed_start
 from ogive.sampling.failures import TimeLimitError
 from ogive.sampling.runner import Settings, run_sampler, why_not

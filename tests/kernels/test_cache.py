@@ -13,8 +13,8 @@ from ogive.kernels.jit import on_compile
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.warm import compile_core, toy_problem
 with on_compile(lambda: print("compiling")):
-    compile_core()
     toy = toy_problem()
+    compile_core(toy.model)
     items = toy.sample_prior(np.random.default_rng(1))
     print(f"{MarginalLikelihood(toy, toy.grid).log_likelihood(items):.9f}")
 """

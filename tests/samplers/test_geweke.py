@@ -5,7 +5,6 @@ import pytest
 from native_helpers import make_problem
 
 from ogive.model.curves import probabilities
-from ogive.model.transforms import to_standard
 from ogive.samplers import MMNUTS, Gibbs, Metropolis
 
 N_ITEMS, N_PERSONS, N_CHAINS = 2, 4, 1500
@@ -26,7 +25,7 @@ def largest_z(sampler, model, priors, answer_shift=0.0):
         cells.append((seen, np.searchsorted(rows.offsets, seen, "right") - 1, rows.partner[seen]))
 
     def moments():
-        values = np.r_[to_standard(sweeper.items, problem.free)[problem.free], sweeper.ability]
+        values = np.r_[problem.layout.to_standard(sweeper.items)[problem.free], sweeper.ability]
         return np.r_[values, values**2]
 
     changes = []

@@ -26,11 +26,11 @@ _ERROR_A_PERSON = 2e-5  # in the log-likelihood
 
 
 class Batch:
-    """Some persons' responses. `rows` is each response's row, 2·item + correct, in a table."""
+    """Some persons' responses."""
 
     def __init__(self, problem: Problem, responses: Responses, grid: Quadrature) -> None:
         self.responses = responses
-        self.rows = 2 * responses.item + responses.correct
+        self.rows = responses.rows
         self._likelihood = MarginalLikelihood(
             replace(problem, responses=responses), grid, merge=False
         )
@@ -38,7 +38,7 @@ class Batch:
     def e_step(self, items: Array) -> tuple[NDArray, Array]:
         """The posteriors, (persons, nodes), and the answers' chances, (items, 2, nodes)."""
         posteriors = self._likelihood.posteriors(items)[self.responses.patterns.of_person]
-        return posteriors, self._likelihood.last_probabilities(items)
+        return posteriors, self._likelihood.last_probabilities()
 
     def log_likelihoods(self, items: Array) -> Array:
         return self._likelihood.by_pattern(items)[self.responses.patterns.of_person]

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from ogive.likelihood.abilities import at_most
 from ogive.model.curves import information, probabilities
 from ogive.model.distributions import Distribution
+from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS, SLOPE
+from ogive.model.spec import PARAMETERS
 
 type Array = NDArray[np.float64]
 
@@ -92,7 +93,7 @@ def _for_new_item(problem: Problem, draws: Array, column: int) -> Distribution:
     terms = prior_terms(priors)
     some = at_most(draws, _BAND_DRAWS)
     mean, precision = np.transpose(
-        [tangent_terms(terms, each, free).factors[column][2:] for each in some]
+        [tangent_terms(terms, each, problem.layout.roles).factors[column][2:] for each in some]
     )
     return Distribution(part.family, mean.mean(), np.sqrt(mean.var() + np.mean(1 / precision)))
 

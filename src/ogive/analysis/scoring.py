@@ -14,8 +14,8 @@ from ogive.likelihood.abilities import ITEM_DRAWS, at_most, summarise_abilities
 from ogive.machine import blas_threads
 from ogive.model.abilities import Abilities
 from ogive.model.curves import probabilities
+from ogive.model.family import GUESS, SLIP
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP
 from ogive.threads import thread_map
 
 type Array = NDArray[np.float64]

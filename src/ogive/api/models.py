@@ -16,9 +16,10 @@ from ogive.console import Display
 from ogive.data.options import DataOptions
 from ogive.errors import InputError
 from ogive.files import PathLike, WriteError
+from ogive.model.family import GUESS
 from ogive.model.priors import PriorsLike
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, PARAMETERS, Model
+from ogive.model.spec import PARAMETERS, Model
 from ogive.results.model_choice import store_fits
 from ogive.results.storage import claim
 from ogive.sampling.registry import SamplerLike

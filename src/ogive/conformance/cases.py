@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from ogive.conformance.reference_model import probabilities
 from ogive.data.responses import Responses
 from ogive.model.distributions import Distribution, Weights
+from ogive.model.family import GUESS, SLIP
 from ogive.model.features import LEARNED_PRIORS
 from ogive.model.priors import PRESETS, Priors, resolve_priors
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, MODELS, SLIP
+from ogive.model.spec import MODELS
 
 # No mean is 0 and no SD is 1, and guess differs from slip, so that every mix-up shows.
 # The asymptotes' priors are wide, so that guess + slip < 1 cuts into them.

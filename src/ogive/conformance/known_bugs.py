@@ -12,9 +12,9 @@ from ogive.conformance.exact import Exact, Tilt, integrate
 from ogive.conformance.moments import Moments
 from ogive.conformance.reference_model import Array
 from ogive.data.responses import Responses
+from ogive.model.family import GUESS, SLIP, SLOPE
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP, SLOPE
 
 _POINTS = 2**11
 # Draws that match a posterior have a root mean square z near 1.

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 from ogive.model.distributions import Distribution, Weights
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP, SLOPE, THRESHOLD
 
 type Array = NDArray[np.float64]
 

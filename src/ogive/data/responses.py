@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ogive.data.sums import Sums
+from ogive.errors import InputError
 
 if TYPE_CHECKING:
     from ogive.data.classical import Classical
@@ -42,6 +43,7 @@ class Responses:
     correct: NDArray[np.int8]
     person_ids: NDArray
     item_names: tuple[str, ...]
+    n_categories: int = 2  # with more, `correct` holds 0, 1, 2, …
 
     def __post_init__(self) -> None:
         # Every sampler of a comparison shares these arrays.
@@ -54,19 +56,24 @@ class Responses:
         matrix: ArrayLike,
         person_ids: ArrayLike | None = None,
         item_names: tuple[str, ...] | None = None,
+        n_categories: int = 2,
     ) -> Responses:
-        """From a persons × items matrix already known to hold 0, 1, and NaN or −1 for missing."""
+        """From a persons × items matrix of 0, 1, …, and NaN or −1 for missing."""
         values = np.asarray(matrix)
         n_persons, n_items = values.shape
         seen = values >= 0
+        codes = values[seen].astype(np.int8)
+        if codes.max(initial=0) >= n_categories or not np.array_equal(codes, values[seen]):
+            raise InputError(f"Answers must be whole numbers from 0 to {n_categories - 1}.")
         return cls(
             offsets=np.concatenate([[0], np.cumsum(seen.sum(axis=1))]).astype(np.int64),
             item=np.broadcast_to(np.arange(n_items, dtype=np.int32), values.shape)[seen],
-            correct=values[seen].astype(np.int8),
+            correct=codes,
             person_ids=np.asarray(
                 np.arange(1, n_persons + 1) if person_ids is None else person_ids
             ),
             item_names=item_names or tuple(f"q{number}" for number in range(1, n_items + 1)),
+            n_categories=n_categories,
         )
 
     @property
@@ -90,6 +97,11 @@ class Responses:
     def person(self) -> NDArray[np.int32]:
         """The person of each response: with `item` and `correct`, the data in long form."""
         return np.repeat(np.arange(self.n_persons, dtype=np.int32), self.answered)
+
+    @property
+    def rows(self) -> NDArray[np.int32]:
+        """Each response's row in a table that has one for every item and category."""
+        return self.n_categories * self.item + self.correct
 
     @cached_property
     def digest(self) -> str:
@@ -115,6 +127,7 @@ class Responses:
             self.correct[cells],
             self.person_ids[first:stop],
             self.item_names,
+            self.n_categories,
         )
 
     def of_persons(self, chosen: NDArray[np.bool_]) -> Responses:
@@ -128,6 +141,7 @@ class Responses:
             self.correct[cells],
             self.person_ids[chosen],
             self.item_names,
+            self.n_categories,
         )
 
     def batches(self, size: int = _BATCH) -> Iterator[Responses]:
@@ -150,7 +164,11 @@ class Responses:
     def patterns(self) -> Patterns:
         # Rows are told apart by a 64-bit hash: among a million, the odds of a clash are 3e-8.
         # It is summed in two halves, which floats hold exactly.
-        codes = np.random.default_rng(0).integers(2**32, size=(2, 2, self.n_items)).astype(float)
+        codes = (
+            np.random.default_rng(0)
+            .integers(2**32, size=(2, self.n_categories, self.n_items))
+            .astype(float)
+        )
         halves = [[sums.by_person(*half) for half in codes] for sums in map(Sums, self.batches())]
         high, low = np.concatenate(halves, axis=1).astype(np.uint64)
         _, first, group = np.unique((high << 32) + low, return_index=True, return_inverse=True)

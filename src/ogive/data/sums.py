@@ -18,21 +18,22 @@ class Sums:
 
     def __init__(self, responses: Responses) -> None:
         n_persons, n_items = responses.n_persons, responses.n_items
-        self._complete = responses.n_responses == n_persons * n_items
+        self._complete = (
+            responses.n_responses == n_persons * n_items and responses.n_categories == 2
+        )
         if self._complete:
             self._matrix = responses.correct.reshape(n_persons, n_items).astype(float)
             return
         from scipy import sparse
 
-        answer, offsets = 2 * responses.item + responses.correct, responses.offsets.astype(np.int32)
-        given = (np.ones(len(answer)), answer, offsets)
-        self._matrix = sparse.csr_array(given, (n_persons, 2 * n_items))
+        given = (np.ones(responses.n_responses), responses.rows, responses.offsets.astype(np.int32))
+        self._matrix = sparse.csr_array(given, (n_persons, responses.n_categories * n_items))
 
-    def by_person(self, if_wrong: Array, if_right: Array) -> Array:
-        """Each person's total, given what the two answers to each item are worth."""
+    def by_person(self, *worth: Array) -> Array:
+        """Each person's total, given what each category of each item is worth."""
         if self._complete:
-            return self._matrix @ (if_right - if_wrong) + if_wrong.sum()
-        return self._matrix @ np.column_stack([if_wrong, if_right]).ravel()
+            return self._matrix @ (worth[1] - worth[0]) + worth[0].sum()
+        return self._matrix @ np.column_stack(worth).ravel()
 
     def by_answer(self, values: Array) -> tuple[Array, Array]:
         """Totals of (..., persons) values over those who got each item wrong, and right."""

@@ -1,4 +1,4 @@
-"""The step of accelerated EM, on (slope, threshold, logit guess, logit slip)."""
+"""The step of accelerated EM, on slopes, thresholds and the logits of asymptotes."""
 
 from typing import NamedTuple
 
@@ -6,81 +6,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.prior import Four, PriorCoefficients, PriorTerms, row_of, set_row, tangent_prior
-from ogive.kernels.simd import WIDTH, broadcast, load, sum_of
+from ogive.kernels.prior import PriorTerms, tangent_prior
+from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
+from ogive.model.family import FIXED, GUESS, SLOPE, THRESHOLD
 
 
 class Ascent(NamedTuple):
     """`curves` and `counts` are a likelihood's own, as its last gradient left them."""
 
     prior: PriorTerms
-    free: NDArray[np.bool_]
+    roles: NDArray[np.int64]
     n_persons: float
-    nodes: NDArray[np.float64]
     curves: NDArray[np.float64]
     counts: NDArray[np.float64]
-    # (steps, 2, items, 4), newest first: the move, and how far the gradient fell along it.
+    # (steps, 2, items, columns), newest first: the move, and how far the gradient fell along it.
     history: NDArray[np.float64]
     # All below is written by the kernel.
     shares: NDArray[np.float64]  # (steps, 2)
-    metric: NDArray[np.float64]  # (items, 4, 4): inverse information, were abilities known
-    pull: NDArray[np.float64]  # (items, 4)
+    metric: NDArray[np.float64]  # each item's inverse information, were abilities known
+    pull: NDArray[np.float64]  # (items, columns)
+    weights: NDArray[np.float64]  # (categories, nodes)
 
 
 @inlined
-def _asymptote_curvature(factor: PriorCoefficients, value: float) -> float:
+def _prior_curvature(prior: PriorTerms, role: int, value: float, slope: float) -> float:
+    per_slope = 1 / (slope * slope)
+    if role == SLOPE:
+        on_scale = prior.slope.precision * (per_slope if prior.on_log_slope else 1.0)
+        return on_scale + (prior.slope.power + 1) * per_slope
+    if role == THRESHOLD:
+        return prior.location.precision * (per_slope if prior.on_difficulty else 1.0)
+    factor = prior.guess if role == GUESS else prior.slip
     return factor.precision + (factor.power + factor.complement_power + 2) * value * (1 - value)
 
 
-@inlined
-def _prior_curvature(prior: PriorTerms, item: Four) -> Four:
-    per_slope = 1 / (item[0] * item[0])
-    on_scale = prior.slope.precision * (per_slope if prior.on_log_slope else 1.0)
-    return (
-        on_scale + (prior.slope.power + 1) * per_slope,
-        prior.location.precision * (per_slope if prior.on_difficulty else 1.0),
-        _asymptote_curvature(prior.guess, item[2]),
-        _asymptote_curvature(prior.slip, item[3]),
-    )
-
-
 @inner
-def _fill_information(ascent: Ascent, item: int, values: Four) -> None:
-    """Σ answers·∇P·∇Pᵀ / (P·(1 − P)) over the nodes."""
-    _, _, guess, slip = values
-    span, n_nodes = 1 - guess - slip, len(ascent.nodes)
-    for row in range(4):
-        first = second = third = fourth = broadcast(0.0)
-        for node in range(0, n_nodes, WIDTH):
-            at, wrong = 3 * item * n_nodes + node, 2 * item * n_nodes + node
-            above, below = load(ascent.curves, at), load(ascent.curves, at + n_nodes)
-            rate = load(ascent.curves, at + 2 * n_nodes) * span
-            rates = (
-                rate * load(ascent.nodes, node),
-                0 - rate,
-                below * (guess * (1 - guess)),
-                above * (slip * (slip - 1)),
-            )
-            answers = load(ascent.counts, wrong) + load(ascent.counts, wrong + n_nodes)
-            weight = rates[row] * answers / ((above * span + guess) * (below * span + slip))
-            first, second = first + weight * rates[0], second + weight * rates[1]
-            third, fourth = third + weight * rates[2], fourth + weight * rates[3]
-        for column, total in enumerate((first, second, third, fourth)):
-            ascent.metric[item, row, column] = sum_of(total)
+def _fill_information(ascent: Ascent, items: NDArray, item: int) -> None:
+    """Σ answers·∇P·∇Pᵀ / P, over the nodes and the categories."""
+    curves, weights, (n_categories, n_nodes) = ascent.curves, ascent.weights, ascent.weights.shape
+    first, upper = item * curves.shape[1] * n_nodes, (n_categories - 1) * n_nodes
+    for node in range(0, n_nodes, WIDTH):
+        answers = broadcast(0.0)
+        for at in range(node, weights.size, n_nodes):
+            answers += load(ascent.counts, item * weights.size + at)
+        for at in range(node, weights.size, n_nodes):
+            store(weights, at, answers / load(curves, first + at))
+    for row in range(items.shape[1]):
+        for column in range(row + 1):
+            total = broadcast(0.0)
+            used = FIXED not in (ascent.roles[item, row], ascent.roles[item, column])
+            for node in range(0, n_nodes if used else 0, WIDTH):
+                one_sum = other_sum = broadcast(0.0)  # the lowest category's, but for the sign
+                for at in range(n_nodes + node, weights.size, n_nodes):
+                    one = load(curves, first + (row + 1) * upper + at)
+                    other = load(curves, first + (column + 1) * upper + at)
+                    total += load(weights, at) * one * other
+                    one_sum, other_sum = one_sum + one, other_sum + other
+                total += load(weights, node) * one_sum * other_sum
+            value = sum_of(total)
+            for each in (row, column):
+                if ascent.roles[item, each] >= GUESS:
+                    value *= items[item, each] * (1 - items[item, each])
+            ascent.metric[item, row, column] = ascent.metric[item, column, row] = value
 
 
 @inner
 def _invert(blocks: NDArray, item: int, movable: NDArray) -> None:
     """Gauss–Jordan in place on the movable rows and columns. The others become 0."""
-    for pivot in range(4):
+    width = movable.shape[1]
+    for pivot in range(width):
         scale = 1 / blocks[item, pivot, pivot] if movable[item, pivot] else 0.0
         blocks[item, pivot, pivot] = 1
-        for column in range(4):
+        for column in range(width):
             blocks[item, pivot, column] *= scale
-        for row in range(4):
+        for row in range(width):
             if row != pivot:
                 factor, blocks[item, row, pivot] = blocks[item, row, pivot], 0
-                for column in range(4):
+                for column in range(width):
                     blocks[item, row, column] -= factor * blocks[item, pivot, column]
 
 
@@ -88,15 +90,15 @@ def _invert(blocks: NDArray, item: int, movable: NDArray) -> None:
 def _dot(first: NDArray, second: NDArray) -> float:
     total = 0.0
     for item in range(len(first)):
-        a, b = row_of(first, item), row_of(second, item)
-        total += a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+        for column in range(first.shape[1]):
+            total += first[item, column] * second[item, column]
     return total
 
 
 @inner
 def _add(total: NDArray, share: float, part: NDArray) -> None:
     for item in range(len(total)):
-        for column in range(4):
+        for column in range(total.shape[1]):
             total[item, column] += share * part[item, column]
 
 
@@ -110,51 +112,57 @@ def _scoring_step(
     thresholds in proportion to the slopes. Only the priors of persons and items resist that, so
     these two directions get steps of their own (Liu, Rubin and Wu's parameter expansion).
     """
-    pull, metric = ascent.pull, ascent.metric
-    tangent, _ = tangent_prior(ascent.prior, items, ascent.free)
+    pull, metric, roles = ascent.pull, ascent.metric, ascent.roles
+    tangent, _ = tangent_prior(ascent.prior, items, roles)
     stretch = shift = 0.0
     against_stretch, against_shift = 2 * ascent.n_persons, ascent.n_persons
     for item in range(len(items)):
-        values = row_of(items, item)
-        slope, prior = values[0], _prior_curvature(tangent, values)
-        _fill_information(ascent, item, values)
-        for row in range(4):
+        slope = items[item, SLOPE]
+        _fill_information(ascent, items, item)
+        for row in range(items.shape[1]):
+            role = roles[item, row]
+            prior = _prior_curvature(tangent, role, items[item, row], slope)
             # Near 0 an asymptote's curvature in logits is about the size of its gradient.
-            damping = (abs(gradient[item, row]) if row > 1 else 0.0) + 1e-12
-            metric[item, row, row] = (metric[item, row, row] + prior[row]) * (1 + 1e-9) + damping
+            damping = (abs(gradient[item, row]) if role >= GUESS else 0.0) + 1e-12
+            metric[item, row, row] = (metric[item, row, row] + prior) * (1 + 1e-9) + damping
+            if role == SLOPE:
+                stretch += slope * pull[item, row] * movable[item, row]
+                against_stretch += slope * slope * prior
+            elif role == THRESHOLD:
+                shift += slope * pull[item, row]
+                against_shift += slope * slope * prior
         _invert(metric, item, movable)
-        stretch += slope * pull[item, 0] * movable[item, 0]
-        shift += slope * pull[item, 1]
-        against_stretch += slope * slope * prior[0]
-        against_shift += slope * slope * prior[1]
     for item in range(len(items)):
-        slope = items[item, 0]
-        along = slope * stretch / against_stretch * movable[item, 0], slope * shift / against_shift
-        set_row(step, item, (along[0], along[1], 0.0, 0.0))
-        for row in range(4):
-            for column in range(4):
+        for row in range(items.shape[1]):
+            along = (roles[item, row] == SLOPE) * movable[item, row] * stretch / against_stretch
+            along += (roles[item, row] == THRESHOLD) * shift / against_shift
+            step[item, row] = items[item, SLOPE] * along
+            for column in range(items.shape[1]):
                 step[item, row] += metric[item, row, column] * pull[item, column]
 
 
 @inner
-def _shorten(step: NDArray, items: NDArray) -> None:
-    """Keep each item's step to where its quadratic model can hold."""
+def _shorten(step: NDArray, items: NDArray, roles: NDArray) -> None:
+    """Keep each item's step to where its quadratic model can hold. The limits were set by trial."""
     for item in range(len(items)):
-        slope, threshold, guess, slip = row_of(step, item)
-        of_slope = abs(slope) / ((0.5 if slope > 0 else 0.0) + 0.6 * items[item, 0])
-        of_threshold = abs(threshold) / (1 + 0.6 * abs(items[item, 1]))
-        excess = max(1.0, of_slope, of_threshold, abs(guess) / 2, abs(slip) / 2)
-        set_row(step, item, (slope / excess, threshold / excess, guess / excess, slip / excess))
+        excess = 1.0
+        for column in range(items.shape[1]):
+            role, move = roles[item, column], step[item, column]
+            least = 1.0 if role == THRESHOLD else 0.5 * (move > 0)
+            limit = least + 0.6 * abs(items[item, column]) if role in (SLOPE, THRESHOLD) else 2.0
+            excess = max(excess, abs(move) / limit)
+        for column in range(items.shape[1]):
+            step[item, column] /= excess
 
 
 @kernel
 def choose_step(
     ascent: Ascent, items: NDArray, gradient: NDArray, movable: NDArray, step: NDArray
 ) -> float:
-    """L-BFGS's two loops around the scoring step. Returns what the step promised when whole."""
+    """L-BFGS's two loops around the scoring step. Returns the whole step's predicted gain."""
     history, shares, pull = ascent.history, ascent.shares, ascent.pull
     for item in range(len(items)):
-        for column in range(4):
+        for column in range(items.shape[1]):
             pull[item, column] = gradient[item, column] * movable[item, column]
     for age in range(len(history)):
         moved, turned = history[age, 0], history[age, 1]
@@ -166,8 +174,8 @@ def choose_step(
     for age in range(len(history) - 1, -1, -1):
         _add(step, shares[age, 1] - _dot(history[age, 1], step) * shares[age, 0], history[age, 0])
     for item in range(len(items)):
-        for column in range(4):
+        for column in range(items.shape[1]):
             step[item, column] *= movable[item, column]
     predicted_gain = _dot(step, gradient)
-    _shorten(step, items)
+    _shorten(step, items, ascent.roles)
     return predicted_gain / 2

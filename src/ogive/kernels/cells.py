@@ -13,8 +13,8 @@ from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from ogive.data.responses import Responses
+from ogive.kernels.binary_item import Four, row_of, set_row
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.prior import Four, row_of, set_row
 from ogive.kernels.simd import (
     BYTES,
     aligned,

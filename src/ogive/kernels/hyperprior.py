@@ -9,11 +9,11 @@ hyperprior is normal-inverse-χ², so over J items μ and σ integrate out, whic
 import math
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ogive.kernels.jit import inlined, inner
+from ogive.model.family import SLOPE, THRESHOLD
 
 
 class Hyperprior(NamedTuple):
@@ -26,20 +26,19 @@ class Hyperprior(NamedTuple):
 
 
 @inlined
-def _standard(value: float, column: int) -> float:
-    return value if column == 1 else math.log(value if column == 0 else value / (1 - value))
+def _standard(value: float, role: int) -> float:
+    return value if role == THRESHOLD else math.log(value if role == SLOPE else value / (1 - value))
 
 
 @inner
-def updated(
-    hyperprior: Hyperprior, items: NDArray, free: NDArray[np.bool_], column: int
-) -> Hyperprior:
-    """The posterior of μ and σ, given that column's free values."""
+def updated(hyperprior: Hyperprior, items: NDArray, roles: NDArray, role: int) -> Hyperprior:
+    """The posterior of μ and σ, given the free values of that role."""
     count = total = squares = 0.0
     for item in range(len(items)):
-        if free[item, column]:
-            gap = _standard(items[item, column], column) - hyperprior.mean
-            count, total, squares = count + 1, total + gap, squares + gap * gap
+        for column in range(items.shape[1]):
+            if roles[item, column] == role:
+                gap = _standard(items[item, column], role) - hyperprior.mean
+                count, total, squares = count + 1, total + gap, squares + gap * gap
     shift = total / (hyperprior.mean_weight + count)
     return Hyperprior(
         hyperprior.mean + shift,

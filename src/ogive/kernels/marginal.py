@@ -1,6 +1,6 @@
 """The marginal likelihood and its gradient, with no exp for each response.
 
-`table` has a row of one value a node for each answer (row 2·item + correct), and then for each
+`table` has a row of one value a node for each item and category, and then for each
 frequent pair of earlier rows. A pattern's likelihood is the product of a few rows. Its posterior
 goes back the same way by additions alone, into `expected`, whose first rows end up as Bock and
 Aitkin's expected counts. Long tests keep logs in the table, since their products underflow.
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
 from ogive.kernels.jit import inner, kernel
-from ogive.kernels.prior import row_of, set_row
 from ogive.kernels.simd import (
     BYTES,
     WIDTH,
@@ -26,7 +26,7 @@ from ogive.kernels.simd import (
     sum_of,
     width_of,
 )
-from ogive.kernels.special import curve, exp, log
+from ogive.kernels.special import exp, log
 
 # Below this likelihood, a float32 product may have lost terms that matter.
 _SMALLEST_PRODUCT = 1e-30
@@ -35,7 +35,8 @@ _NEGLIGIBLE = 1e-13
 
 
 class Tables(NamedTuple):
-    logistic: bool
+    family: int  # the address of its compiled curves
+    n_categories: int
     in_logs: bool
     nodes: NDArray[np.float64]  # padded with nodes of no weight
     weights: NDArray  # (2, nodes): the weights, then their logs
@@ -47,35 +48,25 @@ class Tables(NamedTuple):
     # All below is written by the kernels, so each thread needs its own.
     table: NDArray
     expected: NDArray
-    curves: NDArray[np.float64]  # (items, 3, nodes): F(x), F(−x), F′(x)
+    curves: NDArray[np.float64]  # see `ogive.kernels.curves`
     product: NDArray  # (nodes,)
     totals: NDArray[np.float64]  # (3, padded chosen): likelihood or its log, log scale, count
     posteriors: NDArray  # (chosen or 0, nodes): filled if it has rows
-    counts_at_nodes: NDArray[np.float64]  # (2·items, nodes)
+    counts_at_nodes: NDArray[np.float64]  # (items · categories, nodes)
+    per_probability: NDArray[np.float64]  # (categories, nodes): one item's ∂ log L / ∂ probability
 
 
 @inner
-def _fill_table(tables: Tables, items: NDArray, in_logs: bool) -> None:
+def _fill_table(tables: Tables, in_logs: bool) -> None:
     table, curves, n_nodes = tables.table, tables.curves, len(tables.nodes)
-    for item in range(len(items)):
-        slope, threshold, guess, slip = row_of(items, item)
-        span = 1 - guess - slip
-        for node in range(0, n_nodes, WIDTH):
-            linear = load(tables.nodes, node) * slope - threshold
-            # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
-            above, below, density, _ = curve(linear, tables.logistic)
-            at = 3 * item * n_nodes + node
-            store(curves, at, above)
-            store(curves, at + n_nodes, below)
-            store(curves, at + 2 * n_nodes, density)
-            wrong, right = below * span + slip, above * span + guess
-            if in_logs:
-                wrong, right = log(wrong), log(right)
-            store(table, 2 * item * n_nodes + node, wrong)
-            store(table, (2 * item + 1) * n_nodes + node, right)
+    length = tables.n_categories * n_nodes
+    for item in range(len(curves)):
+        for at in range(0, length, WIDTH):
+            value = load(curves, item * curves.shape[1] * n_nodes + at)
+            store(table, item * length + at, log(value) if in_logs else value)
     for pair in range(len(tables.pairs)):
         left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
-        row = (2 * len(items) + pair) * n_nodes
+        row = (len(tables.counts_at_nodes) + pair) * n_nodes
         for node in range(0, n_nodes, width_of(table)):
             first, second = load(table, left + node), load(table, right + node)
             store(table, row + node, first + second if in_logs else first * second)
@@ -158,41 +149,39 @@ def _e_step(tables: Tables, in_logs: bool, with_counts: bool) -> bool:
 
 
 @inner
-def _unmerge_counts(tables: Tables, n_items: int) -> None:
+def _unmerge_counts(tables: Tables) -> None:
     expected, n_nodes = tables.expected, len(tables.nodes)
     for pair in range(len(tables.pairs) - 1, -1, -1):
         left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
-        row = (2 * n_items + pair) * n_nodes
+        row = (len(tables.counts_at_nodes) + pair) * n_nodes
         for node in range(0, n_nodes, width_of(expected)):
             value = load(expected, row + node)
             store(expected, left + node, load(expected, left + node) + value)
             store(expected, right + node, load(expected, right + node) + value)
-    for row in range(2 * n_items):
+    for row in range(len(tables.counts_at_nodes)):
         for node in range(n_nodes):
             tables.counts_at_nodes[row, node] = expected[row, node]
 
 
 @inner
-def _fill_gradient(tables: Tables, items: NDArray, gradient: NDArray) -> None:
+def _fill_gradient(tables: Tables, gradient: NDArray) -> None:
     """By Fisher's identity, the gradient of the expected complete-data log-likelihood."""
     curves, counts, n_nodes = tables.curves, tables.counts_at_nodes, len(tables.nodes)
-    for item in range(len(items)):
-        _, _, guess, slip = row_of(items, item)
-        span = 1 - guess - slip
-        by_slope = by_linear = by_guess = by_slip = broadcast(0.0)
+    n_categories, upper = tables.n_categories, (tables.n_categories - 1) * n_nodes
+    n_parameters = (curves.shape[1] - n_categories) // (n_categories - 1)
+    for item in range(len(curves)):
+        first, own = item * curves.shape[1] * n_nodes, item * n_categories * n_nodes
         for node in range(0, n_nodes, WIDTH):
-            at = 3 * item * n_nodes + node
-            above, below = load(curves, at), load(curves, at + n_nodes)
-            wrong = load(counts, 2 * item * n_nodes + node) / (below * span + slip)
-            by_probability = load(counts, (2 * item + 1) * n_nodes + node) / (above * span + guess)
-            by_probability -= wrong
-            push = by_probability * load(curves, at + 2 * n_nodes)
-            by_linear += push
-            by_slope += push * load(tables.nodes, node)
-            by_guess += by_probability * below
-            by_slip -= by_probability * above
-        line = span * sum_of(by_slope), -span * sum_of(by_linear)
-        set_row(gradient, item, (line[0], line[1], sum_of(by_guess), sum_of(by_slip)))
+            # What a higher category gains, the lowest loses.
+            lowest = load(counts, own + node) / load(curves, first + node)
+            for at in range(n_nodes + node, n_nodes + upper, n_nodes):
+                ratio = load(counts, own + at) / load(curves, first + at)
+                store(tables.per_probability, at, ratio - lowest)
+        for column in range(gradient.shape[1]):
+            total, rates = broadcast(0.0), first + n_nodes + (column + 1) * upper
+            for at in range(0, upper if column < n_parameters else 0, WIDTH):
+                total += load(tables.per_probability, n_nodes + at) * load(curves, rates + at)
+            gradient[item, column] = sum_of(total)
 
 
 @inner
@@ -200,8 +189,9 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
     """The log-likelihood; each pattern's is left in `totals[0]`. An empty `gradient` is skipped."""
     before = flush_denormals()
     with_counts, in_logs = len(gradient) > 0, tables.in_logs
+    call_curves(tables.family, items, tables.nodes, tables.curves)
     while True:
-        _fill_table(tables, items, in_logs)
+        _fill_table(tables, in_logs)
         if with_counts:
             for at in range(0, tables.expected.size, width_of(tables.expected)):
                 store(tables.expected, at, broadcast(tables.expected.dtype.type(0)))
@@ -209,8 +199,8 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
             break
         in_logs = True
     if with_counts:
-        _unmerge_counts(tables, len(items))
-        _fill_gradient(tables, items, gradient)
+        _unmerge_counts(tables)
+        _fill_gradient(tables, gradient)
     totals, length, weighted = tables.totals, tables.totals.shape[1], broadcast(0.0)
     for place in range(0, length, WIDTH):
         value = log(load(totals, place)) + load(totals, length + place)

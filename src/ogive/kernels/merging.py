@@ -61,7 +61,7 @@ def _replace_pairs(lists: RowLists, table: NDArray, entry_of: NDArray) -> None:
 
 
 @kernel
-def merge_pairs(lists: RowLists, n_items: int, least_uses: int, pairs: NDArray) -> int:
+def merge_pairs(lists: RowLists, n_items: int, n_rows: int, least_uses: int, pairs: NDArray) -> int:
     """Merge level by level while that pays and `pairs` has room. Returns how many it holds."""
     entry_of = np.zeros(len(lists.rows), np.uint32)
     n_pairs, level, size = 0, 1, 1 << 13
@@ -76,7 +76,7 @@ def merge_pairs(lists: RowLists, n_items: int, least_uses: int, pairs: NDArray) 
                 if n_pairs == len(pairs):
                     return before
                 pairs[n_pairs, 0], pairs[n_pairs, 1] = table[entry, 0], table[entry, 1]
-                table[entry, 3], n_pairs = 2 * n_items + n_pairs, n_pairs + 1
+                table[entry, 3], n_pairs = n_rows + n_pairs, n_pairs + 1
         if n_pairs == before:
             break
         _replace_pairs(lists, table, entry_of)

@@ -1,11 +1,11 @@
-"""The log prior of one item, up to a constant, and the standard unconstrained coordinates.
+"""The log prior, up to a constant. Each parameter has the prior of its role (`Layout.roles`).
 
-An item is the tuple (slope, threshold, guess, slip), and so is a gradient. Learned priors tie the
-items together, so `tangent_prior` or `drawn_prior` must first turn them into fixed ones.
+Learned priors tie the items together, so `tangent_prior` or `drawn_prior` first turns them into
+fixed ones.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from ogive.kernels.hyperprior import Hyperprior, drawn_normal, tangent_normal, updated
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.model.distributions import Distribution, Weights
+from ogive.model.family import FIXED, GUESS, SLOPE, THRESHOLD
 from ogive.model.priors import Priors
-
-type Four = tuple[float, float, float, float]
 
 # As NumPy integers: numba compiles a function anew for each Python constant that it is passed.
 _SLOPE, _LOCATION, _GUESS, _SLIP = np.arange(4)
@@ -92,34 +91,32 @@ def _tangent_coefficients(
     factor: PriorCoefficients,
     prior: PriorTerms,
     items: NDArray,
-    free: NDArray[np.bool_],
-    column: int,
+    roles: NDArray,
+    role: int,
 ) -> tuple[PriorCoefficients, float]:
-    hyperprior = prior.hyperpriors[column]
+    hyperprior = prior.hyperpriors[role]
     if hyperprior.scatter == 0:
         return factor, 0.0
-    mean, precision, rest = tangent_normal(hyperprior, updated(hyperprior, items, free, column))
+    mean, precision, rest = tangent_normal(hyperprior, updated(hyperprior, items, roles, role))
     return PriorCoefficients(factor.power, factor.complement_power, mean, precision), rest
 
 
 @inner
-def tangent_prior(
-    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]
-) -> tuple[PriorTerms, float]:
+def tangent_prior(prior: PriorTerms, items: NDArray, roles: NDArray) -> tuple[PriorTerms, float]:
     """Fixed priors with the same gradient at these items, and what to add to their log density."""
-    slope, of_slope = _tangent_coefficients(prior.slope, prior, items, free, _SLOPE)
-    location, of_location = _tangent_coefficients(prior.location, prior, items, free, _LOCATION)
-    guess, of_guess = _tangent_coefficients(prior.guess, prior, items, free, _GUESS)
-    slip, of_slip = _tangent_coefficients(prior.slip, prior, items, free, _SLIP)
+    slope, of_slope = _tangent_coefficients(prior.slope, prior, items, roles, _SLOPE)
+    location, of_location = _tangent_coefficients(prior.location, prior, items, roles, _LOCATION)
+    guess, of_guess = _tangent_coefficients(prior.guess, prior, items, roles, _GUESS)
+    slip, of_slip = _tangent_coefficients(prior.slip, prior, items, roles, _SLIP)
     rest = of_slope + of_location + of_guess + of_slip
     return _with_coefficients(prior, (slope, location, guess, slip)), rest
 
 
 @kernel
-def tangent_terms(prior: PriorTerms, items: NDArray, free: NDArray[np.bool_]) -> PriorTerms:
+def tangent_terms(prior: PriorTerms, items: NDArray, roles: NDArray) -> PriorTerms:
     """The fixed priors of `tangent_prior`, for Python."""
     slope, location, guess, slip, on_log_slope, on_difficulty, _ = tangent_prior(
-        prior, items, free
+        prior, items, roles
     )[0]
     return PriorTerms(slope, location, guess, slip, on_log_slope, on_difficulty, _NOT_LEARNED)
 
@@ -129,49 +126,48 @@ def _drawn_coefficients(
     factor: PriorCoefficients,
     prior: PriorTerms,
     items: NDArray,
-    free: NDArray,
-    column: int,
+    roles: NDArray,
+    role: int,
     rng: Generator,
 ) -> PriorCoefficients:
-    hyperprior = prior.hyperpriors[column]
+    hyperprior = prior.hyperpriors[role]
     if hyperprior.scatter == 0:
         return factor
-    mean, precision = drawn_normal(updated(hyperprior, items, free, column), rng)
+    mean, precision = drawn_normal(updated(hyperprior, items, roles, role), rng)
     return PriorCoefficients(factor.power, factor.complement_power, mean, precision)
 
 
 @inner
-def drawn_prior(
-    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], rng: Generator
-) -> PriorTerms:
+def drawn_prior(prior: PriorTerms, items: NDArray, roles: NDArray, rng: Generator) -> PriorTerms:
     """A Gibbs step: the fixed priors that a draw of the learned means and SDs gives."""
     factors = (
-        _drawn_coefficients(prior.slope, prior, items, free, _SLOPE, rng),
-        _drawn_coefficients(prior.location, prior, items, free, _LOCATION, rng),
-        _drawn_coefficients(prior.guess, prior, items, free, _GUESS, rng),
-        _drawn_coefficients(prior.slip, prior, items, free, _SLIP, rng),
+        _drawn_coefficients(prior.slope, prior, items, roles, _SLOPE, rng),
+        _drawn_coefficients(prior.location, prior, items, roles, _LOCATION, rng),
+        _drawn_coefficients(prior.guess, prior, items, roles, _GUESS, rng),
+        _drawn_coefficients(prior.slip, prior, items, roles, _SLIP, rng),
     )
     return _with_coefficients(prior, factors)
 
 
-@inner
-def log_prior_of_line(prior: PriorTerms, slope: float, threshold: float) -> tuple[float, ...]:
-    """The density of slope and threshold, and its two derivatives."""
+@inlined
+def log_prior_of_slope(prior: PriorTerms, slope: float) -> tuple[float, float]:
+    """The log density, and its derivative."""
     factor, log_slope = prior.slope, math.log(slope)
     gap = (log_slope if prior.on_log_slope else slope) - factor.mean
-    value = factor.power * log_slope - 0.5 * factor.precision * gap * gap
     pull = factor.precision * gap
     by_slope = (factor.power - (pull if prior.on_log_slope else pull * slope)) / slope
+    return factor.power * log_slope - 0.5 * pull * gap, by_slope
 
+
+@inlined
+def log_prior_of_threshold(prior: PriorTerms, slope: float, threshold: float) -> tuple[float, ...]:
+    """The log density, and its derivatives by slope and threshold."""
     location = threshold / slope if prior.on_difficulty else threshold
     gap = location - prior.location.mean
-    by_threshold = -prior.location.precision * gap
-    value += 0.5 * by_threshold * gap
+    pull = prior.location.precision * gap
     if prior.on_difficulty:  # d difficulty / d threshold = 1 / slope
-        value -= log_slope
-        by_slope -= (by_threshold * location + 1) / slope
-        by_threshold /= slope
-    return value, by_slope, by_threshold
+        return -0.5 * pull * gap - math.log(slope), (pull * location - 1) / slope, -pull / slope
+    return -0.5 * pull * gap, 0.0, -pull
 
 
 @inner
@@ -184,64 +180,59 @@ def log_prior_of_asymptote(factor: PriorCoefficients, value: float) -> tuple[flo
 
 
 @inner
-def with_prior(
-    prior: PriorTerms, item: Four, free: tuple[bool, bool], gradient: Four
-) -> tuple[float, Four]:
-    """The log prior, and `gradient` plus the prior's. `free` is about guess and slip."""
-    value, by_slope, by_threshold = log_prior_of_line(prior, item[0], item[1])
-    of_guess, by_guess = log_prior_of_asymptote(prior.guess, item[2]) if free[0] else (0.0, 0.0)
-    of_slip, by_slip = log_prior_of_asymptote(prior.slip, item[3]) if free[1] else (0.0, 0.0)
-    return value + of_guess + of_slip, (
-        gradient[0] + by_slope,
-        gradient[1] + by_threshold,
-        gradient[2] + by_guess,
-        gradient[3] + by_slip,
-    )
+def add_prior(prior: PriorTerms, items: NDArray, roles: NDArray, gradient: NDArray) -> float:
+    """The log prior of all items. The likelihood's `gradient` becomes the posterior's."""
+    fixed, total = tangent_prior(prior, items, roles)
+    for item in range(len(items)):
+        for column in range(items.shape[1]):
+            role, value = roles[item, column], items[item, column]
+            if role == FIXED:
+                continue
+            if role == SLOPE:
+                density, rate = log_prior_of_slope(fixed, value)
+            elif role == THRESHOLD:
+                density, by_slope, rate = log_prior_of_threshold(fixed, items[item, SLOPE], value)
+                gradient[item, SLOPE] += by_slope
+            else:
+                factor = fixed.guess if role == GUESS else fixed.slip
+                density, rate = log_prior_of_asymptote(factor, value)
+            total += density
+            gradient[item, column] += rate
+    return total
 
 
 @inner
-def with_standard_prior(
-    prior: PriorTerms, item: Four, free: tuple[bool, bool], gradient: Four
-) -> tuple[float, Four]:
-    """`with_prior` on (log slope, threshold, logit guess, logit slip)."""
-    slope, _, guess, slip = item
-    value, total = with_prior(prior, item, free, gradient)
-    guess_rate = guess * (1 - guess) if free[0] else 1.0
-    slip_rate = slip * (1 - slip) if free[1] else 1.0
-    return value + math.log(slope * guess_rate * slip_rate), (
-        total[0] * slope + 1,
-        total[1],
-        total[2] * guess_rate + 1 - 2 * guess if free[0] else 0.0,
-        total[3] * slip_rate + 1 - 2 * slip if free[1] else 0.0,
-    )
-
-
-@inlined
-def row_of(array: Any, index: int) -> tuple[Any, Any, Any, Any]:
-    return array[index, 0], array[index, 1], array[index, 2], array[index, 3]
-
-
-@inlined
-def set_row(array: Any, index: int, values: Four) -> None:
-    array[index, 0], array[index, 1], array[index, 2], array[index, 3] = values
+def from_standard(position: NDArray, roles: NDArray, items: NDArray) -> None:
+    """Write the free values into `items`."""
+    for item in range(len(items)):
+        for column in range(items.shape[1]):
+            role, value = roles[item, column], position[item, column]
+            if role != FIXED:
+                value = value if role == THRESHOLD else math.exp(value)
+                items[item, column] = value / (1 + value) if role >= GUESS else value
 
 
 @inner
-def expit(x: float) -> float:
-    return 1 / (1 + math.exp(-x))
+def to_standard_density(items: NDArray, roles: NDArray, gradient: NDArray) -> float:
+    """Carry a density's `gradient` to the standard coordinates. Returns the log Jacobian."""
+    total = 0.0
+    for item in range(len(items)):
+        jacobian = 1.0
+        for column in range(items.shape[1]):
+            role, value = roles[item, column], items[item, column]
+            if role == FIXED:
+                gradient[item, column] = 0.0
+            elif role != THRESHOLD:
+                rate, bend = (value, 1.0) if role == SLOPE else (value * (1 - value), 1 - 2 * value)
+                gradient[item, column] = gradient[item, column] * rate + bend
+                jacobian *= rate
+        total += math.log(jacobian)
+    return total
 
 
 @kernel
 def add_standard_prior(
-    prior: PriorTerms, items: NDArray, free: NDArray[np.bool_], gradient: NDArray
+    prior: PriorTerms, items: NDArray, roles: NDArray, gradient: NDArray
 ) -> float:
-    """The log prior of all items. The likelihood's `gradient` becomes the posterior's."""
-    fixed, total = tangent_prior(prior, items, free)
-    for item in range(len(items)):
-        asymptotes = (free[item, 2], free[item, 3])
-        value, row = with_standard_prior(
-            fixed, row_of(items, item), asymptotes, row_of(gradient, item)
-        )
-        set_row(gradient, item, row)
-        total += value
-    return total
+    """`add_prior` on the standard coordinates."""
+    return add_prior(prior, items, roles, gradient) + to_standard_density(items, roles, gradient)

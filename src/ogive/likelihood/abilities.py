@@ -31,7 +31,7 @@ def summarise_abilities(
 
     A single draw, such as an estimate, gives EAP scores.
     """
-    draws = item_draws.reshape(-1, problem.n_items, 4)
+    draws = item_draws.reshape(-1, *problem.fixed.shape)
     averaged = at_most(draws, n_averaged)
     valued = draws if keep_all else spaced(draws, n_values)
     mean, sd = np.empty((2, problem.n_persons))

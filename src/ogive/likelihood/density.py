@@ -13,8 +13,6 @@ from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import quadrature_near_mode
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
-from ogive.model.transforms import from_standard, to_standard
 
 type Array = NDArray[np.float64]
 
@@ -23,7 +21,7 @@ class _ItemDensity:
     size: int
 
     def __init__(self, problem: Problem) -> None:
-        self._fixed, self._free = problem.fixed, problem.free
+        self._layout, self._free, self._model = problem.layout, problem.free, problem.model
         self._prior = prior_terms(problem.priors)
         self._n_free = int(problem.free.sum())
 
@@ -31,7 +29,7 @@ class _ItemDensity:
         """(..., size) positions as (..., items, 4) parameters."""
         full = np.zeros((*position.shape[:-1], *self._free.shape))
         full[..., self._free] = position[..., : self._n_free]
-        return from_standard(full, self._fixed)
+        return self._layout.from_standard(full)
 
     def _checked(self, position: Array) -> Array:
         """Kernels check no bounds."""
@@ -40,8 +38,8 @@ class _ItemDensity:
         return np.asarray(position)
 
     def _with_prior(self, items: Array, value: float, gradient: Array) -> tuple[float, Array]:
-        value += add_standard_prior(self._prior, items, self._free, gradient)
-        if not np.isfinite(value) or items[:, GUESS:].sum(axis=1).max() >= 1:
+        value += add_standard_prior(self._prior, items, self._layout.roles, gradient)
+        if not np.isfinite(value) or not self._model.supports(items).all():
             return -np.inf, np.zeros(self._n_free)
         return value, gradient[self._free]
 
@@ -57,7 +55,7 @@ class MarginalDensity(_ItemDensity):
         )
 
     def position(self, items: Array) -> Array:
-        return to_standard(items, self._free)[..., self._free]
+        return self._layout.to_standard(items)[..., self._free]
 
     def __call__(self, position: Array) -> tuple[float, Array]:
         items = self.items(self._checked(position))
@@ -73,7 +71,7 @@ class JointDensity(_ItemDensity):
         self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
 
     def position(self, items: Array, ability: Array) -> Array:
-        return np.concatenate([to_standard(items, self._free)[..., self._free], ability], axis=-1)
+        return np.concatenate([self._layout.to_standard(items)[..., self._free], ability], axis=-1)
 
     def ability(self, position: Array) -> Array:
         return position[..., self._n_free :]

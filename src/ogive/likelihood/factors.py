@@ -19,7 +19,7 @@ _LEAST_SAVING = 0.15
 
 
 class Factors(NamedTuple):
-    """Row 2·item + correct is one answer, and row 2·items + k is the product of `pairs[k]`."""
+    """The first rows are single answers (`Responses.rows`), and the rest products of `pairs`."""
 
     pairs: NDArray[np.uint32]
     offsets: NDArray[np.uint32]
@@ -28,7 +28,7 @@ class Factors(NamedTuple):
 
 def single_answers(patterns: Responses) -> Factors:
     """No merging: the quicker way for a likelihood that is needed only a few times."""
-    rows = (2 * patterns.item + patterns.correct).view(np.uint32)
+    rows = patterns.rows.view(np.uint32)
     return Factors(np.empty((0, 2), np.uint32), patterns.offsets.astype(np.uint32), rows)
 
 
@@ -41,16 +41,17 @@ def merged_answers(patterns: Responses) -> Factors:
     return Factors(pairs[:n_pairs], lists.offsets, lists.rows[: lists.offsets[-1]].copy())
 
 
-def merging_arguments(patterns: Responses) -> tuple[RowLists, int, int, NDArray[np.uint32]]:
+def merging_arguments(patterns: Responses) -> tuple[RowLists, int, int, int, NDArray[np.uint32]]:
     rows, slots = _by_booklet(patterns)
     lists = RowLists(patterns.offsets.astype(np.uint32), rows.view(np.uint32), slots)
-    pairs = np.empty((max(_MOST_ROWS - 2 * patterns.n_items, 0), 2), np.uint32)
-    return lists, patterns.n_items, _LEAST_USES, pairs
+    n_rows = patterns.n_categories * patterns.n_items
+    pairs = np.empty((max(_MOST_ROWS - n_rows, 0), 2), np.uint32)
+    return lists, patterns.n_items, n_rows, _LEAST_USES, pairs
 
 
 def _by_booklet(patterns: Responses) -> tuple[NDArray, NDArray]:
     """Each answer's row and its item's place, with items seen by the same persons adjacent."""
-    rows = 2 * patterns.item + patterns.correct
+    rows = patterns.rows
     if patterns.n_responses == patterns.n_persons * patterns.n_items:
         return rows, patterns.item.copy()
     marks = np.repeat(np.random.default_rng(0).random(patterns.n_persons), patterns.answered)

@@ -1,4 +1,4 @@
-"""The observed information at a mode, on (slope, threshold, logit guess, logit slip).
+"""The observed information at a mode, on slopes, thresholds and the logits of asymptotes.
 
 By Louis' identity it is the information that known abilities would give, which has a block for
 each item, less the posterior covariance of each person's score.
@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from scipy.linalg import blas
 
 from ogive.kernels.jit import compile_for
-from ogive.kernels.prior import add_standard_prior, tangent_terms
+from ogive.kernels.prior import tangent_terms
 from ogive.kernels.scores import NEGLIGIBLE, fill_deviations, subtract_block
+from ogive.likelihood.curves import curves_at
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.likelihood.mode import Mode, items_at, position_of
+from ogive.likelihood.mode import Mode, add_prior_at, items_at, position_of
 from ogive.likelihood.shrinkage import couplings
+from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import SLOPE
 
 type Array = NDArray[np.float64]
 
@@ -38,12 +39,12 @@ def observed_information(
     problem: Problem, mode: Mode, wanted: NDArray[np.bool_], advance: Callable[[int], None]
 ) -> Array:
     """Its lower triangle, for the `wanted` parameters item by item."""
-    axes = np.cumsum(wanted).reshape(wanted.shape) - 1
+    axes = axes_of(wanted)
     information = np.zeros((wanted.sum(),) * 2)
     item, row, column = np.nonzero(wanted[:, :, None] & wanted[:, None, :])
     blocks = _complete_information(problem, mode)
     information[axes[item, row], axes[item, column]] = blocks[item, row, column]
-    for vector in couplings(mode.prior, mode.items, problem.free):
+    for vector in couplings(mode.prior, mode.items, problem.layout):
         blas.dsyr(-1.0, vector[wanted], a=information.T, overwrite_a=True)
     for columns, deviations in _deviations(problem, mode.grid, mode.items, wanted):
         advance(0)
@@ -54,40 +55,30 @@ def observed_information(
     return information
 
 
-def _scores(curves: MarginalLikelihood, grid: Quadrature, items: Array) -> Array:
-    """The derivatives of the log of each answer's chance, (items, 4, 2, nodes)."""
-    curves.log_likelihood(items)
-    above, below, density = curves.tables.curves[..., : grid.n_nodes].transpose(1, 0, 2)
-    _, _, guess, slip = items.T[..., None]
-    span = 1 - guess - slip
-    rate = span * density
-    rates = (
-        rate * grid.nodes,
-        -rate,
-        guess * (1 - guess) * below,
-        slip * (slip - 1) * above,
-    )
-    per_chance = np.array([[-1], [1]]) / curves.last_probabilities(items)
-    return np.stack(rates, axis=1)[:, :, None] * per_chance[:, None]
+def _scores(problem: Problem, grid: Quadrature, items: Array) -> Array:
+    """The derivatives of each answer's log probability, (items, parameters, categories, nodes)."""
+    probabilities, derivatives = curves_at(problem.model, items, grid.nodes)
+    rates = np.where(problem.layout.slopes, 1, problem.layout.rates(items))
+    return derivatives * rates[:, : derivatives.shape[1], None, None] / probabilities[:, None]
 
 
 def _complete_information(problem: Problem, mode: Mode) -> Array:
     """With the expected counts and any learned priors held, items do not interact, so all are
     nudged at once."""
-    grid, items = mode.grid, mode.items
-    counts = MarginalLikelihood(problem, grid).expected_counts(items)
-    prior = tangent_terms(mode.prior, items, problem.free)
-    curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
+    layout, n_parameters = problem.layout, problem.model.n_parameters
+    counts = MarginalLikelihood(problem, mode.grid).expected_counts(mode.items)
+    prior = tangent_terms(mode.prior, mode.items, layout.roles)
 
     def gradient(position: Array) -> Array:
-        nudged, of_prior = items_at(position, problem), np.zeros(items.shape)
-        add_standard_prior(prior, nudged, problem.free, of_prior)
-        of_prior[:, SLOPE] /= nudged[:, SLOPE]
-        scores = _scores(curves, grid, nudged)
-        return of_prior + np.einsum("ipan,ian->ip", scores, counts)
+        items, total = items_at(position, layout), np.zeros(position.shape)
+        probabilities, derivatives = curves_at(problem.model, items, mode.grid.nodes)
+        total[:, :n_parameters] = np.einsum("ipan,ian->ip", derivatives, counts / probabilities)
+        add_prior_at(prior, items, layout, total)
+        return total
 
-    blocks, top = np.zeros((*items.shape, 4)), position_of(items)
-    for column, step in enumerate(_STEP * np.eye(4)[: problem.model.n_parameters]):
+    top = position_of(mode.items, layout)
+    blocks = np.zeros((*top.shape, top.shape[1]))
+    for column, step in enumerate(_STEP * np.eye(top.shape[1])[:n_parameters]):
         blocks[:, column] = (gradient(top - step) - gradient(top + step)) / (2 * _STEP)
     return blocks
 
@@ -97,15 +88,15 @@ def _deviations(
 ) -> Iterator[tuple[NDArray, Array]]:
     """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
     cross products are their missing information."""
-    patterns, axes = problem.patterns.responses, np.cumsum(wanted).reshape(wanted.shape) - 1
-    curves = MarginalLikelihood(problem, grid, chosen=np.arange(0), merge=False)
-    scores = _scores(curves, grid, items).reshape(-1, grid.n_nodes).T.copy()
+    patterns, axes = problem.patterns.responses, axes_of(wanted)
+    n_parameters, n_categories = problem.model.n_parameters, problem.model.n_categories
+    scores = _scores(problem, grid, items).reshape(-1, grid.n_nodes).T.copy()
     for booklet, posteriors, n_rows in _booklets(problem, grid, items):
         starts, stop = patterns.offsets[booklet], patterns.offsets[booklet[0] + 1]
         place, parameter = np.nonzero(wanted[answered := patterns.item[starts[0] : stop]])
         item = answered[place]
         correct = patterns.correct[starts[:, None] + place]
-        answers = (8 * item + 2 * parameter + correct).astype(np.uint32)
+        answers = ((item * n_parameters + parameter) * n_categories + correct).astype(np.uint32)
         deviations = np.empty((n_rows, len(place)))
         fill_deviations(scores, answers, posteriors, problem.patterns.counts[booklet], deviations)
         yield axes[item, parameter], deviations

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ogive.data.responses import Responses
+from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
 from ogive.kernels.simd import aligned, padded
+from ogive.likelihood.curves import workspace
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
-from ogive.model.spec import GUESS, SLIP
 
 if TYPE_CHECKING:
     from ogive.model.problem import Problem
@@ -57,9 +58,12 @@ class MarginalLikelihood:
         nodes, weights = aligned(n_nodes), aligned((2, n_nodes), dtype)
         nodes[: grid.n_nodes], weights[1] = grid.nodes, -1e30
         weights[:, : grid.n_nodes] = grid.weights, np.log(grid.weights)
-        table_shape = (2 * problem.n_items + len(factors.pairs), n_nodes)
+        family, self._shape = problem.model, problem.fixed.shape
+        n_rows = family.n_categories * problem.n_items
+        table_shape = (n_rows + len(factors.pairs), n_nodes)
         self.tables = Tables(
-            problem.model.logistic,
+            address_of(curves_of(family)),
+            family.n_categories,
             bool(patterns.answered.max() > _LONGEST_PRODUCT),
             nodes,
             weights,
@@ -68,18 +72,19 @@ class MarginalLikelihood:
             chosen=self._chosen[self._order],
             table=aligned(table_shape, dtype),
             expected=aligned(table_shape, dtype),
-            curves=aligned((problem.n_items, 3, n_nodes)),
+            curves=workspace(family, problem.n_items, n_nodes),
             product=aligned(n_nodes, dtype),
             totals=aligned((3, padded(len(self._order)))),
             posteriors=aligned((0, n_nodes), dtype),
-            counts_at_nodes=aligned((2 * problem.n_items, n_nodes)),
+            counts_at_nodes=aligned((n_rows, n_nodes)),
+            per_probability=aligned((family.n_categories, n_nodes)),
         )
 
     def log_likelihood(self, items: Array) -> float:
         return marginal_log_likelihood(self.tables, self._plain(items), _NO_GRADIENT)
 
     def gradient(self, items: Array) -> tuple[float, Array]:
-        """The log-likelihood, and its derivatives by slope, threshold, guess and slip."""
+        """The log-likelihood, and its derivative by each of the items' values."""
         gradient = np.empty(items.shape)
         return marginal_log_likelihood(self.tables, self._plain(items), gradient), gradient
 
@@ -91,16 +96,14 @@ class MarginalLikelihood:
         return values
 
     def expected_counts(self, items: Array) -> Array:
-        """Wrong and right answers at each node, (items, 2, nodes)."""
+        """Each answer's count at each node, (items, categories, nodes)."""
         self.gradient(items)
         counts = self.tables.counts_at_nodes[:, : self._n_nodes]
-        return counts.reshape(-1, 2, self._n_nodes).copy()
+        return counts.reshape(self._shape[0], -1, self._n_nodes).copy()
 
-    def last_probabilities(self, items: Array) -> Array:
-        """P(wrong) and P(right), (items, 2, nodes), for the items that were last evaluated."""
-        floor = items[:, [SLIP, GUESS], None]
-        span = 1 - floor.sum(axis=1, keepdims=True)
-        return floor + span * self.tables.curves[:, 1::-1, : self._n_nodes]
+    def last_probabilities(self) -> Array:
+        """(items, categories, nodes), for the items that were last evaluated."""
+        return self.tables.curves[:, : self.tables.n_categories, : self._n_nodes].copy()
 
     def posteriors(self, items: Array) -> NDArray[np.floating]:
         """Each pattern's posterior over the nodes."""
@@ -117,8 +120,8 @@ class MarginalLikelihood:
 
     def _plain(self, items: Array) -> Array:
         """One array type, so one compiled kernel; and the right shape, which no kernel checks."""
-        if np.shape(items) != (shape := (len(self.tables.curves), 4)):
-            raise ValueError(f"Items must have the shape {shape}, not {np.shape(items)}.")
+        if np.shape(items) != self._shape:
+            raise ValueError(f"Items must have the shape {self._shape}, not {np.shape(items)}.")
         return np.array(items, dtype=np.float64, order="C")
 
 

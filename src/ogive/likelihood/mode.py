@@ -1,4 +1,4 @@
-"""The posterior mode on (log slope, threshold, logit guess, logit slip), by accelerated EM.
+"""The posterior mode on the standard coordinates, by accelerated EM.
 
 Each iteration is Bock and Aitkin's E-step and one scoring step of their M-step, item by item.
 That step is the gradient divided by the complete-data information, so it serves as the starting
@@ -18,10 +18,10 @@ from ogive.kernels.prior import PriorTerms, add_standard_prior, prior_terms
 from ogive.likelihood import shrinkage
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.quadrature import TOLERANCE, choose_quadrature, grid_error, initial_quadrature
+from ogive.model.family import GUESS, SLOPE
+from ogive.model.layout import Layout
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import GUESS, SLIP, SLOPE
-from ogive.model.starts import classical_items
 
 type Array = NDArray[np.float64]
 
@@ -43,7 +43,7 @@ class Mode(NamedTuple):
     grid: Quadrature
     settled: bool
     capped: NDArray[np.bool_]  # items whose slope is at a bound
-    covariance: Array  # (items, 4, 4) on the standard coordinates, as if abilities were known
+    covariance: Array  # for each item, on the standard coordinates, as if abilities were known
     evaluations: int
     prior: PriorTerms  # as climbed: see `shrinkage`
     log_mass: float  # of the posterior around it, by Laplace's method, up to a constant
@@ -52,7 +52,7 @@ class Mode(NamedTuple):
 class Point(NamedTuple):
     """Steps are taken on the slope itself, along which a step item's ridge is straight."""
 
-    position: Array  # (items, 4): slope, threshold, logit guess, logit slip
+    position: Array  # slopes, thresholds and the logits of asymptotes
     items: Array
     log_likelihood: float
     value: float
@@ -63,32 +63,32 @@ class Objective:
     def __init__(self, problem: Problem, grid: Quadrature) -> None:
         self.problem, self.evaluations = problem, 0
         self.likelihood, self.prior = MarginalLikelihood(problem, grid), prior_terms(problem.priors)
-        scale, logit = problem.model.scale, _LARGEST_LOGIT
-        self.lower = np.array([LEAST_SLOPE * scale, -np.inf, -logit, -logit])
-        self.upper = np.array([LARGEST_SLOPE * scale, np.inf, logit, logit])
-        tables, shape = self.likelihood.tables, problem.free.shape
+        roles, scale, logit = problem.layout.roles, problem.model.scale, _LARGEST_LOGIT
+        # By role; the last is for fixed values.
+        self.lower = np.array([LEAST_SLOPE * scale, -np.inf, -logit, -logit, -np.inf])[roles]
+        self.upper = np.array([LARGEST_SLOPE * scale, np.inf, logit, logit, np.inf])[roles]
+        tables = self.likelihood.tables
         self.ascent = Ascent(
             self.prior,
-            problem.free,
+            roles,
             float(np.count_nonzero(problem.responses.answered)),
-            tables.nodes,
             tables.curves,
             tables.counts_at_nodes,
-            history=np.zeros((_MEMORY, 2, *shape)),
+            history=np.zeros((_MEMORY, 2, *roles.shape)),
             shares=np.zeros((_MEMORY, 2)),
-            metric=np.zeros((*shape, 4)),
-            pull=np.zeros(shape),
+            metric=np.zeros((*roles.shape, roles.shape[1])),
+            pull=np.zeros(roles.shape),
+            weights=tables.per_probability,
         )
 
     def at(self, position: Array) -> Point:
         position = np.minimum(np.maximum(position, self.lower), self.upper)
-        items = items_at(position, self.problem)
-        if (items[:, GUESS] + items[:, SLIP]).max() >= 1:
+        items = items_at(position, self.problem.layout)
+        if not self.problem.model.supports(items).all():
             return Point(position, items, -np.inf, -np.inf, position)
         self.evaluations += 1
         log_likelihood, gradient = self.likelihood.gradient(items)
-        log_prior = add_standard_prior(self.prior, items, self.problem.free, gradient)
-        gradient[:, SLOPE] /= items[:, SLOPE]
+        log_prior = add_prior_at(self.prior, items, self.problem.layout, gradient)
         return Point(position, items, log_likelihood, log_likelihood + log_prior, gradient)
 
     def step_from(self, point: Point, bounded: bool = True) -> tuple[Array, float]:
@@ -102,7 +102,7 @@ class Objective:
     def covariance_at(self, point: Point) -> Array:
         """`Mode.covariance`. `point` must be the last one evaluated."""
         self.step_from(point, bounded=False)
-        per_log = np.where(np.arange(4) == SLOPE, 1 / point.items[:, [SLOPE]], 1)
+        per_log = np.where(self.problem.layout.slopes, 1 / point.items[:, [SLOPE]], 1)
         return self.ascent.metric * per_log[..., None] * per_log[:, None]
 
     def discount(self, counts: Array) -> None:
@@ -115,14 +115,20 @@ class Objective:
         history[0] = after.position - before.position, before.gradient - after.gradient
 
 
-def position_of(items: Array) -> Array:
-    return np.column_stack([items[:, :GUESS], special.logit(items[:, GUESS:])])
+def position_of(items: Array, layout: Layout) -> Array:
+    return np.where(layout.asymptotes, special.logit(items * layout.asymptotes), items)
 
 
-def items_at(position: Array, problem: Problem) -> Array:
-    items = np.where(problem.free, special.expit(position), problem.fixed)
-    items[:, :GUESS] = position[:, :GUESS]
-    return items
+def items_at(position: Array, layout: Layout) -> Array:
+    items = np.where(layout.free, position, layout.fixed)
+    return special.expit(position, out=items, where=layout.asymptotes)
+
+
+def add_prior_at(prior: PriorTerms, items: Array, layout: Layout, gradient: Array) -> float:
+    """The log prior. The likelihood's `gradient` becomes the posterior's, by `Point.position`."""
+    log_prior = add_standard_prior(prior, items, layout.roles, gradient)
+    gradient[:, SLOPE] /= items[:, SLOPE]
+    return log_prior
 
 
 def find_mode(
@@ -133,7 +139,7 @@ def find_mode(
     grid_tolerance: float = 1e-3,
 ) -> Mode:
     """Climb until a step promises less than `tolerance`, on a grid accurate at the top."""
-    items = classical_items(problem) if start is None else start
+    items = problem.model.start(problem) if start is None else start
     grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, n_probes=48)
     evaluations = 0
     while True:
@@ -154,11 +160,11 @@ def maximise_on(
     most_steps: int = _MOST_ITERATIONS,
 ) -> Mode:
     """The same on one grid, unchecked."""
-    objective, free = Objective(problem, grid), problem.free
-    point, counts = objective.at(position_of(start)), np.zeros(4)
-    for update in range(_MOST_UPDATES if shrinkage.learned_columns(objective.prior, free) else 0):
+    objective, layout = Objective(problem, grid), problem.layout
+    point, counts = objective.at(position_of(start, layout)), np.zeros(4)
+    for update in range(_MOST_UPDATES if shrinkage.learned_roles(objective.prior, layout) else 0):
         covariance, before = objective.covariance_at(point), counts
-        counts = shrinkage.undetermined(objective.prior, point.items, free, covariance)
+        counts = shrinkage.undetermined(objective.prior, point.items, layout, covariance)
         objective.discount(counts)
         point = objective.at(point.position)
         if update and np.abs(counts - before).max() < _SETTLED_SHARE * problem.n_items:
@@ -166,11 +172,11 @@ def maximise_on(
         point, _ = _ascend(objective, point, max(tolerance, ROUGH_TOLERANCE), advance, most_steps)
     point, settled = _ascend(objective, point, tolerance, advance, most_steps)
     covariance = objective.covariance_at(point)
-    capped = np.isin(point.items[:, SLOPE], [objective.lower[SLOPE], objective.upper[SLOPE]])
+    capped = ((point.position == objective.lower) | (point.position == objective.upper))[:, SLOPE]
     log_mass = point.value + shrinkage.log_mass_correction(
-        objective.prior, point.items, free, counts
+        objective.prior, point.items, layout, counts
     )
-    log_mass += 0.5 * np.linalg.slogdet(covariance + ~free[..., None] * np.eye(4))[1].sum()
+    log_mass += 0.5 * np.linalg.slogdet(layout.invertible(covariance))[1].sum()
     if problem.priors is None:  # a likelihood has a height, but no mass
         log_mass = point.value
     return Mode(
@@ -215,14 +221,13 @@ def _ascend(
 def quadrature_near_mode(problem: Problem, mode: Mode | None = None) -> Quadrature:
     """A grid likely to serve the whole posterior, before there are draws to check it on."""
     if mode is None:
-        start = classical_items(problem)
+        start = problem.model.start(problem)
         mode = maximise_on(problem, initial_quadrature(problem, start, TOLERANCE), start, 0.01)
     # Slopes spread further than if abilities were known.
     spread = np.minimum(1.5 * np.sqrt(mode.covariance[:, SLOPE, SLOPE]), 0.6)
     draws = np.repeat(mode.items[None], 200, axis=0)
-    draws[..., :GUESS] *= np.exp(np.random.default_rng(0).normal(0, spread, draws.shape[:2]))[
-        ..., None
-    ]
+    factors = np.exp(np.random.default_rng(0).normal(0, spread, draws.shape[:2]))
+    draws[..., np.less(problem.model.roles, GUESS)] *= factors[..., None]
     return choose_quadrature(problem, draws, TOLERANCE / 2)
 
 

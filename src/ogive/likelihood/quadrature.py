@@ -1,4 +1,4 @@
-"""The nodes over which abilities are summed, chosen and checked on item draws."""
+"""Choosing the quadrature's nodes, and checking them on item draws."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ogive.errors import OgiveError
 from ogive.kernels.marginal import padded_nodes
+from ogive.likelihood.curves import information_at
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.model.curves import information
+from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import SLOPE, THRESHOLD
 
 # An error of this size in the log-likelihood moves no posterior mean by more than 0.02 SD.
 TOLERANCE = 0.02
@@ -86,7 +86,7 @@ def initial_quadrature(
 def _precision(problem: Problem, draws: NDArray, abilities: NDArray) -> NDArray[np.float64]:
     """Of a person's posterior. A steep item's step is sharper than its information says."""
     share = problem.responses.answered.max() / problem.n_items
-    test = share * information(draws, abilities, problem.model.logistic).sum(axis=1)
+    test = share * np.array([information_at(problem.model, items, abilities) for items in draws])
     slope, threshold = (draws[..., k, None] / problem.model.scale for k in (SLOPE, THRESHOLD))
     step = slope**2 * np.exp(-0.5 * (slope * abilities - threshold) ** 2 / (1 + 0.1 * slope**2))
     return 1 + (test + step.max(axis=1)).max(axis=0)

@@ -10,11 +10,9 @@ from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, find_mode, maximise_on
 from ogive.likelihood.quadrature import TOLERANCE, grid_error, initial_quadrature
 from ogive.model.curves import probabilities
+from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
 from ogive.model.rival_starts import Correlations, with_slopes
-from ogive.model.spec import SLOPE
-from ogive.model.starts import classical_items
-from ogive.model.transforms import to_standard
 
 type Array = NDArray[np.float64]
 
@@ -38,7 +36,7 @@ def search_modes(
 ) -> list[Mode]:
     """Distinct modes, the heaviest first. They are climbed to from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
-    classical, scale = classical_items(problem), problem.model.scale
+    classical, scale = problem.model.start(problem), problem.model.scale
     grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE)
 
     def maximised(start: Array) -> Mode:
@@ -54,6 +52,8 @@ def search_modes(
     if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
         return [maximised(classical)]
     modes = distinct(each(maximised, [classical, *starts]), problem)
+    if not problem.binary:  # the rival starts are for right and wrong answers
+        return distinct(each(checked, modes), problem)
     curves = probabilities(modes[0].items, grid.nodes, problem.model.logistic)
     correlations = Correlations.of(problem.responses, curves, grid.weights)
     if len(modes) == 1 and correlations.explained:
@@ -99,7 +99,9 @@ def _is_among(mode: Mode, others: Iterable[Mode], problem: Problem) -> bool:
 def item_distances(first: Mode, second: Mode, problem: Problem) -> Array:
     """Each item's Mahalanobis distance between two modes."""
     covariance = first.covariance + second.covariance
-    return np.sqrt(_squared_distances(first.items, second.items, covariance, problem.free))
+    layout = problem.layout
+    gaps = layout.to_standard(first.items) - layout.to_standard(second.items)
+    return np.sqrt(_squared_lengths(gaps, layout.invertible(covariance)))
 
 
 def differing_items(
@@ -109,14 +111,16 @@ def differing_items(
 
 
 def nearest_modes(modes: Sequence[Mode], draws: Array, problem: Problem) -> NDArray[np.intp]:
-    """For (..., items, 4) draws, the mode under whose normal approximation each is likeliest."""
+    """For each draw, the mode under whose normal approximation each is likeliest."""
     apart = np.any([differing_items(mode, modes[0], problem) for mode in modes], axis=0)
-    free, draws = problem.free[apart], draws[..., apart, :]
-    costs = [
-        _squared_distances(draws, mode.items[apart], mode.covariance[apart], free).sum(axis=-1)
-        + np.linalg.slogdet(_invertible(mode.covariance[apart], free))[1].sum()
-        for mode in modes
-    ]
+    layout, costs = problem.layout, []
+    positions = layout.to_standard(draws)[..., apart, :]
+    for mode in modes:
+        gaps = positions - layout.to_standard(mode.items)[apart]
+        covariance = layout.invertible(mode.covariance)[apart]
+        costs.append(
+            _squared_lengths(gaps, covariance).sum(-1) + np.linalg.slogdet(covariance)[1].sum()
+        )
     return np.argmin(costs, axis=0)
 
 
@@ -127,11 +131,5 @@ def steeper_items(mode: Mode, other: Mode, problem: Problem) -> list[str]:
     return [problem.responses.item_names[item] for item in np.flatnonzero(clear)]
 
 
-def _squared_distances(items: Array, centre: Array, covariance: Array, free: NDArray) -> Array:
-    gaps = to_standard(items, free) - to_standard(centre, free)
-    precision = np.linalg.inv(_invertible(covariance, free))
-    return np.einsum("...ia,iab,...ib->...i", gaps, precision, gaps).clip(min=0)
-
-
-def _invertible(covariance: Array, free: NDArray[np.bool_]) -> Array:
-    return covariance + ~free[..., None] * np.eye(4)
+def _squared_lengths(gaps: Array, covariance: Array) -> Array:
+    return np.einsum("...ia,iab,...ib->...i", gaps, np.linalg.inv(covariance), gaps).clip(min=0)

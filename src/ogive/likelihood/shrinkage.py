@@ -10,25 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.kernels.prior import PriorTerms, tangent_terms
-from ogive.model.spec import SLOPE
-from ogive.model.transforms import to_standard
+from ogive.model.layout import Layout
 
 type Array = NDArray[np.float64]
 
 
-def learned_columns(prior: PriorTerms, free: NDArray[np.bool_]) -> list[int]:
-    learned = [hyperprior.scatter > 0 for hyperprior in prior.hyperpriors]
-    return np.flatnonzero(free.any(axis=0) & learned).tolist()
+def learned_roles(prior: PriorTerms, layout: Layout) -> list[int]:
+    return [
+        role for role, each in enumerate(prior.hyperpriors) if each.scatter and role in layout.roles
+    ]
 
 
-def undetermined(
-    prior: PriorTerms, items: Array, free: NDArray[np.bool_], covariance: Array
-) -> Array:
-    """For each learned column, how many items' worth of it the prior decides. Otherwise 0."""
-    counts, tangent = np.zeros(4), tangent_terms(prior, items, free)
-    for column in learned_columns(prior, free):
-        shares = covariance[:, column, column] * tangent.factors[column].precision
-        counts[column] = np.minimum(shares, 1).sum()
+def undetermined(prior: PriorTerms, items: Array, layout: Layout, covariance: Array) -> Array:
+    """For each learned role, how many parameters' worth of it the prior decides. Otherwise 0."""
+    counts, tangent = np.zeros(4), tangent_terms(prior, items, layout.roles)
+    for role in learned_roles(prior, layout):
+        variances = covariance.diagonal(0, 1, 2)[layout.roles == role]
+        counts[role] = np.minimum(variances * tangent.factors[role].precision, 1).sum()
     return counts
 
 
@@ -41,29 +39,26 @@ def discounted(prior: PriorTerms, counts: Array) -> PriorTerms:
     return prior._replace(hyperpriors=hyperpriors)
 
 
-def log_mass_correction(
-    prior: PriorTerms, items: Array, free: NDArray[np.bool_], counts: Array
-) -> float:
+def log_mass_correction(prior: PriorTerms, items: Array, layout: Layout, counts: Array) -> float:
     """What turns the `discounted` log prior into its part of a variational bound on the mass."""
-    total, tangent = 0.0, tangent_terms(prior, items, free)
-    for column in learned_columns(prior, free):
-        weight = prior.hyperpriors[column].sd_weight + free[:, column].sum()
-        whole, precision = weight + counts[column], tangent.factors[column].precision
+    total, tangent = 0.0, tangent_terms(prior, items, layout.roles)
+    for role in learned_roles(prior, layout):
+        weight = prior.hyperpriors[role].sd_weight + np.sum(layout.roles == role)
+        whole, precision = weight + counts[role], tangent.factors[role].precision
         total += weight * np.log(weight / precision) - whole * np.log(whole / precision)
     return 0.5 * (total + counts.sum())
 
 
-def couplings(prior: PriorTerms, items: Array, free: NDArray[np.bool_]) -> list[Array]:
-    """(items, 4) vectors whose outer products, taken from the tangent prior's information, leave
-    the learned prior's: one for each shared mean and one for each shared SD. They are on
-    (slope, threshold, logit guess, logit slip)."""
-    vectors, tangent = [], tangent_terms(prior, items, free)
-    standard = to_standard(items, free)
-    for column in learned_columns(prior, free):
-        _, _, mean, precision = tangent.factors[column]
-        hyperprior, count = prior.hyperpriors[column], free[:, column].sum()
-        rate = free * (np.arange(4) == column) / (items[:, [SLOPE]] if column == SLOPE else 1)
-        vectors.append(rate * np.sqrt(precision / (hyperprior.mean_weight + count)))
-        pull = precision * (standard - mean)
-        vectors.append(rate * pull * np.sqrt(2 / (hyperprior.sd_weight + count)))
+def couplings(prior: PriorTerms, items: Array, layout: Layout) -> list[Array]:
+    """Arrays like `items` whose outer products, taken from the tangent prior's information, leave
+    the learned prior's: one for each shared mean and one for each shared SD. They are on slopes,
+    thresholds and the logits of asymptotes."""
+    vectors, tangent = [], tangent_terms(prior, items, layout.roles)
+    for role in learned_roles(prior, layout):
+        _, _, mean, precision = tangent.factors[role]
+        hyperprior, own = prior.hyperpriors[role], layout.roles == role
+        rate = own / np.where(layout.slopes, items, 1)
+        vectors.append(rate * np.sqrt(precision / (hyperprior.mean_weight + own.sum())))
+        pull = precision * (layout.to_standard(items) - mean)
+        vectors.append(rate * pull * np.sqrt(2 / (hyperprior.sd_weight + own.sum())))
     return vectors

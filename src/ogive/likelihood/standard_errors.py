@@ -8,8 +8,8 @@ from scipy.linalg import lapack
 
 from ogive.likelihood.information import observed_information
 from ogive.likelihood.mode import Mode
+from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
 
 type Array = NDArray[np.float64]
 
@@ -18,10 +18,10 @@ _BOUNDARY = 1e-5
 
 
 def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]) -> Array:
-    """(items, 5), the last being the difficulty's. NaN where fixed or at a bound."""
-    interior = problem.free & ~((np.arange(4) >= GUESS) & (mode.items < _BOUNDARY))
-    interior[mode.capped, :GUESS] = False
-    blank = np.full((problem.n_items, 5), np.nan)
+    """A column for each of the items', and then the difficulty's. NaN where fixed or at a bound."""
+    interior = problem.free & ~(problem.layout.asymptotes & (mode.items < _BOUNDARY))
+    interior[mode.capped] &= problem.layout.asymptotes[mode.capped]
+    blank = np.full((problem.n_items, interior.shape[1] + 1), np.nan)
     if not interior.any():
         return blank
     information = observed_information(problem, mode, interior, advance)
@@ -31,11 +31,11 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
         return blank
     half, _ = lapack.dtrtri(root, overwrite_c=True)  # the covariance is half · halfᵀ
 
-    axes = np.cumsum(interior).reshape(interior.shape) - 1
+    axes = axes_of(interior) * interior
     variance = np.where(interior, np.einsum("ij,ij->i", half, half)[axes], np.nan)
     with_next = np.append(np.einsum("ij,ij->i", half[:-1], half[1:]), 0)
     slope, threshold, *_ = mode.items.T
     difficulty, together = threshold / slope, with_next[axes[:, 0]]
     of_difficulty = variance[:, 1] - 2 * difficulty * together + difficulty**2 * variance[:, 0]
-    variance[:, GUESS:] *= (mode.items[:, GUESS:] * (1 - mode.items[:, GUESS:])) ** 2
+    variance *= np.where(problem.layout.slopes, 1, problem.layout.rates(mode.items)) ** 2
     return np.sqrt(np.column_stack([variance, of_difficulty / slope**2]))

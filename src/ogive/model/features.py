@@ -5,7 +5,8 @@ is only given problems whose features it has declared.
 """
 
 LEARNED_PRIORS = "learned priors"
+OTHER_FAMILIES = "other item families"
 
 # How a user poses the problem without each feature.
-WITHOUT = {LEARNED_PRIORS: "--priors weak"}
+WITHOUT = {LEARNED_PRIORS: "--priors weak", OTHER_FAMILIES: "--model 2pl"}
 ALL_FEATURES = frozenset(WITHOUT)

@@ -12,7 +12,8 @@ from typing import Any
 
 from ogive.errors import InputError
 from ogive.model.distributions import FAMILIES, Distribution, Weights, read_prior
-from ogive.model.spec import PARAMETERS, THRESHOLD, Model
+from ogive.model.family import THRESHOLD
+from ogive.model.spec import PARAMETERS, Model
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from scipy import special
 
 from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
+from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE, THRESHOLD
 from ogive.model.starts import classical_items
 
 type Array = NDArray[np.float64]

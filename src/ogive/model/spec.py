@@ -3,27 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from ogive.errors import InputError
+from ogive.model.family import GUESS, SLIP, Family
 
-# The columns of every array of item parameters, whatever the model.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from ogive.model.problem import Problem
+
+# The columns of these models' item arrays. Each column's number is also its role.
 PARAMETERS = ("slope", "threshold", "guess", "slip")
-SLOPE, THRESHOLD, GUESS, SLIP = range(4)
 
 # Φ(x) is within 0.01 of the logistic function at this multiple of x.
 LOGISTIC_SCALE = 1.702
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Family):
     """How many parameters an item has, and whether F is logistic or the normal ogive."""
 
     n_parameters: int
     logistic: bool
+    columns, roles = PARAMETERS, (0, 1, 2, 3)
+    support = "guess ≥ 0, slip ≥ 0 and guess + slip < 1"
 
     @staticmethod
-    def named(name: str | Model) -> Model:
-        if isinstance(name, Model):
+    def named(name: str | Family) -> Any:
+        if isinstance(name, Family):
             return name
         try:
             return MODELS[str(name).strip().lower()]
@@ -32,24 +41,23 @@ class Model:
                 f"There is no model {name!r}. Choose from {', '.join(MODELS)}."
             ) from None
 
-    @property
-    def name(self) -> str:
-        return f"{self.n_parameters}{'pl' if self.logistic else 'pno'}"
-
-    @property
-    def parameters(self) -> tuple[str, ...]:
-        return PARAMETERS[: self.n_parameters]
-
-    @property
-    def scale(self) -> float:
-        """How much larger slopes and thresholds are than in the matching normal-ogive model."""
-        return LOGISTIC_SCALE if self.logistic else 1.0
-
-    @property
-    def equation(self) -> str:
+    def __post_init__(self) -> None:
         curve = f"{'logistic' if self.logistic else 'Φ'}(slope·ability − threshold)"
         asymptotes = {2: "", 3: "guess + (1 − guess)·", 4: "guess + (1 − guess − slip)·"}
-        return f"P(correct) = {asymptotes[self.n_parameters]}{curve}"
+        vars(self).update(
+            name=f"{self.n_parameters}{'pl' if self.logistic else 'pno'}",
+            scale=LOGISTIC_SCALE if self.logistic else 1.0,
+            equation=f"P(correct) = {asymptotes[self.n_parameters]}{curve}",
+        )
+
+    def supports(self, items: NDArray[np.float64]) -> NDArray[np.bool_]:
+        guess, slip = items[..., GUESS], items[..., SLIP]
+        return (guess >= 0) & (slip >= 0) & (guess + slip < 1)
+
+    def start(self, problem: Problem) -> NDArray[np.float64]:
+        from ogive.model.starts import classical_items
+
+        return classical_items(problem)
 
 
 MODELS = {

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.model.family import GUESS
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLOPE, THRESHOLD
 
 _USUAL_ASYMPTOTES = np.array([0.15, 0.08])
 
@@ -29,18 +29,13 @@ def classical_items(problem: Problem) -> NDArray[np.float64]:
 def dispersed_start(
     problem: Problem, rng: np.random.Generator, mode: NDArray[np.float64] | None = None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Items and abilities: classical values, or a mode's slopes and thresholds, plus N(0, 1)
-    noise on unconstrained coordinates."""
-    centre = classical_items(problem)
-    if mode is not None:
-        centre[:, :GUESS] = mode[:, :GUESS]
-    items = centre.copy()
-    items[:, SLOPE] *= np.exp(rng.normal(size=problem.n_items))
-    items[:, THRESHOLD] += rng.normal(size=problem.n_items)
-    pending = np.arange(problem.n_items)
-    while pending.size:
-        usual = centre[pending, GUESS:]
-        drawn = special.expit(special.logit(usual) + rng.normal(size=usual.shape))
-        items[pending, GUESS:] = np.where(problem.free[pending, GUESS:], drawn, usual)
-        pending = pending[items[pending, GUESS:].sum(axis=1) >= 1]
-    return items, problem.responses.classical.score + rng.normal(size=problem.n_persons)
+    """Items and abilities: the family's rough values, or a mode's slopes and thresholds, plus
+    N(0, 1) noise on the standard coordinates."""
+    layout, items = problem.layout, problem.model.start(problem)
+    centre = layout.to_standard(items if mode is None else np.where(layout.asymptotes, items, mode))
+    pending = np.ones(problem.n_items, bool)
+    while pending.any():
+        items[pending] = layout.from_standard(centre + rng.normal(size=centre.shape))[pending]
+        pending = ~problem.model.supports(items)
+    score = problem.responses.classical.score if problem.binary else 0
+    return items, score + rng.normal(size=problem.n_persons)

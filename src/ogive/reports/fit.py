@@ -47,7 +47,7 @@ def write_report(fit: Fit, folder: Path) -> None:
         record=read_run(folder),
         limits=_LIMITS,
         images=_images(fit, folder),
-        parameters=shown_parameters(fit.problem.model.n_parameters),
+        parameters=shown_parameters(fit.problem.model),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
         misfits=_misfits(fit).to_dict("records"),

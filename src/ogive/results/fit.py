@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from ogive import diagnostics
 from ogive.diagnostics import Summary, Verdict
 from ogive.model.abilities import Abilities
+from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS, SLOPE, THRESHOLD
 from ogive.results.measures import Measures, measures_of
 from ogive.sampling.contract import Sampler
 from ogive.sampling.options import options_of
@@ -96,11 +96,10 @@ class Fit:
     def difficulty(self) -> NDArray[np.float64]:
         return self.draws[..., THRESHOLD] / self.draws[..., SLOPE]
 
-    @cached_property
+    @property
     def free_parameters(self) -> list[tuple[str, str]]:
         """The (item, parameter) of each entry of `summary`."""
-        names = self.problem.responses.item_names
-        return [(names[item], PARAMETERS[kind]) for item, kind in np.argwhere(self.problem.free)]
+        return self.problem.labels
 
     @cached_property
     def summary(self) -> Summary:

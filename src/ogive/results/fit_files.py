@@ -15,7 +15,7 @@ from ogive.files import PathLike, write_csv
 from ogive.model.abilities import Abilities
 from ogive.model.priors import resolve_priors
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS, Model
+from ogive.model.spec import Model
 from ogive.results.fit import Fit
 from ogive.results.storage import RUN_FILE, Output, read_run, reading
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
@@ -83,7 +83,9 @@ def groups(fit: Fit) -> Groups:
         "constant_data": item | _constant_data(fit.problem),
     }
     if fit.standard_errors is not None:
-        columns = zip((*PARAMETERS, "difficulty"), fit.standard_errors.T, strict=True)
+        columns = zip(
+            (*fit.problem.model.columns, "difficulty"), fit.standard_errors.T, strict=True
+        )
         result["standard_errors"] = item | {name: (("item",), values) for name, values in columns}
     return result
 
@@ -102,7 +104,7 @@ def _constant_data(problem: Problem) -> Group:
     return {
         "answered": (("person",), problem.responses.answered),
         "item_index": (("response",), problem.responses.item),
-        "parameter": (("parameter",), np.array(PARAMETERS, dtype=object)),
+        "parameter": (("parameter",), np.array(problem.model.columns, dtype=object)),
         "fixed": (("item", "parameter"), problem.fixed),
     }
 
@@ -123,7 +125,7 @@ def _assembled[Kind: Fit](
     stored: dict[str, dict[str, NDArray]], record: dict[str, Any], kind: type[Kind]
 ) -> Kind:
     problem, posterior = _problem(stored, record), stored["posterior"]
-    draws = np.zeros((*posterior["slope"].shape, 4))
+    draws = np.zeros((*posterior["slope"].shape, len(problem.model.columns)))
     for column, name in enumerate(problem.model.parameters):
         draws[..., column] = posterior[name]
     stats = {name: each for name, each in stored["sample_stats"].items() if name not in _DRAW}
@@ -133,21 +135,22 @@ def _assembled[Kind: Fit](
     abilities = Abilities(persons["mean"], persons["sd"], values.reshape(-1, problem.n_persons))
     errors = None
     if "standard_errors" in stored:
-        columns = (*PARAMETERS, "difficulty")
+        columns = (*problem.model.columns, "difficulty")
         errors = np.column_stack([stored["standard_errors"][name] for name in columns])
     return kind(problem, draws, stats, abilities, errors, record)
 
 
 def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Problem:
-    constant = stored["constant_data"]
+    constant, model = stored["constant_data"], Model.named(record["model"])
     responses = Responses(
         offsets=np.concatenate([[0], np.cumsum(constant["answered"])]),
         item=constant["item_index"],
         correct=stored["observed_data"]["correct"],
         person_ids=stored["abilities"]["person"],
         item_names=tuple(constant["item"]),
+        n_categories=model.n_categories,
     )
-    model, given = Model.named(record["model"]), record["priors"]
+    given = record["priors"]
     priors = resolve_priors(given and given["table"], model)
     return Problem(
         responses, model, priors and replace(priors, name=given["name"]), constant["fixed"]

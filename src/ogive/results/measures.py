@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.diagnostics import Summary, mean_errors
-from ogive.model.spec import PARAMETERS
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -64,14 +63,14 @@ def _dependence(fit: Fit) -> Measures:
     free, every = fit.problem.free[chosen], 1 + (fit.draws.shape[1] - 1) // _MOST_DRAWS
     ranks = _standardised(_ranks(fit.draws[:, ::every, chosen])) * free
     others = _standardised(ranks.sum(axis=2, keepdims=True) - ranks)
-    facts, first, second = [], [], []
+    names, facts, first, second = fit.problem.model.columns, [], [], []
     for place, item in enumerate(fit.problem.responses.item_names[at] for at in chosen):
         columns = np.flatnonzero(free[place])
-        partners = [(a, PARAMETERS[b], ranks[..., place, b]) for a, b in combinations(columns, 2)]
+        partners = [(a, names[b], ranks[..., place, b]) for a, b in combinations(columns, 2)]
         shared = [column for column in columns if free[:, column].sum() > 1]
         partners += [(a, "the other items'", others[..., place, a]) for a in shared]
         for column, partner, values in partners:
-            both = f"{PARAMETERS[column]} and {partner}"
+            both = f"{names[column]} and {partner}"
             facts.append(
                 Fact(item, both, "correlation", f"posterior correlation of {item}'s {both}")
             )

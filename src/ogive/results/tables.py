@@ -10,28 +10,34 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.diagnostics import summarise
-from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD
+from ogive.model.family import GUESS, SLOPE, THRESHOLD, Family
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
 
 MEASURES = ("mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat")
-_COLUMNS = (*PARAMETERS, "difficulty")
 
 
-def shown_parameters(n_parameters: int) -> list[str]:
-    return ["slope", "threshold", "difficulty", *PARAMETERS[GUESS:n_parameters]]
+def shown_parameters(family: Family) -> list[str]:
+    return [*family.parameters[:2], "difficulty", *family.parameters[2:]]
 
 
 def item_rows(fit: Fit) -> pd.DataFrame:
     """A fixed value has an SD of 0 and no diagnostics; an item that was not fitted is blank."""
-    values = _from_estimate(fit) if fit.approximate else _from_draws(fit)
+    family = fit.problem.model
+    values = (
+        wald_measures(fit.pooled[0], fit.standard_errors, family)
+        if fit.approximate
+        else _from_draws(fit)
+    )
     item, column = np.nonzero(~fit.problem.free)
     values[item, column] = np.nan
     values[item, column, :4] = np.outer(fit.problem.fixed[item, column], [1, 0, 1, 1])
-    rows = pd.MultiIndex.from_product([fit.problem.responses.item_names, _COLUMNS])
+    rows = pd.MultiIndex.from_product(
+        [fit.problem.responses.item_names, [*family.columns, "difficulty"]]
+    )
     wanted = pd.MultiIndex.from_product(
-        [fit.record["data"]["items"]["item"], shown_parameters(fit.problem.model.n_parameters)],
+        [fit.record["data"]["items"]["item"], shown_parameters(family)],
         names=["item", "parameter"],
     )
     table = pd.DataFrame(values.reshape(len(rows), -1), rows, list(MEASURES))
@@ -39,30 +45,29 @@ def item_rows(fit: Fit) -> pd.DataFrame:
 
 
 def _from_draws(fit: Fit) -> NDArray[np.float64]:
-    values = np.full((fit.problem.n_items, len(_COLUMNS), len(MEASURES)), np.nan)
+    values = np.full((fit.problem.n_items, fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
     difficulty = summarise(fit.difficulty)
     for position, measure in enumerate(MEASURES):
-        values[:, :4, position][fit.problem.free] = getattr(fit.summary, measure)
-        values[:, 4, position] = getattr(difficulty, measure)
+        values[:, :-1, position][fit.problem.free] = getattr(fit.summary, measure)
+        values[:, -1, position] = getattr(difficulty, measure)
     return values
 
 
-def _from_estimate(fit: Fit) -> NDArray[np.float64]:
-    return wald_measures(fit.draws[0, 0], fit.standard_errors)
-
-
-def wald_measures(items: NDArray[np.float64], errors: NDArray[np.float64] | None) -> NDArray:
+def wald_measures(
+    items: NDArray[np.float64], errors: NDArray[np.float64] | None, family: Family
+) -> NDArray:
     """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
     estimate = np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
     error = np.full_like(estimate, np.nan) if errors is None else errors
     values = np.full((*estimate.shape, len(MEASURES)), np.nan)
     values[..., 0], values[..., 1] = estimate, error
     centre, reach = estimate[..., None], error[..., None] * special.ndtri([0.025, 0.975])
-    ends, share = centre + reach, centre[:, GUESS:4]
+    asymptotes = np.flatnonzero(np.greater_equal(family.roles, GUESS))
+    ends, share = centre + reach, centre[:, asymptotes]
     with np.errstate(all="ignore"):
         ends[:, SLOPE] = centre[:, SLOPE] * np.exp(reach[:, SLOPE] / centre[:, SLOPE])
-        logits = special.logit(share) + reach[:, GUESS:4] / (share * (1 - share))
-        ends[:, GUESS:4] = special.expit(logits)
+        logits = special.logit(share) + reach[:, asymptotes] / (share * (1 - share))
+        ends[:, asymptotes] = special.expit(logits)
     values[..., 2:4] = ends
     return values
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.diagnostics import MAX_DIVERGENT_SHARE, Verdict
-from ogive.model.spec import SLOPE
+from ogive.model.family import SLOPE
 from ogive.sampling.contract import Draws
 
 type Array = NDArray[np.float64]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.model.abilities import Abilities
+from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS, SLIP, SLOPE
 from ogive.sampling.contract import Chain, Draws
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.history import Event, Stop
@@ -77,16 +77,16 @@ def checked(returned: Any, problem: Problem, orders: Sequence[Chain]) -> list[Dr
 
 
 def _item_fault(items: NDArray[np.float64], problem: Problem, kept: int) -> str | None:
-    if items.shape != (shape := (kept, problem.n_items, 4)):
-        return f"items of shape {items.shape}, not (chain.kept, items, 4) = {shape}"
+    if items.shape != (shape := (kept, *problem.fixed.shape)):
+        return f"items of shape {items.shape}, not (chain.kept, items, {shape[2]}) = {shape}"
     if not np.isfinite(items).all():
         return "draws that are NaN or infinite"
     if (np.abs(items[:, ~problem.free] - problem.fixed[~problem.free]) > 1e-7).any():
         return "other values for a guess or slip that is fixed (see problem.fixed)"
     if (items[..., SLOPE] <= 0).any():
         return "a slope that is not above 0"
-    if (items[..., GUESS:] < 0).any() or (items[..., GUESS] + items[..., SLIP] >= 1).any():
-        return "draws outside guess ≥ 0, slip ≥ 0 and guess + slip < 1"
+    if not problem.model.supports(items).all():
+        return f"draws outside {problem.model.support}"
     return None
 
 
@@ -95,9 +95,9 @@ def _other_fault(chain: Draws, problem: Problem, keep_abilities: bool) -> str | 
     for name, values in chain.stats.items():
         if np.shape(values) != (kept,):
             return f"the statistic {name!r} with shape {np.shape(values)}, not {(kept,)}"
-    errors = chain.standard_errors
-    if errors is not None and np.shape(errors) != (problem.n_items, 5):
-        return f"standard errors of shape {np.shape(errors)}, not {(problem.n_items, 5)}"
+    errors, shape = chain.standard_errors, (problem.n_items, len(problem.model.columns) + 1)
+    if errors is not None and np.shape(errors) != shape:
+        return f"standard errors of shape {np.shape(errors)}, not {shape}"
     if isinstance(chain.notes, str):
         return "its notes as one string, not as a list of sentences"
     if (abilities := chain.abilities) is None:

@@ -142,7 +142,7 @@ def _prepare(
     deadline = workers.deadline(limit and limit + GRACE, lambda: time_limit_error(limit))
     compiling = Progress("compiling", message="Compiling. The first run takes longest.")
     with deadline, on_compile(lambda: report(compiling)), _relayed_log(progress):
-        compile_core()
+        compile_core(problem.model)
         sampler.prepare(problem)
     return time.perf_counter() - began
 

@@ -51,4 +51,6 @@ def weak_instead(labels: list[str]) -> str:
 
 
 def _learned(priors: Priors | None, model: Model) -> bool:
-    return priors is not None and any(priors.weights[: model.n_parameters])
+    return priors is not None and any(
+        priors.weights[role] for role in model.roles[: model.n_parameters]
+    )

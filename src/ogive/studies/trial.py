@@ -15,9 +15,9 @@ from scipy import special
 from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
 from ogive.model.abilities import Abilities
+from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
-from ogive.model.spec import SLOPE, THRESHOLD
 from ogive.results.tables import wald_measures
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import describe, status_of
@@ -112,7 +112,7 @@ def _unpacked(task: Task) -> Sampler:
 def _of_estimate(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
     [result] = outcome.chains
     values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
-    values[..., :4] = wald_measures(result.items[0], result.standard_errors)[..., :4]
+    values[..., :4] = wald_measures(result.items[0], result.standard_errors, problem.model)[..., :4]
     facts = dict.fromkeys(
         ("converged", "converged_classic"), bool(result.settled) and not outcome.faults
     )

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.model.distributions import FAMILIES, Distribution, read_distribution
+from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses
-from ogive.model.spec import GUESS, PARAMETERS, SLOPE, THRESHOLD, Model
+from ogive.model.spec import PARAMETERS, Model
 
 # Raise this when a recipe comes to give other data, so that studies refit.
 DATA_VERSION = 1

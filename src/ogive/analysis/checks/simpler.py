@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, maximise_on
+from ogive.model.family import GUESS
 from ogive.model.priors import preset
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import GUESS, Model
+from ogive.model.spec import Model
 
 type Array = NDArray[np.float64]
 

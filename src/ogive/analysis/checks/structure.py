@@ -15,9 +15,10 @@ from ogive.analysis.e_step import some_persons
 from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.likelihood.abilities import at_most
 from ogive.model.curves import probabilities
+from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import SLOPE, Model
+from ogive.model.spec import Model
 from ogive.text import Statement, joined
 
 type Array = NDArray[np.float64]

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ogive.likelihood.mode import Mode, find_mode
 from ogive.likelihood.search import search_modes
+from ogive.model.family import GUESS
 from ogive.model.problem import Problem
-from ogive.model.spec import GUESS
 from ogive.threads import Map
 
 type Array = NDArray[np.float64]

@@ -1,0 +1,87 @@
+"""Item families' compiled curves: the one statement of each family's derivative.
+
+A family's function is a `@kernel` of (items, nodes, out). With K categories, `out[item]` has a row
+of the nodes for each category's probability, and then, parameter by parameter, a row for the
+derivative of each of the categories 1 … K − 1. Nodes come in whole vectors.
+
+The engine calls it by its address, so a new family needs no new engine to be compiled.
+"""
+
+from functools import cache, singledispatch
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from ogive.kernels.jit import compile_for, inlined, intrinsic, kernel
+from ogive.kernels.simd import WIDTH, load, store
+from ogive.kernels.special import curve
+from ogive.model.family import Family
+from ogive.model.spec import Model
+
+
+@singledispatch
+def curves_of(family: Family) -> Any:
+    """Register a new family's function here."""
+    raise NotImplementedError(f"The family {family.name} has no curves.")
+
+
+@cache
+def address_of(curves: Any) -> int:
+    compile_for(curves, np.empty((1, 1)), np.empty(1), np.empty((1, 1, 1)))
+    (compiled,) = curves.overloads.values()
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call_curves(_: Any, address: Any, items: Any, nodes: Any, out: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
+        kinds, convention = signature.args[1:], context.call_conv
+        pointer = convention.get_function_type(types.none, kinds).as_pointer()
+        function = builder.inttoptr(values[0], pointer)
+        status, _ = convention.call_function(builder, function, types.none, kinds, values[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return context.get_dummy_value()
+
+    return types.none(address, items, nodes, out), lower
+
+
+@inlined
+def _binary(items: NDArray, nodes: NDArray, out: NDArray, logistic: bool) -> None:
+    n_rows, n_nodes = out.shape[1], len(nodes)
+    for item in range(len(items)):
+        slope, threshold, guess, slip = (
+            items[item, 0],
+            items[item, 1],
+            items[item, 2],
+            items[item, 3],
+        )
+        span = 1 - guess - slip
+        for node in range(0, n_nodes, WIDTH):
+            ability, at = load(nodes, node), item * n_rows * n_nodes + node
+            # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
+            above, below, density, _ = curve(ability * slope - threshold, logistic)
+            store(out, at, below * span + slip)
+            store(out, at + n_nodes, above * span + guess)
+            store(out, at + 2 * n_nodes, density * span * ability)
+            store(out, at + 3 * n_nodes, density * -span)
+            if n_rows > 4:
+                store(out, at + 4 * n_nodes, below)
+            if n_rows > 5:
+                store(out, at + 5 * n_nodes, 0 - above)
+
+
+@kernel
+def binary_logistic(items: NDArray, nodes: NDArray, out: NDArray) -> None:
+    _binary(items, nodes, out, True)
+
+
+@kernel
+def binary_normal(items: NDArray, nodes: NDArray, out: NDArray) -> None:
+    _binary(items, nodes, out, False)
+
+
+curves_of.register(Model, lambda model: binary_logistic if model.logistic else binary_normal)
