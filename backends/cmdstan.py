@@ -1,7 +1,5 @@
 """Finding CmdStan, and building the Stan program once into the user's cache."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import logging

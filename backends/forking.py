@@ -3,8 +3,6 @@
 A fork inherits what was compiled, so nothing compiles on the clock. `pm.sample` does the same.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import warnings

@@ -1,11 +1,10 @@
 """The data and the coordinates that the Stan and PyMC models share."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from ogive.arrays import Array
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 
@@ -14,11 +13,11 @@ SHORT_TEST = 200
 
 
 def answers_by_item(problem: Problem) -> dict[str, NDArray]:
-    """Each answer's person and group, by group: wrong answers to each item, then right ones."""
+    """Each answer's person and bin, by bin: wrong answers to each item, then right ones."""
     responses = problem.responses
-    group = responses.item + problem.n_items * responses.correct.astype(np.int32)
-    order = np.argsort(group, kind="stable")
-    return {"answerer": responses.person[order], "group": group[order]}
+    bins = responses.item + problem.n_items * responses.correct.astype(np.int32)
+    order = np.argsort(bins, kind="stable")
+    return {"answerer": responses.person[order], "bins": bins[order]}
 
 
 def pattern_design(problem: Problem) -> dict[str, NDArray]:
@@ -26,7 +25,7 @@ def pattern_design(problem: Problem) -> dict[str, NDArray]:
 
     Its rows are the distinct patterns. Each item has a column of right answers, for its log
     odds. Each `partial` item, which someone left out, has a column of answers, for its log
-    chance of a wrong one. The last column, of ones, adds that term for all other items.
+    probability of a wrong one. The last column, of ones, adds that term for all other items.
     """
     if problem.grid is None:
         raise ValueError("The marginal form needs a grid: use problem.on_grid(grid).")
@@ -70,7 +69,7 @@ class Coordinates:
             "ability": ability,
         }
 
-    def position(self, items: NDArray, ability: NDArray | None = None) -> NDArray[np.float64]:
+    def position(self, items: NDArray, ability: NDArray | None = None) -> Array:
         guess_share = items[self.guess_items, GUESS] / self.guess_room
         slip_share = items[self.slip_items, SLIP] / (1 - items[self.slip_items, GUESS])
         parts = [

@@ -1,7 +1,5 @@
 """nutpie's NUTS on the PyMC models. It runs without the GIL, so chains share one process."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -4,8 +4,6 @@
 every ability of every draw. The step, its tuning and its metric here are the ones it would use.
 """
 
-from __future__ import annotations
-
 import copy
 import threading
 import warnings

@@ -31,7 +31,7 @@ _TINY = 1e-300
 
 
 class _Curves(NamedTuple):
-    """The chance of an answer is least + span·F(scale·ability + shift).
+    """The probability of an answer is least + span·F(scale·ability + shift).
 
     There is an entry for each item's wrong answer, then for each item's right one. A wrong answer
     is a right one on the mirrored curve, so nothing is subtracted from 1.
@@ -51,7 +51,7 @@ def model_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """Data of the right types, to compile with."""
     if not marginal:
-        return {"answerer": np.zeros(2, np.int32), "group": np.zeros(2, np.int32)}
+        return {"answerer": np.zeros(2, np.int32), "bins": np.zeros(2, np.int32)}
     vectors = {name: np.ones(2) for name in ("nodes", "weights", "counts")}
     design = np.ones((2, problem.n_items + 1))
     return vectors | {"partial": np.zeros(0, np.int32), "design": design}
@@ -150,7 +150,7 @@ def _asymptote(
     return value
 
 
-def _log_chance(problem: Problem, curves: _Curves, ability: TensorVariable) -> TensorVariable:
+def _log_probability(problem: Problem, curves: _Curves, ability: TensorVariable) -> TensorVariable:
     linear = curves.scale * ability + curves.shift
     curve = pt.sigmoid(linear) if problem.model.logistic else pt.erfc(-(0.5**0.5) * linear) / 2
     return pt.log(curves.least + curves.span * curve)
@@ -161,9 +161,11 @@ def _joint(
     curves: _Curves,
     ability: TensorVariable,
     answerer: TensorVariable,
-    group: TensorVariable,
+    bins: TensorVariable,
 ) -> TensorVariable:
-    return _log_chance(problem, _Curves(*(part[group] for part in curves)), ability[answerer]).sum()
+    return _log_probability(
+        problem, _Curves(*(part[bins] for part in curves)), ability[answerer]
+    ).sum()
 
 
 def _marginal(
@@ -175,8 +177,8 @@ def _marginal(
     partial: TensorVariable,
     design: TensorVariable,
 ) -> TensorVariable:
-    log_chance = _log_chance(problem, _Curves(*(part[:, None] for part in curves)), nodes)
-    wrong, right = log_chance[: problem.n_items], log_chance[problem.n_items :]
+    log_probability = _log_probability(problem, _Curves(*(part[:, None] for part in curves)), nodes)
+    wrong, right = log_probability[: problem.n_items], log_probability[problem.n_items :]
     is_complete = pt.ones(problem.n_items)[partial].set(0)
     by_node = design @ pt.concatenate([right - wrong, wrong[partial], (is_complete @ wrong)[None]])
     if problem.n_items <= SHORT_TEST:

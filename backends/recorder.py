@@ -1,7 +1,5 @@
 """Gathering a NUTS chain's iterations into `Draws`, without holding every ability."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

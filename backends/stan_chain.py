@@ -56,7 +56,7 @@ def stan_data(problem: Problem, marginal: bool) -> str:
         "fixed_slip": coordinates.known[:, SLIP],
         "temper": problem.n_items / SHORT_TEST,
         # Each form fills in its own part.
-        "group_size": [0] * (2 * problem.n_items),
+        "bin_size": [0] * (2 * problem.n_items),
         **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial"), 0),
     }
     form = _marginal_data(problem) if marginal else _joint_data(problem)
@@ -67,7 +67,7 @@ def _joint_data(problem: Problem) -> dict[str, Any]:
     answers = answers_by_item(problem)
     return {
         "n_persons": problem.n_persons,
-        "group_size": np.bincount(answers["group"], minlength=2 * problem.n_items),
+        "bin_size": np.bincount(answers["bins"], minlength=2 * problem.n_items),
         "person": answers["answerer"] + 1,
     }
 

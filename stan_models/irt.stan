@@ -7,10 +7,10 @@ data {
   int<lower=1> n_items;
   int<lower=0, upper=1> logistic_link;
 
-  // The joint form. Answers come in groups: the wrong ones to each item, then the right ones.
+  // The joint form. Answers come in bins: the wrong ones to each item, then the right ones.
   int<lower=0> n_persons;
-  array[2 * n_items] int<lower=0> group_size;
-  array[sum(group_size)] int<lower=1, upper=n_persons> person;
+  array[2 * n_items] int<lower=0> bin_size;
+  array[sum(bin_size)] int<lower=1, upper=n_persons> person;
 
   // The marginal form. The patterns' log-likelihoods at the nodes are design * log_terms.
   int<lower=0> n_nodes;  // 0 asks for the joint form
@@ -51,18 +51,18 @@ transformed data {
   vector[4] scatter = to_vector(prior_weights[:, 2])
                       .* square([slope_prior[2], location_prior[2], guess_prior[2], slip_prior[2]]');
   real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
-  int n_groups = 2 * n_items;
+  int n_bins = 2 * n_items;
   int n_terms = cols(design);
-  array[n_groups] int group_end = cumulative_sum(group_size);
-  array[n_groups] int group_start;
-  array[n_groups] int group_item;
-  for (g in 1:n_groups) {
-    group_start[g] = group_end[g] - group_size[g] + 1;
-    group_item[g] = (g - 1) % n_items + 1;
+  array[n_bins] int bin_end = cumulative_sum(bin_size);
+  array[n_bins] int bin_start;
+  array[n_bins] int bin_item;
+  for (g in 1:n_bins) {
+    bin_start[g] = bin_end[g] - bin_size[g] + 1;
+    bin_item[g] = (g - 1) % n_items + 1;
   }
-  vector[n_groups] is_right = append_row(zeros_vector(n_items), ones_vector(n_items));
-  vector[n_groups] is_wrong = 1 - is_right;
-  vector[n_groups] direction = is_right - is_wrong;
+  vector[n_bins] is_right = append_row(zeros_vector(n_items), ones_vector(n_items));
+  vector[n_bins] is_wrong = 1 - is_right;
+  vector[n_bins] direction = is_right - is_wrong;
   vector[n_guesses] guess_room = 1 - fixed_slip[guess_item];
   matrix[1, n_items] is_complete = rep_matrix(1, 1, n_items);
   for (j in partial) {
@@ -131,24 +131,24 @@ model {
   }
 
   // A wrong answer is a right one on the mirrored curve, so nothing is subtracted from 1.
-  vector[n_groups] scale = direction .* slope[group_item];
-  vector[n_groups] shift = -direction .* threshold[group_item];
-  vector[n_groups] least = is_right .* guess[group_item] + is_wrong .* slip[group_item] + tiny;
-  vector[n_groups] span = (1 - guess - slip)[group_item];
+  vector[n_bins] scale = direction .* slope[bin_item];
+  vector[n_bins] shift = -direction .* threshold[bin_item];
+  vector[n_bins] least = is_right .* guess[bin_item] + is_wrong .* slip[bin_item] + tiny;
+  vector[n_bins] span = (1 - guess - slip)[bin_item];
 
   if (n_nodes > 0) {
-    matrix[n_groups, n_nodes] linear = scale * nodes + rep_matrix(shift, n_nodes);
-    matrix[n_groups, n_nodes] curve;
+    matrix[n_bins, n_nodes] linear = scale * nodes + rep_matrix(shift, n_nodes);
+    matrix[n_bins, n_nodes] curve;
     if (logistic_link) {
       curve = inv_logit(linear);
     } else {
       curve = Phi(linear);
     }
-    matrix[n_groups, n_nodes] log_chance
+    matrix[n_bins, n_nodes] log_probability
         = log(rep_matrix(least, n_nodes) + diag_pre_multiply(span, curve));
-    matrix[n_items, n_nodes] log_wrong = log_chance[1:n_items];
+    matrix[n_items, n_nodes] log_wrong = log_probability[1:n_items];
     matrix[n_terms, n_nodes] log_terms;
-    log_terms[1:n_items] = log_chance[(n_items + 1):n_groups] - log_wrong;
+    log_terms[1:n_items] = log_probability[(n_items + 1):n_bins] - log_wrong;
     if (n_partial > 0) {
       log_terms[(n_items + 1):(n_terms - 1)] = log_wrong[partial];
     }
@@ -164,9 +164,9 @@ model {
     }
   } else {
     ability ~ std_normal();
-    for (g in 1:n_groups) {
-      vector[group_size[g]] linear
-          = fma(sum(scale[g:g]), ability[person[group_start[g]:group_end[g]]], sum(shift[g:g]));
+    for (g in 1:n_bins) {
+      vector[bin_size[g]] linear
+          = fma(sum(scale[g:g]), ability[person[bin_start[g]:bin_end[g]]], sum(shift[g:g]));
       if (logistic_link) {
         target += sum(log(fma(sum(span[g:g]), inv_logit(linear), sum(least[g:g]))));
       } else {

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Collapsed(Sampler):
-    """NUTS on straightened item parameters, with abilities summed out."""
+    """NUTS on reparametrised item parameters, with abilities summed out."""
 
     name = "collapsed"
     form = "marginal"
@@ -36,16 +36,17 @@ class Collapsed(Sampler):
             raise InputError("collapsed.short_share must lie between 0 and 1.")
 
     def prepare(self, problem: Problem) -> None:
-        from .adaptation import compile_chain
+        from .chain import compile_chain
 
         compile_chain(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
-        from .adaptation import PooledAdaptation
+        from .adaptation import warm_up
+        from .chains import Chains
+        from .drawing import draw
 
         first = run.chains[0]
-        if (adaptation := first.resume) is None:
-            adaptation = PooledAdaptation(problem, run, self.target_acceptance, self.short_share)
-            adaptation.warm_up(first.warmup)
-        adaptation.step_size *= first.step_factor
-        return adaptation.draw(first.kept, first.thin)
+        if (chains := first.resume) is None:
+            warm_up(chains := Chains(problem, run, self.target_acceptance), first.warmup)
+        chains.step_size *= first.step_factor
+        return draw(chains, first.kept, first.thin, self.short_share)

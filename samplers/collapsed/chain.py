@@ -1,23 +1,25 @@
 """One chain of `collapsed`: its state, and the calls to its kernel."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.simd import aligned, padded
-from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
+from ogive.likelihood.warm import toy_problem
 from ogive.model.family import GUESS
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
 
 from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
-from .jumps import NO_JUMPS
-from .kernel import STATISTICS, Jumps, Moves, Record, Target, run_collapsed
+from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .metric import Metric
 from .reparametrisation import Parts
 from .rescaling_choice import rescalings_of
@@ -29,7 +31,7 @@ _SHRINKAGE = 0.2
 class ChainState:
     def __init__(
         self,
-        coordinates: NDArray[np.float64],
+        coordinates: Array,
         target_acceptance: float,
         rng: np.random.Generator,
         advance: Callable[[int], None],
@@ -38,16 +40,25 @@ class ChainState:
         self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
         self.steps = DualAveraging.of(np.zeros(1), target_acceptance, _SHRINKAGE)
         self.rescalings = rescalings_of([], np.zeros(0))
-        self.gradients = 0.0
+        self.gradients, self._grid = 0.0, Quadrature(0)
 
-    def set_target(self, problem: Problem, metric: Metric, step_size: float, dtype: type) -> None:
-        """Go on from the present coordinates, on this problem's grid and under this metric."""
-        assert problem.grid is not None
+    def set_target(
+        self,
+        problem: Problem,
+        grid: Quadrature,
+        metric: Metric,
+        step_size: float,
+        dtype: Any = None,
+    ) -> None:
+        """Go on from the present coordinates, on this quadrature and under this metric."""
+        if grid != self._grid:
+            self._likelihood = MarginalLikelihood(problem, grid, dtype or sampling_dtype(problem))
+            self.trajectory, self._grid = Trajectory.of(problem.layout.size), grid
         size, shape = int(problem.free.sum()), problem.free.shape
         directions = aligned((len(metric.stretch), padded(size)))
         directions[:, :size] = metric.directions
         self.target = Target(
-            MarginalLikelihood(problem, problem.grid, dtype).tables,
+            self._likelihood.tables,
             prior_terms(problem.priors),
             problem.model.scale,
             size,
@@ -67,23 +78,13 @@ class ChainState:
             parts=np.zeros((problem.n_items, len(Parts._fields))),
             gradient=np.zeros(shape),
         )
-        self.trajectory = Trajectory.of(size)
         self.steps.restart(step_size)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
-        record = self._record(n_draws, moves.adapting)
+        record = self.record(n_draws, moves.adapting)
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
-            run_collapsed(
-                self.target,
-                self.trajectory,
-                self.steps,
-                moves,
-                jumps,
-                self.rescalings,
-                self.rng,
-                part,
-            )
+            run_collapsed(*self.arguments(moves, jumps), part)
             self.coordinates = self.target.coordinates.copy()
             self.advance(len(part.items) * moves.thin)
             if moves.adapting and self.hurry():
@@ -92,25 +93,18 @@ class ChainState:
         self.gradients += record.statistics[:, STATISTICS.index("n_steps")].sum()
         return record
 
-    def compile(self) -> None:
-        arguments = (
-            self.target,
-            self.trajectory,
-            self.steps,
-            Moves(False),
-            NO_JUMPS,
-            self.rescalings,
-            self.rng,
-            self._record(2, True),
-        )
-        compile_for(run_collapsed, *arguments)
+    def arguments(self, moves: Moves, jumps: Jumps) -> tuple:
+        return self.target, self.trajectory, self.steps, moves, jumps, self.rescalings, self.rng
 
-    def _record(self, n_draws: int, adapting: bool) -> Record:
+    def record(self, n_draws: int, adapting: bool) -> Record:
         (n_items, width), size = self.coordinates.shape, self.target.size
-        shapes = (
-            (n_items, width),
-            (n_items * adapting, width),
-            (size * adapting,),
-            (len(STATISTICS),),
-        )
-        return Record(*(np.zeros((n_draws, *shape)) for shape in shapes))
+        shapes = (n_items, width), (n_items * adapting, width), (size * adapting,)
+        return Record(*(np.zeros((n_draws, *shape)) for shape in (*shapes, (len(STATISTICS),))))
+
+
+def compile_chain(problem: Problem) -> None:
+    toy = toy_problem()
+    state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
+    metric = Metric.of_blocks(np.tile(np.eye(4), (3, 1, 1)), toy.free)
+    state.set_target(toy, Quadrature.even(32), metric, 1.0, sampling_dtype(problem))
+    compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

@@ -9,11 +9,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .kernel import Jumps
+from ogive.arrays import Array, Mask
+from ogive.likelihood.search import differing_items, nearest_modes
 
-type Array = NDArray[np.float64]
+from .chain import ChainState
+from .chains import Chains
+from .kernel import NO_JUMPS, Jumps, Moves
+from .laplace import normal_at
+
+_MOVED = 1.0  # an item jumps if it differs between two modes by this many posterior SDs
+# A pilot chain fits a normal to each mode's surroundings: so many iterations, after half as many
+# to settle. If it leaves within the least, chains cross by themselves and need no jump.
+_PILOT, _LEAST_PILOT = 200, 30
 
 
 class Basin(NamedTuple):
@@ -21,10 +29,31 @@ class Basin(NamedTuple):
 
     mean: Array
     root: Array  # the lower Cholesky factor of each item's covariance
-    moved: NDArray[np.bool_]  # the items that differ from the main mode's
+    moved: Mask  # the items that differ from the main mode's
 
 
-NO_JUMPS = Jumps(np.zeros((0, 0, 0)), np.zeros((0, 0, 0, 0)), np.zeros(0))
+def plan_jumps(chains: Chains) -> Jumps:
+    seed = chains.run.chains[0].seed
+    pilots = [chains.state_at(mode, [seed, at + 1]) for at, mode in enumerate(chains.modes)]
+    main, *others = chains.run.map(lambda pair: _basin(chains, *pair), enumerate(pilots))
+    chains.states[0].gradients += sum(pilot.gradients for pilot in pilots)
+    return jumps_between(main, list(filter(None, others))) if main and any(others) else NO_JUMPS
+
+
+def _basin(chains: Chains, place: int, pilot: ChainState) -> Basin | None:
+    mode, problem = chains.modes[place], chains.problem
+    pilot.advance = lambda _: chains.run.chains[0].advance(0)  # the progress bar counts chains
+    metric = normal_at(problem, mode)[1]
+    for length in (_PILOT // 2, _PILOT):
+        pilot.set_target(problem, chains.grid, metric, pilot.steps.settled()[0] or chains.step_size)
+        record = pilot.run(length, Moves(True), NO_JUMPS)
+        inside = nearest_modes(chains.modes, record.items, problem) == place
+        if inside.sum() < _LEAST_PILOT:
+            return None
+        draws = record.coordinates[inside]
+        metric = metric.refitted(draws, metric.coordinate_gradients(record.gradients[inside]))
+    root = np.linalg.cholesky(metric.blocks @ metric.blocks.mT)
+    return Basin(draws.mean(axis=0), root, differing_items(mode, chains.modes[0], problem, _MOVED))
 
 
 def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
@@ -39,7 +68,7 @@ def jumps_between(main: Basin, others: Sequence[Basin]) -> Jumps:
     return Jumps(shifts, matrices, log_jacobians)
 
 
-def _affine(source: Basin, target: Basin, moved: NDArray[np.bool_]) -> tuple[Array, Array]:
+def _affine(source: Basin, target: Basin, moved: Mask) -> tuple[Array, Array]:
     matrix = target.root @ np.linalg.inv(source.root)
     matrix[~moved] = np.eye(matrix.shape[1])
     shift = target.mean - (matrix @ source.mean[..., None])[..., 0]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.binary_item import row_of, set_row
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.marginal import Tables, evaluate
@@ -34,9 +35,12 @@ _JITTER = 0.1
 class Jumps(NamedTuple):
     """Maps of the coordinates, each with a shift and a matrix for every item."""
 
-    shifts: NDArray[np.float64]  # (maps, items, columns)
-    matrices: NDArray[np.float64]  # (maps, items, columns, columns)
-    log_jacobians: NDArray[np.float64]
+    shifts: Array  # (maps, items, columns)
+    matrices: Array  # (maps, items, columns, columns)
+    log_jacobians: Array
+
+
+NO_JUMPS = Jumps(np.zeros((0, 0, 0)), np.zeros((0, 0, 0, 0)), np.zeros(0))
 
 
 class Target(NamedTuple):
@@ -49,19 +53,19 @@ class Target(NamedTuple):
     binary: bool
     n_parameters: int  # the columns that are in use
     roles: NDArray[np.int64]
-    floors: NDArray[np.float64]  # (items, 2): the fixed guess and slip, 0 where free
+    floors: Array  # (items, 2): the fixed guess and slip, 0 where free
     axes: NDArray[np.int64]  # each parameter's axis of z, or `size` if it is fixed
-    origin: NDArray[np.float64]
-    blocks: NDArray[np.float64]
-    directions: NDArray[np.float64]  # (rank, padded size), orthonormal
-    stretch: NDArray[np.float64]
+    origin: Array
+    blocks: Array
+    directions: Array  # (rank, padded size), orthonormal
+    stretch: Array
     # Written by the kernels.
-    vector: NDArray[np.float64]  # one longer than z: fixed parameters read and write the end
-    last_origin: NDArray[np.float64]
-    coordinates: NDArray[np.float64]
-    items: NDArray[np.float64]
-    parts: NDArray[np.float64]
-    gradient: NDArray[np.float64]
+    vector: Array  # one longer than z: fixed parameters read and write the end
+    last_origin: Array
+    coordinates: Array
+    items: Array
+    parts: Array
+    gradient: Array
 
 
 class Moves(NamedTuple):
@@ -75,10 +79,10 @@ class Moves(NamedTuple):
 class Record(NamedTuple):
     """Coordinates and gradients are kept only while adapting."""
 
-    items: NDArray[np.float64]
-    coordinates: NDArray[np.float64]
-    gradients: NDArray[np.float64]  # in z
-    statistics: NDArray[np.float64]
+    items: Array
+    coordinates: Array
+    gradients: Array  # in z
+    statistics: Array
 
 
 @inner

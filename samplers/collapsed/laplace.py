@@ -1,8 +1,8 @@
 """The normal approximation at a mode, in the coordinates of `collapsed`."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.likelihood.mode import Mode
 from ogive.model.family import GUESS
 from ogive.model.problem import Problem
@@ -13,7 +13,7 @@ from .reparametrisation import unconstrain
 _STEP = 1e-5
 
 
-def normal_at(problem: Problem, mode: Mode) -> tuple[NDArray[np.float64], Metric]:
+def normal_at(problem: Problem, mode: Mode) -> tuple[Array, Metric]:
     items, layout = mode.items.copy(), problem.layout
     if problem.binary:
         # A mode on the edge guess + slip = 1 lies infinitely far out in these coordinates.

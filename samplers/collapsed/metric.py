@@ -1,4 +1,4 @@
-"""Whitening for `collapsed`: a block for each item, and a few directions across items.
+"""The metric of `collapsed`: a block for each item, and a few directions across items.
 
 Both come from the geometric mean of the draws' covariance and the inverse covariance of their
 gradients. For a normal posterior that is exact, however little of it the draws have covered.
@@ -9,29 +9,29 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-type Array = NDArray[np.float64]
+from ogive.arrays import Array, Mask
 
+# All were tuned on benchmarks/efficiency.py.
 _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
 _RIDGE = 0.15  # and how many more for each dimension, when directions are sought
 _MOST_DIRECTIONS = 12
 _LEAST_RATIO = 1.5  # a direction whose variance is off by less is not worth its cost
-# An item is widened where its white variance passes the first, by at most the second.
+# An item is widened where its whitened variance passes the first, by at most the second.
 _NORMAL_VARIANCE, _MOST_WIDENING = 1.2, 2.3
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A white vector z maps to blocks·(z + Σ direction·stretch·(direction·z))."""
+    """A whitened vector z maps to blocks·(z + Σ direction·stretch·(direction·z))."""
 
-    free: NDArray[np.bool_]
+    free: Mask
     blocks: Array  # one for each item; the identity in fixed rows and columns
     directions: Array  # (rank, size)
     stretch: Array
 
     @staticmethod
-    def of_blocks(covariance: Array, free: NDArray[np.bool_]) -> Metric:
+    def of_blocks(covariance: Array, free: Mask) -> Metric:
         blocks = np.linalg.cholesky(_only_free(covariance, free))
         return Metric(free, blocks, np.zeros((0, free.sum())), np.zeros(0))
 
@@ -63,7 +63,7 @@ class Metric:
 
 
 def _widening(white: Array) -> Array:
-    """A white variance above 1 marks a long tail, which a lighter mass crosses sooner."""
+    """A whitened variance above 1 marks a long tail, which a lighter mass crosses sooner."""
     by_item = white.transpose(1, 0, 2)
     values, vectors = np.linalg.eigh(by_item.mT @ by_item / len(white))
     return vectors * np.clip(values / _NORMAL_VARIANCE, 1, _MOST_WIDENING)[:, None, :] @ vectors.mT
@@ -92,7 +92,7 @@ def _geometric_mean(of_draws: Array, of_gradients: Array) -> Array:
     return half @ half.mT
 
 
-def _only_free(blocks: Array, free: NDArray[np.bool_]) -> Array:
+def _only_free(blocks: Array, free: Mask) -> Array:
     return np.where(free[:, :, None] & free[:, None, :], blocks, np.eye(free.shape[1]))
 
 

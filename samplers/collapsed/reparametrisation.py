@@ -14,9 +14,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.kernels.binary_item import Four
 from ogive.kernels.jit import inlined
 from ogive.model.family import GUESS
@@ -39,7 +39,7 @@ class Parts(NamedTuple):
     slip_rate: float
 
 
-def unconstrain(problem: Problem, items: NDArray[np.float64]) -> NDArray[np.float64]:
+def unconstrain(problem: Problem, items: Array) -> Array:
     """The inverse of `constrain`, for (..., items, 4) arrays. Fixed entries become 0."""
     if not problem.binary:
         return problem.layout.to_standard(items)
@@ -81,11 +81,7 @@ def constrain(
 
 @inlined
 def with_jacobian(
-    item: Four,
-    parts: Parts,
-    room: float,
-    free: tuple[bool, bool],
-    gradient: Four,
+    item: Four, parts: Parts, room: float, free: tuple[bool, bool], gradient: Four
 ) -> tuple[float, Four]:
     """The log Jacobian, and a density's `gradient` carried to these coordinates.
 

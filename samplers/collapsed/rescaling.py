@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.jit import inlined
 
 from ..hmc.dual_averaging import DualAveraging
@@ -31,9 +32,7 @@ class Rescalings(NamedTuple):
 
 
 @inlined
-def _steepen(
-    item: int, step: float, coordinates: NDArray[np.float64], scale: float, origin: NDArray
-) -> float:
+def _steepen(item: int, step: float, coordinates: Array, scale: float, origin: NDArray) -> float:
     """Change a log slope and keep the threshold. Its prior confines a steep item's proportion
     correct to a range that narrows as 1 / slope, which trajectories seldom enter."""
     slope = math.exp(coordinates[item, 0])
@@ -47,10 +46,10 @@ def _steepen(
 def propose_rescaling(
     rescalings: Rescalings,
     which: int,
-    coordinates: NDArray[np.float64],
+    coordinates: Array,
     roles: NDArray[np.int64],
     scale: float,
-    origin: NDArray[np.float64],
+    origin: Array,
     rng: Generator,
 ) -> float:
     """Add the change of the coordinates to `origin`, and return the log Jacobian.
@@ -64,7 +63,7 @@ def propose_rescaling(
     count, total, squares = 0, 0.0, 0.0
     for at in np.ndindex(roles.shape):
         if roles[at] == role:
-            value = coordinates[at]
+            value = float(coordinates[at])
             count, total, squares = count + 1, total + value, squares + value * value
     mean = total / count
     pivot = _PIVOTS[0] + (_PIVOTS[1] - _PIVOTS[0]) * rng.random() if kind == TAIL else mean

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.model.family import GUESS, SLOPE
 from ogive.model.problem import Problem
 
@@ -20,7 +21,7 @@ _USEFUL = 1.5
 _WIDE_SLOPE, _MOST_STEEPENED = 1.4, 6
 
 
-def rescalings_of(moves: Sequence[tuple[int, int]], sizes: NDArray[np.float64]) -> Rescalings:
+def rescalings_of(moves: Sequence[tuple[int, int]], sizes: Array) -> Rescalings:
     roles, kinds = np.array(moves, np.int64).reshape(-1, 2).T.copy()
     return Rescalings(roles, kinds, DualAveraging.of(sizes, _ACCEPTANCE, shrinkage=0.1))
 

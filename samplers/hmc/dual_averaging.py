@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.jit import inlined
 
 _DELAY = 10.0  # t₀
@@ -14,23 +14,23 @@ _DELAY = 10.0  # t₀
 class DualAveraging(NamedTuple):
     target: float  # mean acceptance
     shrinkage: float  # γ
-    size: NDArray[np.float64]  # in use now; 0 until a first one has been found
-    centre: NDArray[np.float64]  # μ
-    shortfall: NDArray[np.float64]
-    average: NDArray[np.float64]  # of the log sizes
-    n_adapted: NDArray[np.float64]
+    size: Array  # in use now; 0 until a first one has been found
+    centre: Array  # μ
+    shortfall: Array
+    average: Array  # of the log sizes
+    n_adapted: Array
 
     @staticmethod
-    def of(sizes: NDArray[np.float64], target: float, shrinkage: float = 0.05) -> "DualAveraging":
+    def of(sizes: Array, target: float, shrinkage: float = 0.05) -> "DualAveraging":
         steps = DualAveraging(target, shrinkage, *np.zeros((5, len(sizes))))
         steps.restart(sizes)
         return steps
 
-    def restart(self, sizes: NDArray[np.float64] | float) -> None:
+    def restart(self, sizes: Array | float) -> None:
         self.size[:], self.shortfall[:], self.n_adapted[:] = sizes, 0, 0
         self.centre[:] = self.average[:] = np.log(np.where(self.size > 0, self.size, 1))
 
-    def settled(self) -> NDArray[np.float64]:
+    def settled(self) -> Array:
         return np.where(self.n_adapted > 0, np.exp(self.average), self.size)
 
 

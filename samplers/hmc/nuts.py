@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.jit import inlined, inner
 from ogive.kernels.simd import WIDTH, aligned, broadcast, load, padded, store, sum_of
 
 MAX_DEPTH = 10
 _RING = 2**MAX_DEPTH
-_DIVERGENT_ERROR = 1000.0
+_DIVERGENT_ERROR = 1000.0  # of the energy; this and the depth are Stan's defaults
 
 
 class Trajectory(NamedTuple):
-    position: NDArray[np.float64]  # (ring, padded size)
-    momentum: NDArray[np.float64]
-    gradient: NDArray[np.float64]
-    value: NDArray[np.float64]  # the log density
-    energy: NDArray[np.float64]
+    position: Array  # (ring, padded size)
+    momentum: Array
+    gradient: Array
+    value: Array  # the log density
+    energy: Array
 
     @staticmethod
     def of(size: int) -> "Trajectory":
@@ -79,7 +79,7 @@ def move_to_start(trajectory: Trajectory, row: int) -> None:
 
 
 def leapfrog_for(log_density: Any) -> Any:
-    """`log_density(target, path, row)` reads that row's position and writes its gradient."""
+    """`log_density(target, trajectory, row)` reads that row's position and writes its gradient."""
 
     @inlined
     def leapfrog(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
@@ -178,7 +178,7 @@ def short_transition_for(leapfrog: Any) -> Any:
     """Plain Hamiltonian Monte Carlo: so many steps, and their end accepted or not.
 
     NUTS must build a whole tree to see it turn, and then draws from anywhere in it. Where the
-    posterior is nearly white, half as many steps reach an equally fresh point.
+    posterior is close to a standard normal, half as many steps reach an equally fresh point.
     """
 
     @inner

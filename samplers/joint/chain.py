@@ -1,8 +1,8 @@
 """Warm up and run one chain of a joint sampler."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.model.ability_sums import AbilitySums
 from ogive.sampling.contract import Chain, Draws
 
@@ -31,7 +31,7 @@ def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
     return Draws(items, stats, abilities.summary(), gradients, state=sweeper)
 
 
-def _warm_up(sweeper: Sweeper, chain: Chain) -> NDArray[np.float64]:
+def _warm_up(sweeper: Sweeper, chain: Chain) -> Array:
     """Returns the sum of its tallies."""
     sweeper.items[:], sweeper.ability[:] = chain.start_items, chain.start_ability
     totals = np.zeros(len(sweeper.tallies))
@@ -50,7 +50,7 @@ def _warm_up(sweeper: Sweeper, chain: Chain) -> NDArray[np.float64]:
 
 def _draw(
     sweeper: Sweeper, chain: Chain, n_draws: int, thin: int, abilities: AbilitySums | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Array, Array]:
     """Items and tallies. Without `abilities` this is warm-up."""
     items = np.empty((n_draws, *sweeper.items.shape))
     tallies = np.empty((n_draws, len(sweeper.tallies)))

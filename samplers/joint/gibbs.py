@@ -14,7 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ogive.kernels.binary_item import Four, row_of, set_row
-from ogive.kernels.cells import Rows, add_to_partners, answer_chance, pack
+from ogive.kernels.cells import Rows, add_to_partners, answer_probability, pack
 from ogive.kernels.jit import inner, kernel
 from ogive.kernels.prior import drawn_prior
 from ogive.kernels.simd import (
@@ -54,7 +54,7 @@ def _side_and_tail(sign: Any, mean: Any, guess: Any, slip: Any, random_bits: Any
     """
     uniform = ((random_bits.reinterpreted() >> 9) | (127 << 23)).reinterpreted() - (1 - 2.0**-24)
     agreeing, _, _, lost = normal_curve(mean)
-    probability, lost, floor = answer_chance(sign, agreeing, lost, guess, slip)
+    probability, lost, floor = answer_probability(sign, agreeing, lost, guess, slip)
     ceiling = floor + (1 - guess - slip)
     disagrees = (uniform * probability > ceiling * agreeing) & (floor > 0)
     tail = where(disagrees, 1 - uniform, uniform) * probability / where(disagrees, floor, ceiling)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.binary_item import Four, row_of, set_row, with_prior
 from ogive.kernels.cells import Rows, add_to_partners, answer, item_log_likelihood, pack
 from ogive.kernels.jit import inner, kernel
@@ -24,10 +25,10 @@ TALLIES = ("n_updates", "acceptance")
 class Tuning(NamedTuple):
     person_steps: DualAveraging
     item_steps: DualAveraging
-    blocks: NDArray[np.float64]  # (4·items, 4): square roots of the proposals' covariances
+    blocks: Array  # (4·items, 4): square roots of the proposals' covariances
     on_difficulty: bool  # in place of the threshold
     by_item: Rows  # with room to pack `pairs`
-    pairs: NDArray[np.float64]  # (persons, 2): each ability and its proposal
+    pairs: Array  # (persons, 2): each ability and its proposal
     gains: NDArray[np.float32]  # the log of each proposal's acceptance ratio
     item_gains: NDArray[np.float32]  # one item's part of that
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.binary_item import Four, expit, row_of, set_row, with_standard_prior
 from ogive.kernels.cells import Rows, item_log_likelihood, pack, person_log_likelihood
 from ogive.kernels.jit import inlined, inner, kernel
@@ -23,7 +23,7 @@ TALLIES = ("n_updates", "diverging", "acceptance", "n_steps", "reached_max_treed
 class Tuning(NamedTuple):
     person_steps: DualAveraging
     item_steps: DualAveraging
-    blocks: NDArray[np.float64]  # (4·items, 4): a square root of each item's inverse mass matrix
+    blocks: Array  # (4·items, 4): a square root of each item's inverse mass matrix
     person_path: Trajectory
     item_path: Trajectory
 
@@ -34,12 +34,12 @@ class _Person(NamedTuple):
 
 
 class _Item(NamedTuple):
-    """Its position is a white offset from `origin`, on (log slope, threshold, logit guess, …)."""
+    """Its position is a whitened offset from `origin`, on the standard coordinates."""
 
     rows: Rows
     row: int
     prior: PriorTerms
-    blocks: NDArray[np.float64]
+    blocks: Array
     origin: Four
     current: Four
     free: tuple[bool, bool]
@@ -85,7 +85,7 @@ def _update_for(log_density: Any) -> Any:
         adapting: bool,
         rng: Generator,
     ) -> tuple[float, ...]:
-        """Move row 0 of the path, and return what `TALLIES` adds up."""
+        """Move row 0 of the trajectory, and return what `TALLIES` adds up."""
         row = block.row
         trajectory.value[0] = log_density(block, trajectory, np.intp(0))
         if steps.size[row] == 0:

@@ -1,15 +1,13 @@
 """The native MMNUTS and Gibbs updates as PyMC step methods, for `ogive.backends.pymc_model`."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 
 import numpy as np
 import pymc as pm
-from numpy.typing import NDArray
 from pymc.step_methods.compound import BlockedStep, StepMethodState
 from scipy.special import expit, logit
 
+from ogive.arrays import Array
 from ogive.errors import InputError
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
@@ -21,7 +19,6 @@ from ogive.sampling.settings import whole_number
 from ..hmc.windows import JOINT_WINDOWS, window_lengths
 from . import MMNUTS, Gibbs
 
-type Array = NDArray[np.float64]
 type Point = dict[str, Array]
 
 _SHARES = {GUESS: "guess_share_logodds__", SLIP: "slip_share_logodds__"}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array, Mask
 from ogive.kernels.cells import Rows
 from ogive.kernels.jit import inner
 from ogive.kernels.prior import PriorTerms
@@ -14,19 +15,19 @@ class State(NamedTuple):
     by_person: Rows
     by_item: Rows
     prior: PriorTerms
-    free: NDArray[np.bool_]
+    free: Mask
     roles: NDArray[np.int64]
-    items: NDArray[np.float64]
-    ability: NDArray[np.float64]  # a column, (persons, 1)
+    items: Array
+    ability: Array  # a column, (persons, 1)
 
 
 class Record(NamedTuple):
     """A row for every `thin` sweeps."""
 
     thin: int
-    items: NDArray[np.float64]
-    ability: NDArray[np.float64]
-    tallies: NDArray[np.float64]  # added to by each of those sweeps
+    items: Array
+    ability: Array
+    tallies: Array  # added to by each of those sweeps
 
 
 @inner

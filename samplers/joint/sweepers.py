@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.cells import Rows, person_and_item_rows
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
@@ -15,8 +15,6 @@ from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
 from . import gibbs, metropolis, mmnuts
 from .state import Record, State
-
-type Array = NDArray[np.float64]
 
 
 def rows_of(problem: Problem) -> tuple[Rows, Rows]:

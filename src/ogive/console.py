@@ -91,6 +91,14 @@ class Display:
             warnings.warn(printable(text), OgiveWarning, skip_file_prefixes=ours)
         self.say(text, "yellow")
 
+    def ask(self, question: str, choices: Sequence[str]) -> str | None:
+        """None if there is nobody to answer."""
+        from rich.prompt import Prompt
+
+        if not (self.shown and sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        return Prompt.ask(question, choices=list(choices), console=self._console)
+
     @contextmanager
     def watching(self, label: str) -> Iterator[OnProgress | None]:
         """A bar with the time left, for one run."""

@@ -5,8 +5,6 @@ them to ArviZ's. They are restated for many parameters at once because ArviZ's l
 parameters takes longer than a default fit's sampling. Draws are (chains, draws, parameters).
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -17,14 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, special
 
+from ogive.arrays import Array
+
 MAX_RHAT = 1.01
 MIN_ESS = 400
 MAX_DIVERGENT_SHARE = 0.001
 MAX_CLASSIC_RHAT = 1.1  # the papers' rule
 MIN_DRAWS = 4
 _BATCH = 2**16  # values worked on at a time, so that they stay in the processor's cache
-
-type Array = NDArray[np.float64]
 
 
 class Summary(NamedTuple):

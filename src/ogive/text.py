@@ -1,7 +1,5 @@
 """Numbers and lists in words, the same in the terminal, a notebook and a report."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -38,10 +36,11 @@ def significant(value: Any, digits: int = 3) -> str:
     return number(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
 
 
-def joined(names: Sequence[str], most: int = 8) -> str:
-    """ "a, b and c" """
-    names = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def joined(names: Sequence[str], most: int = 8, last: str = " and ") -> str:
+    """ "a, b and c", or "a, b and 3 more"."""
+    if len(names) > most:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return last.join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

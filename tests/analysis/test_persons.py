@@ -7,7 +7,7 @@ import ogive
 from ogive.analysis.information import PRIOR_DECIDES, mean_information
 from ogive.analysis.scoring import UNUSUAL_FIT, knew_table
 from ogive.data.responses import Responses
-from ogive.model.curves import information, probabilities
+from ogive.model.curves import probabilities
 from ogive.model.problem import Problem
 
 
@@ -41,7 +41,9 @@ def test_information_is_that_of_the_average_booklet():
     items, at = np.array([[1, 0, 0.2, 0], [2, 1, 0, 0.1], [0.5, 0, 0, 0]]), np.array([-1.0, 0.5])
     matrix = [[1, 0, np.nan], [0, np.nan, 1], [np.nan] * 3]
     band = mean_information(Problem.build(Responses.from_matrix(matrix)), items[None], at)
-    assert band.median == pytest.approx([1, 0.5, 0.5] @ information(items, at, False))
+    right = probabilities(items, at, False)
+    rate = (probabilities(items, at + 1e-6, False) - right) / 1e-6
+    assert band.median == pytest.approx([1, 0.5, 0.5] @ (rate**2 / right / (1 - right)), rel=1e-4)
 
 
 @pytest.mark.parametrize("logistic", [False, True])

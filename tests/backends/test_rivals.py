@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
+from native_helpers import sample_prior
 
 from ogive import Chain, InputError, OgiveError, Problem, Responses, Run
 from ogive.backends import ogive_samplers
@@ -54,7 +55,7 @@ def posterior_mean(problem):
     from scipy.special import ndtr
 
     rng, grid, matrix = np.random.default_rng(5), Quadrature.even(21), problem.responses.to_matrix()
-    items = np.array([problem.sample_prior(rng) for _ in range(60_000)])
+    items = np.array([sample_prior(problem, rng) for _ in range(60_000)])
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)[..., None]
     chance = guess + (1 - guess - slip) * ndtr(slope * grid.nodes - threshold)
     by_node = (matrix == 1) @ np.log(chance) + (matrix == 0) @ np.log1p(-chance + 1e-16)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from native_helpers import sample_prior
 
 import ogive
 from ogive import Problem, Responses
@@ -28,7 +29,7 @@ def calibrate(design, replications, fitted_priors=None):
     ranks, events = [], Counter()
     for seed in range(replications):
         rng = np.random.default_rng([seed, n_persons])
-        items, ability = prior.sample_prior(rng), rng.normal(size=n_persons)
+        items, ability = sample_prior(prior, rng), rng.normal(size=n_persons)
         chance = probabilities(items, ability, prior.model.logistic).T
         # Screening would drop constant items, and so change the posterior that is checked.
         data = ogive.load_dataset(rng.random(chance.shape) < chance, screen=False)

@@ -15,7 +15,7 @@ from ogive.likelihood.warm import compile_core, toy_problem
 with on_compile(lambda: print("compiling")):
     toy = toy_problem()
     compile_core(toy.model)
-    items = toy.sample_prior(np.random.default_rng(1))
+    items = toy.model.start(toy)
     print(f"{MarginalLikelihood(toy, toy.grid).log_likelihood(items):.9f}")
 """
 

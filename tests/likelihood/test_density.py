@@ -1,6 +1,13 @@
 import numpy as np
 import pytest
-from native_helpers import differences, joint_log_likelihood, log_prior, make_problem, run
+from native_helpers import (
+    differences,
+    joint_log_likelihood,
+    log_prior,
+    make_problem,
+    run,
+    sample_prior,
+)
 
 from ogive import Draws, MarginalSampler, OgiveError
 from ogive.model.priors import PRESETS
@@ -18,7 +25,7 @@ def test_densities_match_the_formula_and_gradients_match_them(model, priors):
     joint, marginal = problem.joint(), problem.on_grid(Quadrature.even(31)).marginal()
     rng, offsets = np.random.default_rng(2), []
     for _ in range(2):
-        items, ability = problem.sample_prior(rng), rng.normal(size=11)
+        items, ability = sample_prior(problem, rng), rng.normal(size=11)
         expected = joint_log_likelihood(problem, items, ability) - ability @ ability / 2
         offsets.append(
             joint(joint.position(items, ability))[0] - expected - log_prior(problem, items)

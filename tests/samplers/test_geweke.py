@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from native_helpers import make_problem
+from native_helpers import make_problem, sample_prior
 
 from ogive.model.curves import probabilities
 from ogive.samplers import MMNUTS, Gibbs, Metropolis
@@ -15,7 +15,7 @@ def largest_z(sampler, model, priors, answer_shift=0.0):
     """Many short chains, each from an exact draw, so that the errors are independent."""
     problem, _ = make_problem(N_PERSONS, N_ITEMS, model, priors, missing=0.2, seed=3)
     sweeper, rng = sampler.sweeper(problem, 1), np.random.default_rng(1)
-    sweeper.items[:] = problem.sample_prior(rng)
+    sweeper.items[:] = sample_prior(problem, rng)
     sweeper.sweep(1, 100, adapting=True)
     sweeper.fix_steps()
     by_person, by_item = sweeper.state.by_person, sweeper.state.by_item
@@ -30,7 +30,10 @@ def largest_z(sampler, model, priors, answer_shift=0.0):
 
     changes = []
     for _ in range(N_CHAINS):
-        sweeper.items[:], sweeper.ability[:] = problem.sample_prior(rng), rng.normal(size=N_PERSONS)
+        sweeper.items[:], sweeper.ability[:] = (
+            sample_prior(problem, rng),
+            rng.normal(size=N_PERSONS),
+        )
         before = moments()
         for _ in range(6):
             abilities = sweeper.ability + answer_shift

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hard_cases import names, two_traits
-from native_helpers import run
+from native_helpers import run, sample_prior
 from scipy import special, stats
 from toy_samplers import Toy
 
@@ -110,7 +110,7 @@ def test_shifts_and_stretches_of_all_items_keep_the_prior():
         columns = np.log(items[..., 0]), items[..., 1], special.logit(items[..., 2])
         return np.stack([f(x, axis=-1) for x in columns for f in (np.mean, np.std)], axis=-1)
 
-    exact = summarise(spreads(np.array([[problem.sample_prior(rng) for _ in range(10_000)]])))
+    exact = summarise(spreads(np.array([[sample_prior(problem, rng) for _ in range(10_000)]])))
     found = summarise(spreads(run("collapsed", problem, draws=2500).items))
     assert (np.abs(found.mean - exact.mean) < 4.5 * np.hypot(found.mcse, exact.mcse)).all()
     assert found.ess_bulk.min() > 1000

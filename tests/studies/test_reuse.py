@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +9,7 @@ from study_helpers import TINY, Sketch
 
 import ogive
 from ogive.results.storage import write_run
+from ogive.studies.wording import findings
 
 SPEC = TINY | {"samplers": [Sketch]}
 STORED = Path(__file__).with_name("format-1")
@@ -107,8 +110,37 @@ def test_a_study_of_format_version_1_opens_and_resumes(fitted, tmp_path):
     assert stored.record["format_version"] == 1 and "sketch" in stored._repr_html_()
     estimates, recovery = stored.estimates, stored.recovery
     resumed = ogive.study(SPEC, out=folder, replications=2)
+    assert resumed.fits.earlier_code.all()
     assert not fitted and len(estimates) == 2 * 3 * 4
     pd.testing.assert_frame_equal(resumed.recovery, recovery)
     # Stored fits are reused on the strength of their key, so the same key must give the same data.
     fresh = ogive.study(SPEC, out=tmp_path / "new", replications=2)
     assert list(fresh.fits.data_hash) == list(resumed.fits.data_hash)
+
+
+def test_fits_by_earlier_code_are_marked_and_kept_or_refitted(fitted, tmp_path, monkeypatch):
+    assert not ogive.study(SPEC, out=tmp_path, replications=2).fits.earlier_code.any()
+    monkeypatch.setattr("ogive.studies.design.fingerprint", lambda sampler: "changed")
+    with pytest.raises(ogive.InputError, match=r"since 2 of the stored fits.*--earlier-fits keep"):
+        ogive.study(SPEC, out=tmp_path)
+    kept = ogive.study(SPEC, out=tmp_path, earlier_fits="keep")
+    assert list(kept.fits.earlier_code) == [True, True, False] and len(fitted) == 3
+    assert kept.estimates.earlier_code.mean() == 2 / 3
+    assert "2 fits were made by earlier code" in (" ".join(text for _, text in findings(kept)))
+    monkeypatch.setattr("ogive.console.Display.ask", lambda *_: "refit")
+    assert not ogive.study(SPEC, out=tmp_path).fits.earlier_code.any() and len(fitted) == 5
+
+
+def test_the_fingerprint_follows_a_samplers_source(tmp_path):
+    script = "import mine, ogive.studies.fingerprint as f; print(f.fingerprint(mine.Mine))"
+
+    def of(size):
+        (tmp_path / "mine.py").write_text(f"import ogive\nclass Mine(ogive.Sampler): size = {size}")
+        return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path)
+
+    assert of(1) == of(1) != of(2)
+
+
+def test_a_sampler_can_be_added_under_a_label(fitted, tmp_path):
+    added = ogive.study(SPEC, out=tmp_path, samplers="mine=toy_samplers:Point", replications=1)
+    assert list(added.fits.sampler) == ["mine"]

@@ -1,7 +1,5 @@
 """Persons' posteriors over a grid of abilities, a batch of persons at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.analysis.kernels import expect_by_response
+from ogive.arrays import Array
 from ogive.data.responses import Responses
 from ogive.errors import OgiveError
 from ogive.kernels.simd import padded
@@ -18,9 +17,7 @@ from ogive.likelihood.quadrature import MOST_NODES, TOLERANCE, choose_quadrature
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
-type Array = NDArray[np.float64]
-
-_BATCH_RESPONSES, _BATCH_MASSES = 100_000, 2_000_000
+_BATCH_RESPONSES, _BATCH_MASSES = 100_000, 2_000_000  # bounds on memory
 _LEAST_PERSONS = 1000
 _ERROR_A_PERSON = 2e-5  # in the log-likelihood
 
@@ -36,12 +33,13 @@ class Batch:
         )
 
     def e_step(self, items: Array) -> tuple[NDArray, Array]:
-        """The posteriors, (persons, nodes), and the answers' chances, (items, 2, nodes)."""
+        """The posteriors, (persons, nodes), and the answers' probabilities, (items, 2, nodes)."""
         posteriors = self._likelihood.posteriors(items)[self.responses.patterns.of_person]
         return posteriors, self._likelihood.last_probabilities()
 
-    def log_likelihoods(self, items: Array) -> Array:
-        return self._likelihood.by_pattern(items)[self.responses.patterns.of_person]
+    def last_log_likelihoods(self) -> Array:
+        """Each person's, from the last E-step."""
+        return self._likelihood.tables.totals[0, self.responses.patterns.of_person]
 
     def expect(self, posteriors: Array, table: Array) -> Array:
         """For each response, the posterior mean of `table[item, correct]`, given at the nodes."""

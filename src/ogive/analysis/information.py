@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.likelihood.abilities import at_most
-from ogive.model.curves import information, probabilities
+from ogive.likelihood.curves import information_at
+from ogive.model.curves import probabilities
 from ogive.model.distributions import Distribution
 from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS
-
-type Array = NDArray[np.float64]
 
 # The prior decides a parameter when it supplies at least this share of the posterior's precision.
 PRIOR_DECIDES = 0.5
@@ -47,11 +47,10 @@ def mean_information(problem: Problem, draws: Array, abilities: Array) -> Band:
     """Test information. An item counts by the share of persons who answered it, so that a booklet
     design gets the information of its average booklet."""
     responses = problem.responses
-    answers = sum(np.bincount(part.item, minlength=problem.n_items) for part in responses.batches())
-    share = answers / np.count_nonzero(responses.answered)
+    share = responses.tally.answers / np.count_nonzero(responses.answered)
     # A long test's sum varies little between draws.
     some = at_most(draws, int(np.clip(20_000 // problem.n_items, 20, _BAND_DRAWS)))
-    curves = [share @ information(items, abilities, problem.model.logistic) for items in some]
+    curves = [share @ information_at(problem.model, items, abilities) for items in some]
     return Band.of(np.array(curves))
 
 

@@ -30,7 +30,7 @@ def expect_by_response(
 def add_surprises(
     inverse: NDArray, cell: NDArray, correct: NDArray, excess: NDArray, variance: NDArray
 ) -> None:
-    """Add y − P and P·(1 − P) to each response's cell, from 1 / the chance of what it was."""
+    """Add y − P and P·(1 − P) to each response's cell, from the inverse of its probability."""
     for response in range(len(cell)):
         predicted = min(1 / inverse[response], 1.0)
         excess[cell[response]] += (2 * correct[response] - 1) * (1 - predicted)
@@ -46,8 +46,8 @@ def draw_probabilities(
     uniform: NDArray,
     out: NDArray,
 ) -> None:
-    """For each row of `uniform`, draw each person's node, and give each response the chance of a
-    right answer there. `probabilities` is (items, 2, nodes), and `out` (draws, responses)."""
+    """For each row of `uniform`, draw each person's node, and give each response the probability of
+    a right answer there. `probabilities` is (items, 2, nodes), and `out` (draws, responses)."""
     for draw in range(len(uniform)):
         for person in range(len(posteriors)):
             node = node_at(posteriors, person, uniform[draw, person])

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.e_step import batches, quadrature_for
 from ogive.analysis.kernels import standardise_likelihoods
+from ogive.arrays import Array
 from ogive.data.responses import Responses
 from ogive.likelihood.abilities import ITEM_DRAWS, at_most, summarise_abilities
 from ogive.machine import blas_threads
@@ -17,8 +17,6 @@ from ogive.model.curves import probabilities
 from ogive.model.family import GUESS, SLIP
 from ogive.model.problem import Problem
 from ogive.threads import thread_map
-
-type Array = NDArray[np.float64]
 
 # lz* is about standard normal under the model, with a longer tail on this side.
 UNUSUAL_FIT = -2.0

@@ -1,22 +1,16 @@
 """`ogive.check`: put a sampler through the conformance kit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 from ogive.api.load import report
-from ogive.api.options import RunOptions, takes
+from ogive.api.options import OutputOptions, RunOptions, takes
 from ogive.conformance.harness import Harness, reachable
 from ogive.conformance.posterior import MOST_DRAWS, QUICK, THOROUGH
 from ogive.conformance.result import CHECK_FILES, Check, Finding, store_check
 from ogive.conformance.session import TIME_LIMIT, Session
-from ogive.console import Display
 from ogive.errors import InputError
-from ogive.files import PathLike
-from ogive.results.storage import claim
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.options import options_of
 from ogive.sampling.registry import SamplerLike
@@ -28,15 +22,13 @@ from ogive.sampling.workers import Worker
 REPLICATIONS = 100
 
 
-@takes(run=RunOptions)
+@takes(to=OutputOptions, run=RunOptions)
 def check(
     sampler: SamplerLike,
     *,
     thorough: bool = False,
     replications: int | None = None,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    to: OutputOptions,
     on_finding: Callable[[Finding], None] | None = None,
     run: RunOptions,
 ) -> Check:
@@ -55,10 +47,9 @@ def check(
         raise entered.sampler
     if (entered.settings.draws or 0) > MOST_DRAWS:
         raise InputError(f"A check takes at most {MOST_DRAWS:,} --draws.")
-    claimed = nullcontext() if out is None else claim(out, CHECK_FILES, overwrite)
-    with claimed as output, Worker() as worker, reachable(entered.sampler, worker):
+    with to.folder(CHECK_FILES) as output, Worker() as worker, reachable(entered.sampler, worker):
         harness = Harness(entered.sampler, entered.settings, worker)
-        session = Session(harness, Display(progress), on_finding or (lambda finding: None))
+        session = Session(harness, to.display, on_finding or (lambda finding: None))
         session.run(THOROUGH if thorough else QUICK, count)
         record = vars(entered.settings) | {"options": options_of(entered.sampler)}
         record |= {"thorough": thorough, "replications": count}

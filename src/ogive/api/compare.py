@@ -1,14 +1,12 @@
 """`ogive.compare`: several samplers, one after another, on one posterior."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterator
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict, replace
 from typing import Any
 
 from ogive.api.objects import Comparison, Fit
-from ogive.api.options import FitOptions, RunOptions, takes
+from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.reference import check_same_posterior, is_folder, stored_reference
 from ogive.api.steps import pose_problem, rescued
 from ogive.console import Display
@@ -20,7 +18,7 @@ from ogive.model.spec import Model
 from ogive.results.comparison import Entry
 from ogive.results.comparison_files import COMPARISON_FILES, store_comparison
 from ogive.results.fit import describe_problem
-from ogive.results.storage import Output, claim
+from ogive.results.storage import Output
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import status_of
 from ogive.sampling.registry import SamplerLike, default_samplers
@@ -41,7 +39,7 @@ MAX_REPEATS = 1000
 _STORED = "reference"  # the label of a reference that is not run again
 
 
-@takes(fitting=FitOptions, run=RunOptions, reading=DataOptions)
+@takes(to=OutputOptions, fitting=FitOptions, run=RunOptions, reading=DataOptions)
 def compare(
     data: Any = None,
     model: str | Model = "4pno",
@@ -51,9 +49,7 @@ def compare(
     repeats: int = 1,
     budget: float = BUDGET,
     keep_abilities: bool = False,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    to: OutputOptions,
     fitting: FitOptions,
     run: RunOptions,
     reading: DataOptions,
@@ -69,13 +65,13 @@ def compare(
     settings = replace(settings, until_converged=not run.draws, budget=budget, keep_partial=True)
     repeats = whole_number("repeats", repeats, 1, MAX_REPEATS)
     field, stored, judge = _field(samplers, reference, run.options, settings)
-    entries, display = [Entry(entered.label) for entered in field], Display(progress)
+    entries, display = [Entry(entered.label) for entered in field], to.display
     names = [*COMPARISON_FILES, *(entry.label for entry in entries + stored)]
     model, theirs = Model.named(model), next((e.fit.problem.priors for e in stored if e.fit), None)
     chosen = choose_priors(
         fitting.priors, model, {each.label: each.sampler for each in field}, theirs
     )
-    with nullcontext() if out is None else claim(out, names, overwrite) as output:
+    with to.folder(names) as output:
         problem, about = pose_problem(
             _or_example(data), model, chosen, fitting.fix, reading, display
         )

@@ -1,33 +1,25 @@
 """`ogive.export`: item parameters as other programs write them."""
 
-from __future__ import annotations
-
 import pandas as pd
 
 from ogive.analysis.conventions import EQUATIONS, in_convention
+from ogive.api.load import open_fit
 from ogive.api.objects import Fit
-from ogive.api.stored import open_fit
-from ogive.console import Display
+from ogive.api.options import OutputOptions, takes
 from ogive.errors import InputError
-from ogive.files import PathLike, checked_output, write_csv
+from ogive.files import PathLike, write_csv
 
 
-def export(
-    fit: Fit | PathLike,
-    convention: str = "mirt",
-    *,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
-) -> pd.DataFrame:
+@takes(to=OutputOptions)
+def export(fit: Fit | PathLike, convention: str = "mirt", *, to: OutputOptions) -> pd.DataFrame:
     """A row an item in mirt's or BILOG's terms, from the mean slope, threshold, guess and slip.
 
     Items that were not estimated are blank.
     """
-    convention, display = str(convention).strip().lower(), Display(progress)
+    convention, display = str(convention).strip().lower(), to.display
     if convention not in EQUATIONS:
         raise InputError(f"There is no convention {convention!r}. Choose mirt or bilog.")
-    path, fit = checked_output(out, overwrite), open_fit(fit, display)
+    path, fit = to.file(), open_fit(fit, display)
     model, names = fit.problem.model, pd.Index(fit.problem.responses.item_names)
     columns = in_convention(fit.pooled.mean(axis=0), model, convention)
     if "upper_asymptote" in columns:

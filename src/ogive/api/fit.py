@@ -1,25 +1,21 @@
 """`ogive.fit`: from a data file to a calibration."""
 
-from __future__ import annotations
-
-from contextlib import nullcontext
 from typing import Any
 
 from ogive.api.objects import Fit
-from ogive.api.options import FitOptions, RunOptions, takes
+from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
-from ogive.console import Display
 from ogive.data.options import DataOptions
-from ogive.files import PathLike, WriteError, if_unwritten
+from ogive.files import WriteError, if_unwritten
 from ogive.model.spec import Model
 from ogive.results.fit_files import fit_files, store_draws
-from ogive.results.storage import Output, claim
+from ogive.results.storage import Output
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.settings import Settings
 from ogive.sampling.usual_priors import choose_priors
 
 
-@takes(fitting=FitOptions, run=RunOptions, reading=DataOptions)
+@takes(to=OutputOptions, fitting=FitOptions, run=RunOptions, reading=DataOptions)
 def fit(
     data: Any,
     model: str | Model = "4pno",
@@ -27,9 +23,7 @@ def fit(
     *,
     keep_abilities: bool = False,
     knew: bool = False,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    to: OutputOptions,
     fitting: FitOptions,
     run: RunOptions,
     reading: DataOptions,
@@ -38,14 +32,13 @@ def fit(
 
     Without `draws`, a sampler that can go on drawing does so until it has converged. `options` are
     the sampler's own; the keywords from `id` on say how to read the data. `progress` shows bars
-    and notes, by default in a terminal or a notebook; without it, the notes are warnings. `knew`
-    adds `knew.csv` to `out`.
+    and notes; without it, the notes are warnings. `knew` adds `knew.csv` to `out`.
     """
     settings = Settings(fitting.chains, keep_abilities=keep_abilities, **run.settings())
     label, sampler, settings = sole_sampler(sampler, run.options, settings)
-    display, model = Display(progress), Model.named(model)
+    display, model = to.display, Model.named(model)
     chosen = choose_priors(fitting.priors, model, {label: sampler})
-    with nullcontext() if out is None else claim(out, fit_files(knew), overwrite) as output:
+    with to.folder(fit_files(knew)) as output:
         problem, about_data = pose_problem(data, model, chosen, fitting.fix, reading, display)
         with display.watching(label) as on_progress:
             outcome = run_once(sampler, problem, settings, on_progress)

@@ -1,18 +1,17 @@
 """`ogive.load` and `ogive.report`: stored results of any kind."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from ogive.api.objects import Comparison, Fit, ModelChoice
+from ogive.console import Display
 from ogive.errors import InputError
 from ogive.files import PathLike
 from ogive.results.comparison_files import load_comparison
 from ogive.results.fit_files import load_fit
 from ogive.results.model_choice import load_choice
-from ogive.results.storage import read_run
+from ogive.results.storage import RUN_FILE, read_run
 
 # For each kind in run.json: what loads it, and its module in `reports`. Names load on use.
 KINDS: dict[str, tuple[Any, str]] = {
@@ -42,3 +41,16 @@ def _handlers(folder: Path) -> tuple[Any, str]:
     if kind not in KINDS:
         raise InputError(f"{folder} holds a {kind!r}, which this ogive cannot read. Upgrade ogive.")
     return KINDS[kind]
+
+
+def open_fit(fit: Fit | PathLike, display: Display) -> Fit:
+    """The fit that `score` and `export` start from."""
+    if not isinstance(fit, Fit):
+        folder = Path(fit).expanduser()
+        inside = sorted(path.parent for path in folder.glob(f"*/{RUN_FILE}"))
+        if (kind := read_run(folder)["kind"]) != "fit" and inside:
+            raise InputError(f"{folder} holds a {kind}. Name one of its fits, such as {inside[0]}.")
+        fit = load_fit(folder, Fit)
+    if not fit.converged:
+        display.note("This fit did not converge, so do not rely on what is derived from it.")
+    return fit

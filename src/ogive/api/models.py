@@ -1,41 +1,34 @@
 """`ogive.models`: fit several models to one data set, and choose among them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from ogive.analysis.model_selection.criteria import criteria_table
 from ogive.api.objects import Fit, ModelChoice
-from ogive.api.options import FitOptions, RunOptions, takes
+from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
-from ogive.console import Display
 from ogive.data.options import DataOptions
 from ogive.errors import InputError
-from ogive.files import PathLike, WriteError
+from ogive.files import WriteError
 from ogive.model.family import GUESS
 from ogive.model.priors import PriorsLike
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS, Model
 from ogive.results.model_choice import store_fits
-from ogive.results.storage import claim
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Settings
 from ogive.sampling.usual_priors import choose_priors
 
 
-@takes(fitting=FitOptions, run=RunOptions, reading=DataOptions)
+@takes(to=OutputOptions, fitting=FitOptions, run=RunOptions, reading=DataOptions)
 def models(
     data: Any,
     models: str | Iterable[str | Model] = "2pno,3pno,4pno",
     sampler: SamplerLike = "collapsed",
     *,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    to: OutputOptions,
     fitting: FitOptions,
     run: RunOptions,
     reading: DataOptions,
@@ -45,12 +38,12 @@ def models(
     `fix` applies to the models that have the parameter. With an estimator that is not MCMC there
     is no cross-validation, and AIC decides. Other arguments are as in `fit`.
     """
-    wanted, display = _distinct(models), Display(progress)
+    wanted, display = _distinct(models), to.display
     settings = Settings(fitting.chains, **run.settings())
     label, sampler, settings = sole_sampler(sampler, run.options, settings)
     chosen = {model: choose_priors(fitting.priors, model, {label: sampler}) for model in wanted}
     names = ["models.csv", *(model.name for model in wanted)]
-    with nullcontext() if out is None else claim(out, names, overwrite) as output:
+    with to.folder(names) as output:
         largest = max(wanted, key=lambda model: model.n_parameters)
         posed, about_data = pose_problem(
             data, largest, chosen[largest], fitting.fix, reading, display

@@ -1,7 +1,5 @@
 """The results that users hold: those of the lower layers, able to save and show themselves."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ogive.files import PathLike

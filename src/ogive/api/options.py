@@ -5,13 +5,17 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import cached_property, wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ogive.console import Display
 from ogive.data.options import option
 from ogive.errors import InputError
+from ogive.files import PathLike, checked_output
 from ogive.model.priors import PRESETS, UNNAMED, PriorsLike
 
 if TYPE_CHECKING:
@@ -26,7 +30,7 @@ class FitOptions:
 
 
 @dataclass(frozen=True)
-class RunOptions:
+class LengthOptions:
     options: OptionsLike = option(
         "SAMPLER.KEY=VALUE",
         "A sampler's own option, or its warmup, draws or thin.",
@@ -35,13 +39,57 @@ class RunOptions:
     )
     warmup: int | None = option("N", "Warm-up a chain. Default: the sampler's.", kind=int)
     draws: int | None = option("N", "Draws a chain. Default: as many as it takes.", kind=int)
-    seed: int = option("N", "The same seed gives the same draws.", 1, int)
     cores: int | None = option("N", "Cores to use. Default: all.", kind=int)
     time_limit: float | None = option("SECONDS", "For the sampling of one run.", kind=float)
+
+
+@dataclass(frozen=True)
+class RunOptions(LengthOptions):
+    seed: int = option("N", "The same seed gives the same draws.", 1, int)
 
     def settings(self) -> dict[str, Any]:
         """Those that are fields of `Settings`."""
         return {name: value for name, value in vars(self).items() if name != "options"}
+
+
+_SPECS = "In place of the spec's."
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    replications: int | None = option("R", "Data sets a condition. Default: the spec's.", kind=int)
+    samplers: Any = option("LIST", "Fit only these; one that the spec lacks is added.")
+    only: Any = option(
+        "FACTOR=LEVELS", "Fit only these conditions: persons=500,1000", kind=list[str]
+    )
+    include: str | None = option("RULE", "Fits to measure: converged, classic or all.")
+    priors: Any = option("NAME|FILE", _SPECS)
+    chains: int | None = option("N", _SPECS, kind=int)
+    seed: int | None = option("N", _SPECS, kind=int)
+    scheduler: Any = option("ADDRESS", "Run the fits on this Dask scheduler.")
+    earlier_fits: str | None = option("keep|refit", "Stored fits whose code has since changed.")
+    retry_failed: bool = option("", "Try failed fits again, on the same data.", False, bool)
+    collect: bool = option("", "Fit nothing: report on the fits stored so far.", False, bool)
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    out: PathLike | None = None
+    progress: bool | None = None  # by default, if someone is watching
+    overwrite: bool = option("", "Replace earlier results in --out.", False, bool)
+
+    @cached_property
+    def display(self) -> Display:
+        return Display(self.progress)
+
+    def folder(self, names: Iterable[str]) -> AbstractContextManager[Any]:
+        """The claimed `Output`, or None if nothing is to be written."""
+        from ogive.results.storage import claim
+
+        return nullcontext() if self.out is None else claim(self.out, names, self.overwrite)
+
+    def file(self) -> Path | None:
+        return checked_output(self.out, self.overwrite)
 
 
 def takes[Result](**groups: Any) -> Callable[[Callable[..., Result]], Callable[..., Result]]:

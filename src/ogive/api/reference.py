@@ -1,7 +1,5 @@
 """A stored run as the yardstick of a comparison."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`ogive.score`: abilities of new persons from a stored fit."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,27 +7,24 @@ from typing import Any
 import pandas as pd
 
 from ogive.analysis.scoring import new_abilities, person_table
+from ogive.api.load import open_fit
 from ogive.api.objects import Fit
-from ogive.api.options import takes
-from ogive.api.stored import open_fit
-from ogive.console import Display
+from ogive.api.options import OutputOptions, takes
 from ogive.data.dataset import load_for_scoring
 from ogive.data.options import DataOptions
 from ogive.errors import InputError
-from ogive.files import PathLike, checked_output, write_csv
+from ogive.files import PathLike, write_csv
 from ogive.machine import usable_cores
 from ogive.sampling.runner import Settings
 
 
-@takes(reading=DataOptions)
+@takes(to=OutputOptions, reading=DataOptions)
 def score(
     fit: Fit | PathLike,
     data: Any,
     *,
     cores: int | None = None,
-    out: PathLike | None = None,
-    overwrite: bool = False,
-    progress: bool | None = None,
+    to: OutputOptions,
     reading: DataOptions,
 ) -> pd.DataFrame:
     """A table like `Fit.persons` for new persons, given a fit or its folder.
@@ -37,9 +32,9 @@ def score(
     Items are matched by name. The fit's key, codes and reversals apply unless the keywords of
     `DataOptions` give others.
     """
-    display = Display(progress)
+    display = to.display
     cores = Settings(cores=cores).cores or usable_cores()
-    path = checked_output(out, overwrite)
+    path = to.file()
     if path and isinstance(data, str | Path) and path.resolve() == Path(data).resolve():
         raise InputError(f"{path} is the data. Give another --out.")
     fit = open_fit(fit, display)

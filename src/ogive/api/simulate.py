@@ -1,22 +1,18 @@
 """`ogive.simulate`: responses from known item parameters."""
 
-from __future__ import annotations
-
 import secrets
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ogive.data.dataset import Dataset, load_dataset
 from ogive.data.limits import check_size
 from ogive.errors import InputError
 from ogive.files import PathLike, checked_output, whole_file, write_csv
 from ogive.model.simulation import SCENARIOS, Simulation, scenario_items, simulate_responses
 from ogive.model.spec import Model
-
-if TYPE_CHECKING:
-    from ogive.data.dataset import Dataset
 
 
 def simulate(
@@ -56,8 +52,6 @@ def simulate(
 
 def example() -> Dataset:
     """The small data set that `ogive compare` uses when it is given none."""
-    from ogive.data.dataset import load_dataset
-
     return replace(load_dataset(simulate("example", seed=1)), source="built-in example")
 
 

@@ -1,13 +1,13 @@
 """The steps that `fit`, `compare` and `models` have in common."""
 
-from __future__ import annotations
-
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ogive.console import Display, OnProgress
+from ogive.data.dataset import load_dataset
+from ogive.data.fixes import resolve_fixes
 from ogive.data.options import DataOptions
 from ogive.data.tokens import Finding
 from ogive.files import WriteError
@@ -38,17 +38,9 @@ def sole_sampler(
 
 
 def pose_problem(
-    data: Any,
-    model: Model,
-    chosen: Chosen,
-    fix: Any,
-    options: DataOptions,
-    display: Display,
+    data: Any, model: Model, chosen: Chosen, fix: Any, options: DataOptions, display: Display
 ) -> tuple[Problem, dict[str, Any]]:
     """Read and screen the data. Returns the problem, and what `run.json` keeps about the data."""
-    from ogive.data.dataset import load_dataset
-    from ogive.data.fixes import resolve_fixes
-
     with blas_threads(1):
         dataset = load_dataset(data, options)
         about_data = dataset.to_json()

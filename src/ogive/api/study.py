@@ -1,20 +1,25 @@
 """`ogive.study`: fit what a spec asks for and the folder lacks, then write its tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ogive.api.options import LengthOptions, StudyOptions, takes
 from ogive.console import Display
 from ogive.errors import InputError
 from ogive.files import PathLike, if_unwritten
 from ogive.machine import usable_cores
 from ogive.sampling.settings import Settings
-from ogive.sampling.specs import OptionsLike
 from ogive.studies import result as results
 from ogive.studies.design import Factors, Request, lay_out
-from ogive.studies.running import claimed, fit_missing, missing_fits, usual_priors, write_results
+from ogive.studies.running import (
+    EARLIER_FITS,
+    claimed,
+    fit_missing,
+    missing_fits,
+    usual_priors,
+    write_results,
+)
 from ogive.studies.spec import Lengths, Spec, SpecLike, read_spec, validated
 from ogive.studies.store import opened
 from ogive.studies.wording import brief_table
@@ -27,26 +32,14 @@ class Study(results.Study):
         return render("notebook_study.html", study=self, table=brief_table(self))
 
 
+@takes(asked=StudyOptions, run=LengthOptions)
 def study(
     spec: SpecLike,
     *,
     out: PathLike,
-    replications: int | None = None,
-    samplers: Any = None,
-    only: Mapping[str, Any] | Sequence[str] | str | None = None,
-    include: str | None = None,
-    priors: Any = None,
-    options: OptionsLike = None,
-    chains: int | None = None,
-    warmup: int | None = None,
-    draws: int | None = None,
-    seed: int | None = None,
-    time_limit: float | None = None,
-    cores: int | None = None,
-    scheduler: Any = None,
-    retry_failed: bool = False,
-    collect: bool = False,
     progress: bool | None = None,
+    asked: StudyOptions,
+    run: LengthOptions,
 ) -> Study:
     """Run a recovery study, or go on with the one in `out`.
 
@@ -55,16 +48,22 @@ def study(
     address or cluster. `collect` fits nothing, and reports on what is stored.
     """
     described, folder = read_spec(spec)
-    lengths = {"chains": chains, "warmup": warmup, "draws": draws, "time_limit": time_limit}
-    given = _given(samplers, replications=replications, include=include, seed=seed, **lengths)
+    if asked.earlier_fits not in (None, *EARLIER_FITS):
+        raise InputError(f"--earlier-fits takes keep or refit, not {asked.earlier_fits!r}.")
+    given = _given(vars(asked) | vars(run))
     described = described.model_copy(
         update=given.model_dump(include={"include", "seed"}, exclude_unset=True)
     )
     request = Request(
-        given.samplers, _levels(only), given.given(Lengths), options, replications, priors
+        given.samplers,
+        _levels(asked.only),
+        given.given(Lengths),
+        run.options,
+        asked.replications,
+        asked.priors,
     )
     cells = lay_out(described, folder, request)
-    n_cores, display = Settings(cores=cores).cores or usable_cores(), Display(progress)
+    n_cores, display = Settings(cores=run.cores).cores or usable_cores(), Display(progress)
     with claimed(out) as output, opened(output.path) as store:
         usual = store.usual_priors(usual_priors(cells))
         if usual != request.usual:
@@ -73,10 +72,9 @@ def study(
                 usual = request.usual  # every prior is named, so there is nothing to tell
         if usual.note:
             display.note(usual.note)
-        if not collect:
-            fit_missing(
-                missing_fits(cells, store, retry_failed), store, n_cores, scheduler, display
-            )
+        if not asked.collect:
+            missing = missing_fits(cells, store, asked.retry_failed, asked.earlier_fits, display)
+            fit_missing(missing, store, n_cores, asked.scheduler, display)
         from ogive.reports.study import write_report
 
         with if_unwritten("The fits are stored: the same command writes the rest."):
@@ -86,12 +84,12 @@ def study(
     return result
 
 
-def _given(samplers: Any, **settings: Any) -> Spec:
+def _given(settings: dict[str, Any]) -> Spec:
     """The command's settings, judged by the rules of a spec's."""
-    if isinstance(samplers, str):
-        samplers = [name.strip() for name in samplers.split(",")]
-    settings["samplers"] = samplers
-    written = {key: value for key, value in settings.items() if value is not None}
+    if isinstance(settings["samplers"], str):
+        settings["samplers"] = [name.strip() for name in settings["samplers"].split(",")]
+    keys = Spec.model_fields.keys() - {"priors"}
+    written = {key: value for key, value in settings.items() if key in keys and value is not None}
     return validated(Spec, written, "Settings")
 
 

@@ -4,8 +4,6 @@ Each command is the function `command` of the module with its name. Those module
 inside that function, so that `--help` loads no numerical library.
 """
 
-from __future__ import annotations
-
 import atexit
 import gc
 import os
@@ -19,18 +17,8 @@ import typer
 from ogive.cli.shared import BAD_INPUT, FAILED, INTERRUPTED
 from ogive.errors import InputError, OgiveError
 
-COMMANDS = [
-    "fit",
-    "compare",
-    "models",
-    "score",
-    "export",
-    "simulate",
-    "study",
-    "report",
-    "samplers",
-    "check",
-]
+COMMANDS = ["fit", "compare", "models", "score", "export", "simulate", "study", "report"]
+COMMANDS += ["samplers", "check"]
 
 
 def build_app() -> typer.Typer:

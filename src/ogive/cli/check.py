@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ogive
-from ogive.api.options import RunOptions
+from ogive.api.options import OutputOptions, RunOptions
 from ogive.cli import shared
+from ogive.console import say
 
 if TYPE_CHECKING:
     from ogive.conformance.result import Finding
@@ -16,7 +17,7 @@ _STYLES = {"passed": "green", "failed": "bold red", "inconclusive": "yellow", "d
 _EXIT_STATUS = {"passed": 0, "failed": shared.FAILED, "inconclusive": shared.NOT_TO_BE_TRUSTED}
 
 
-@shared.takes(RunOptions)
+@shared.takes(OutputOptions, RunOptions)
 def command(
     sampler: Annotated[
         str, typer.Argument(metavar="SAMPLER", help="See `ogive samplers`; or module:Class.")
@@ -30,7 +31,6 @@ def command(
     out: Annotated[
         Path | None, shared.option("out", "DIR", "Write a report here, with the rank plots.")
     ] = None,
-    overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
     """Find out whether a sampler is right, against exactly known posteriors.
@@ -38,18 +38,8 @@ def command(
     Runs start at --draws and grow as needed, to a tenth of --time-limit, which is 300 by default.
     Exit status: 0 passed; 1 failed; 3 no fault seen, but too slow to be judged.
     """
-    from ogive.console import say
-
-    result = ogive.check(
-        sampler,
-        thorough=thorough,
-        replications=replications,
-        out=out,
-        overwrite=overwrite,
-        progress=True,
-        on_finding=_show,
-        **options,
-    )
+    options |= {"thorough": thorough, "replications": replications}
+    result = ogive.check(sampler, out=out, progress=True, on_finding=_show, **options)
     say(f"\n{result.verdict}", _STYLES[result.status])
     if out is not None:
         say(f"Report: {out}/report.html")
@@ -59,7 +49,5 @@ def command(
 
 
 def _show(finding: "Finding") -> None:
-    from ogive.console import say
-
     say(finding.heading, _STYLES[finding.status])
     say(f"    {finding.message}")

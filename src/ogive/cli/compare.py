@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ogive
-from ogive.api.options import FitOptions, RunOptions
+from ogive.api.options import FitOptions, OutputOptions, RunOptions
 from ogive.cli import shared
+from ogive.console import print_table, say
 from ogive.data.options import DataOptions
 from ogive.sampling.settings import BUDGET
+from ogive.text import problem_line
 
 if TYPE_CHECKING:
     from ogive.results.comparison import Comparison
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 _SAMPLERS = "Names, module:Class or LABEL=NAME, with commas between. Default: the usual five."
 
 
-@shared.takes(FitOptions, RunOptions, DataOptions)
+@shared.takes(OutputOptions, FitOptions, RunOptions, DataOptions)
 def command(
     out: shared.Out,
     data: Annotated[
@@ -36,25 +38,15 @@ def command(
         float, shared.option("budget", "CPU_SECONDS", "For each sampler to converge in.")
     ] = BUDGET,
     keep_abilities: shared.KeepAbilities = False,
-    overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
     """Run samplers on one posterior: who is right, who is fast.
 
     Without --draws, each goes on until it has converged or has spent its --budget.
     """
+    options |= {"reference": reference, "repeats": repeats, "budget": budget, "out": out}
     result = ogive.compare(
-        data,
-        model,
-        samplers,
-        reference=reference,
-        repeats=repeats,
-        budget=budget,
-        keep_abilities=keep_abilities,
-        out=out,
-        overwrite=overwrite,
-        progress=True,
-        **options,
+        data, model, samplers, keep_abilities=keep_abilities, progress=True, **options
     )
     _show(result)
     if result.agreement.disputes:
@@ -63,9 +55,7 @@ def command(
 
 
 def _show(comparison: "Comparison") -> None:
-    from ogive.console import print_table, say
     from ogive.results.verdicts import brief_table
-    from ogive.text import problem_line
 
     say(f"\n{comparison.record['data']['source']}: {problem_line(comparison.record)}")
     print_table(*brief_table(comparison), left=(0, 1, 2))

@@ -7,6 +7,7 @@ import typer
 
 import ogive
 from ogive.cli import shared
+from ogive.console import say
 
 
 def command(
@@ -17,7 +18,6 @@ def command(
 ) -> None:
     """Write a fit's item parameters in mirt's or BILOG's convention."""
     from ogive.analysis.conventions import EQUATIONS
-    from ogive.console import say
 
     table = ogive.export(fit, convention, out=out, overwrite=overwrite, progress=True)
     say(EQUATIONS[convention.strip().lower()])

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import ogive
-from ogive.api.options import FitOptions, RunOptions
+from ogive.api.options import FitOptions, OutputOptions, RunOptions
 from ogive.cli import shared
+from ogive.console import print_table, say
 from ogive.data.options import DataOptions
+from ogive.text import number, problem_line, significant
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 _MOST_ITEMS = 40
 
 
-@shared.takes(FitOptions, RunOptions, DataOptions)
+@shared.takes(OutputOptions, FitOptions, RunOptions, DataOptions)
 def command(
     data: shared.Data,
     out: shared.Out,
@@ -27,32 +29,19 @@ def command(
     knew: Annotated[
         bool, typer.Option("--knew", help="Write each answer's probability of having been known.")
     ] = False,
-    overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
     """Calibrate a test: item parameters, abilities and a report.
 
     Without --draws, a sampler that can go on drawing does so until it has converged.
     """
-    result = ogive.fit(
-        data,
-        model,
-        sampler,
-        keep_abilities=keep_abilities,
-        knew=knew,
-        out=out,
-        overwrite=overwrite,
-        progress=True,
-        **options,
-    )
+    options |= {"keep_abilities": keep_abilities, "knew": knew}
+    result = ogive.fit(data, model, sampler, out=out, progress=True, **options)
     _show(result)
     raise typer.Exit(0 if result.converged else shared.NOT_TO_BE_TRUSTED)
 
 
 def _show(fit: "Fit") -> None:
-    from ogive.console import print_table, say
-    from ogive.text import number, problem_line, significant
-
     for statement in fit.checks.structure.statements:
         say(statement, shared.STYLES.get(statement.tone))
     seconds = significant(fit.record["clocks"]["wall_s"], 2)

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 import typer
 
 import ogive
-from ogive.api.options import FitOptions, RunOptions
+from ogive.api.options import FitOptions, OutputOptions, RunOptions
 from ogive.cli import shared
+from ogive.console import print_table, say
 from ogive.data.options import DataOptions
 
 
-@shared.takes(FitOptions, RunOptions, DataOptions)
+@shared.takes(OutputOptions, FitOptions, RunOptions, DataOptions)
 def command(
     data: shared.Data,
     out: shared.Out,
@@ -20,16 +21,12 @@ def command(
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "With em, AIC decides and it is quicker.")
     ] = "collapsed",
-    overwrite: shared.Overwrite = False,
     **options: Any,
 ) -> None:
     """Choose among models: likelihoods, AIC, BIC and cross-validation."""
-    from ogive.console import print_table, say
     from ogive.reports.models import likelihood_table, prediction_table
 
-    choice = ogive.models(
-        data, models, sampler, out=out, overwrite=overwrite, progress=True, **options
-    )
+    choice = ogive.models(data, models, sampler, out=out, progress=True, **options)
     for table in (likelihood_table(choice), prediction_table(choice)):
         if table.rows:
             print_table(*table)

@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 import ogive
+from ogive.console import say
 
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of results.")],
 ) -> None:
     """Redraw a report from stored results."""
-    from ogive.console import say
-
     say(f"Report: {ogive.report(folder)}")

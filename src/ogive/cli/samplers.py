@@ -1,9 +1,10 @@
 """`ogive samplers`"""
 
+from ogive.console import print_table, say
+
 
 def command() -> None:
     """List the installed samplers and their options."""
-    from ogive.console import print_table, say
     from ogive.sampling.failures import describe
     from ogive.sampling.options import options_of
     from ogive.sampling.registry import installed

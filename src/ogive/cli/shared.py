@@ -35,7 +35,7 @@ def takes(*groups: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         signature = inspect.signature(command, eval_str=True)
         own = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-        parameters = own + [_parameter(field) for group in groups for field in fields(group)]
+        parameters = own + [_parameter(f) for group in groups for f in fields(group) if f.metadata]
 
         @wraps(command)
         def call(**given: Any) -> None:
@@ -55,6 +55,6 @@ def _parameter(field: Field) -> inspect.Parameter:
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=field.default if kind is int else None,
+        default=field.default if kind in (int, bool) else None,
         annotation=Annotated[kind | None, flag],
     )

@@ -7,6 +7,7 @@ import typer
 
 import ogive
 from ogive.cli import shared
+from ogive.console import say
 
 _SCENARIO = "educational, psychological, tobacco-alcohol, example, or a file of true values."
 
@@ -23,7 +24,6 @@ def command(
 ) -> None:
     """Simulate responses from known item parameters."""
     from ogive.api.simulate import truth_path
-    from ogive.console import say
 
     made = ogive.simulate(scenario, persons, seed=seed, model=model, out=out, overwrite=overwrite)
     size = f"{made.responses.n_persons:,} persons × {made.responses.n_items:,} items"

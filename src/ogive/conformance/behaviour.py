@@ -1,7 +1,5 @@
 """Checks that need no statistics: the result's form, the inputs, and the seeds."""
 
-from __future__ import annotations
-
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +15,7 @@ _CHAINS = 3
 
 
 def check_contract(harness: Harness, case: Case) -> Finding:
-    """The runner and the bench raise if shape, support, fixed values or inputs are wrong."""
+    """The runner and the harness raise if shape, support, fixed values or inputs are wrong."""
     problem = case.problem()
     # A thinning that does not divide the draws finds those who count kept draws their own way.
     harness.run(problem, (), **_short(harness) | {"draws": 50, "thin": 3})

@@ -7,8 +7,8 @@ from dataclasses import astuple, dataclass
 from itertools import product
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.conformance.reference_model import probabilities
 from ogive.data.responses import Responses
 from ogive.model.distributions import Distribution, Weights
@@ -55,13 +55,13 @@ class Case:
         """Answers to `truth(copies)`, the same at every call."""
         return self.simulated(self.truth(copies), n_persons, np.random.default_rng(2008))[0]
 
-    def truth(self, copies: int = 1) -> NDArray[np.float64]:
+    def truth(self, copies: int = 1) -> Array:
         fixed = self.blank(len(_TRUTH) * copies).fixed
         return np.where(np.isnan(fixed), np.tile(_TRUTH, (copies, 1)), fixed)
 
     def simulated(
-        self, items: NDArray[np.float64], n_persons: int, rng: np.random.Generator
-    ) -> tuple[Problem, NDArray[np.float64]]:
+        self, items: Array, n_persons: int, rng: np.random.Generator
+    ) -> tuple[Problem, Array]:
         """A problem with answers drawn for these items, and the abilities behind them."""
         ability = rng.normal(size=n_persons)
         right = probabilities(items, ability, MODELS[self.model].logistic).T
@@ -75,7 +75,7 @@ class Case:
         """The model, priors and fixed values, with no data to speak of."""
         return self._posed(np.eye(n_items))
 
-    def _posed(self, answers: NDArray[np.float64]) -> Problem:
+    def _posed(self, answers: Array) -> Problem:
         model = MODELS[self.model]
         fix = np.full((answers.shape[1], 4), np.nan)
         if self.fixed:

@@ -1,15 +1,14 @@
 """Checks for estimators that are not MCMC. They may be approximate, but not grossly wrong."""
 
-from __future__ import annotations
-
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.conformance.cases import Case
 from ogive.conformance.exact import exact_posterior
 from ogive.conformance.harness import Harness
 from ogive.conformance.moments import variable_names
 from ogive.conformance.posterior import QUICK
-from ogive.conformance.reference_model import Array, pattern_masses
+from ogive.conformance.reference_model import pattern_masses
 from ogive.conformance.result import Finding
 from ogive.model.problem import Problem
 from ogive.sampling.runner import Outcome

@@ -15,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special, stats
 
+from ogive.arrays import Array
 from ogive.conformance.cases import Case
 from ogive.conformance.reference_model import (
     NODES,
     WEIGHTS,
-    Array,
     items_at,
     pattern_masses,
     probabilities,

@@ -1,7 +1,5 @@
 """Running the sampler under test: in a worker process, from chosen starts, its inputs watched."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager

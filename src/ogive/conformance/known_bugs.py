@@ -1,16 +1,14 @@
 """Naming the likely bug: integrate the posterior that each common mistake would sample."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.conformance.exact import Exact, Tilt, integrate
 from ogive.conformance.moments import Moments
-from ogive.conformance.reference_model import Array
 from ogive.data.responses import Responses
 from ogive.model.family import GUESS, SLIP, SLOPE
 from ogive.model.priors import Priors
@@ -22,7 +20,7 @@ _MATCH = 1.6
 _PRIOR_NAMES = {"slope": "slope", "location": "threshold", "guess": "guess", "slip": "slip"}
 
 
-class _Suspect(NamedTuple):
+class _Bug(NamedTuple):
     mistake: str
     problem: Problem
     tilt: Tilt | None = None
@@ -51,8 +49,8 @@ def likely_cause(moments: Moments) -> str:
 
 
 def _posteriors(problem: Problem) -> Iterator[tuple[str, Exact]]:
-    for suspect in _suspects(problem):
-        yield suspect.mistake, integrate(suspect.problem, _POINTS, suspect.tilt)
+    for bug in _bugs(problem):
+        yield bug.mistake, integrate(bug.problem, _POINTS, bug.tilt)
     if problem.free.all():
         # Swapped in the curve alone, or in the result alone.
         order = np.arange(problem.free.size).reshape(-1, 4)[:, [0, 1, SLIP, GUESS]].ravel()
@@ -72,25 +70,23 @@ def _misfit(moments: Moments, posterior: Exact) -> float:
     return float(np.sqrt(np.mean(np.square([z[:n_free], z[moments.n_variables :][:n_free]]))))
 
 
-def _suspects(problem: Problem) -> Iterator[_Suspect]:
+def _bugs(problem: Problem) -> Iterator[_Bug]:
     answers, model = problem.responses.to_matrix(), problem.model
     if np.isnan(answers).any():
         for value, word in enumerate(("wrong", "right")):
             filled = Responses.from_matrix(np.nan_to_num(answers, nan=value))
-            yield _Suspect(
-                f"missing answers are read as {word}", replace(problem, responses=filled)
-            )
+            yield _Bug(f"missing answers are read as {word}", replace(problem, responses=filled))
     nothing = Responses.from_matrix(np.full_like(answers, np.nan))
-    yield _Suspect("the answers are ignored", replace(problem, responses=nothing))
+    yield _Bug("the answers are ignored", replace(problem, responses=nothing))
     link = "normal ogive" if model.logistic else "logistic function"
     other = replace(model, logistic=not model.logistic)
-    yield _Suspect(f"the curve is the {link}", replace(problem, model=other))
+    yield _Bug(f"the curve is the {link}", replace(problem, model=other))
     assert problem.priors is not None
     yield from _jacobians(problem)
     yield from _wrong_priors(problem, problem.priors)
 
 
-def _jacobians(problem: Problem) -> Iterator[_Suspect]:
+def _jacobians(problem: Problem) -> Iterator[_Bug]:
     def slopes(items: Array) -> Array:
         return items[..., SLOPE].prod(axis=-1)
 
@@ -98,19 +94,19 @@ def _jacobians(problem: Problem) -> Iterator[_Suspect]:
         values = items[..., GUESS:][:, problem.free[:, GUESS:]]
         return (values * (1 - values)).prod(axis=-1)
 
-    yield _Suspect("the Jacobian of log slope is dropped", problem, lambda x: 1 / slopes(x))
+    yield _Bug("the Jacobian of log slope is dropped", problem, lambda x: 1 / slopes(x))
     extra = "the slope's density lacks a factor 1/slope, or its Jacobian is counted twice"
-    yield _Suspect(extra, problem, slopes)
+    yield _Bug(extra, problem, slopes)
     if problem.free[:, GUESS:].any():
         logits = "the Jacobians of logit guess and logit slip are dropped"
-        yield _Suspect(logits, problem, lambda x: 1 / asymptotes(x))
+        yield _Bug(logits, problem, lambda x: 1 / asymptotes(x))
         every = "the Jacobians of the log and logit transforms are dropped"
-        yield _Suspect(every, problem, lambda x: 1 / (slopes(x) * asymptotes(x)))
+        yield _Bug(every, problem, lambda x: 1 / (slopes(x) * asymptotes(x)))
 
 
-def _wrong_priors(problem: Problem, priors: Priors) -> Iterator[_Suspect]:
-    def suspect(mistake: str, **changes: Any) -> _Suspect:
-        return _Suspect(mistake, replace(problem, priors=replace(priors, **changes)))
+def _wrong_priors(problem: Problem, priors: Priors) -> Iterator[_Bug]:
+    def bug(mistake: str, **changes: Any) -> _Bug:
+        return _Bug(mistake, replace(problem, priors=replace(priors, **changes)))
 
     used = list(_PRIOR_NAMES)[: problem.model.n_parameters]
     normal = {name: getattr(priors, name) for name in used if getattr(priors, name)[0] != "beta"}
@@ -119,13 +115,13 @@ def _wrong_priors(problem: Problem, priors: Priors) -> Iterator[_Suspect]:
         (2, "variance is taken as its SD"),
     ):
         wrong = {name: prior._replace(second=prior.second**power) for name, prior in normal.items()}
-        yield suspect(f"each prior's {mistake}", **wrong)
+        yield bug(f"each prior's {mistake}", **wrong)
         for name, prior in wrong.items():
-            yield suspect(f"the {_PRIOR_NAMES[name]} prior's {mistake}", **{name: prior})
+            yield bug(f"the {_PRIOR_NAMES[name]} prior's {mistake}", **{name: prior})
     if any(priors.weights):
-        yield suspect("the learned priors are taken as fixed", weights=(None,) * 4)
+        yield bug("the learned priors are taken as fixed", weights=(None,) * 4)
     if priors.on_difficulty:
-        yield suspect("the prior on difficulty is put on the threshold", on_difficulty=False)
+        yield bug("the prior on difficulty is put on the threshold", on_difficulty=False)
     if problem.free[:, SLIP].any():
         swapped = replace(problem, priors=_swapped(priors))
-        yield _Suspect("the priors of guess and slip are swapped", swapped)
+        yield _Bug("the priors of guess and slip are swapped", swapped)

@@ -7,8 +7,8 @@ from itertools import combinations
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.conformance.exact import Exact
-from ogive.conformance.reference_model import Array
 from ogive.diagnostics import summarise
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS

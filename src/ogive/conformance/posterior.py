@@ -4,8 +4,6 @@ Chains start at exact posterior draws, so a correct sampler is unbiased however 
 A difference counts only if a second run, with another seed, shows it again.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -6,14 +6,12 @@ The kit judges samplers that are built on this package's kernels, so it uses non
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special, stats
 
+from ogive.arrays import Array, Mask
 from ogive.model.distributions import Distribution, Weights
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-
-type Array = NDArray[np.float64]
 
 NODES = np.linspace(-6, 6, 41)
 WEIGHTS = stats.norm.pdf(NODES) / stats.norm.pdf(NODES).sum()
@@ -40,7 +38,7 @@ def pattern_masses(items: Array, patterns: Array, logistic: bool) -> Array:
     return WEIGHTS * np.exp((patterns == 0) @ wrong + (patterns == 1) @ right)
 
 
-def items_at(problem: Problem, scores: Array) -> tuple[Array, NDArray[np.bool_]]:
+def items_at(problem: Problem, scores: Array) -> tuple[Array, Mask]:
     """Turn standard normal scores, (..., free parameters), into draws from the priors.
 
     Going through quantiles needs no density and no Jacobian. Also returns which draws keep

@@ -1,17 +1,14 @@
 """What a check of a sampler found, and its files."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+import pandas as pd
 
 from ogive.files import write_csv
 from ogive.results.storage import Output, read_run, reading
 from ogive.text import significant
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 CHECK_FILES = ("checks.csv", "ranks.csv")
 
@@ -84,8 +81,6 @@ class Check:
 
     @property
     def table(self) -> pd.DataFrame:
-        import pandas as pd
-
         return pd.DataFrame(map(asdict, self.findings))
 
     def __repr__(self) -> str:
@@ -93,8 +88,6 @@ class Check:
 
 
 def store_check(result: Check, output: Output) -> None:
-    import pandas as pd
-
     record = {"sampler": result.sampler, "status": result.status, "settings": result.settings}
     with output.storing("check", record | {"findings": [*map(asdict, result.findings)]}) as draft:
         write_csv(result.table, draft / "checks.csv")
@@ -103,8 +96,6 @@ def store_check(result: Check, output: Output) -> None:
 
 
 def load_check(folder: Path) -> Check:
-    import pandas as pd
-
     record, ranks = read_run(folder, "check"), []
     with reading(folder / "run.json"):
         findings = [Finding(**each) for each in record["findings"]]

@@ -5,18 +5,17 @@ uniformly among its draws. The log-likelihood is ranked too, since a sampler tha
 answers would pass on the parameters alone.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.conformance.cases import Case
 from ogive.conformance.harness import Harness, lengths
 from ogive.conformance.posterior import VISIBLE, Z_LIMIT
-from ogive.conformance.reference_model import Array, items_at, log_probabilities
+from ogive.conformance.reference_model import items_at, log_probabilities
 from ogive.conformance.result import Finding, Status
 from ogive.diagnostics import summarise
 from ogive.model.problem import Problem

@@ -1,7 +1,5 @@
 """One sampler's way through the conformance kit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial

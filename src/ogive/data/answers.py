@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ogive.arrays import Mask
 from ogive.data.blocks import SAMPLE_ROWS, Block, Columns
 from ogive.data.limits import check_size
 from ogive.data.options import DataOptions
@@ -23,7 +24,6 @@ from ogive.data.tokens import (
     Finding,
     as_option,
     is_person_column,
-    joined,
     listed,
     matches,
     places,
@@ -84,7 +84,7 @@ class _Codebook(dict[Any, int]):
         codes = codes.astype(np.min_scalar_type(len(self.texts)))
         return codes[place] if place.itemsize == 1 else codes.take(place)  # it widens indices
 
-    def silent(self, codes: NDArray) -> NDArray[np.bool_]:
+    def silent(self, codes: NDArray) -> Mask:
         """Under --wrong blank, an empty cell has a code of its own."""
         return (codes == 0) | (codes == self[BLANK])
 
@@ -224,7 +224,7 @@ def _without_margins(answers: Answers, unnamed: list[bool], blank: int) -> Answe
     return answers.select(np.flatnonzero(filled | ~np.array(unnamed)).tolist())
 
 
-def _require(present: NDArray[np.bool_], rows: NDArray, what: str) -> None:
+def _require(present: Mask, rows: NDArray, what: str) -> None:
     if not present.all():
         raise InputError(f"Row {rows[present.argmin()]} has no {what}. Fill it in, or delete it.")
 
@@ -293,7 +293,7 @@ def _in_order(texts: list[str], codes: NDArray, keep: bool) -> tuple[list[str], 
 def _repeats(cells: pd.DataFrame, ids: list[str], names: list[str]) -> InputError:
     groups = cells[cells.duplicated(["person", "item"], keep=False)].groupby(["person", "item"])
     examples = [
-        f"{shown(ids[person])} and {shown(names[item])} in rows {joined(list(map(str, rows)), 4)}"
+        f"{shown(ids[person])} and {shown(names[item])} in rows {listed(map(str, rows), 4)}"
         for _, ((person, item), rows) in zip(range(5), groups["row"], strict=False)
     ]
     return InputError(

@@ -5,38 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array, Mask
 from ogive.data.responses import Responses
 from ogive.data.sums import Sums
 
-type Array = NDArray[np.float64]
 
-
-class Tally(NamedTuple):
-    """How often each item was answered, and how often rightly."""
-
-    answers: NDArray[np.int64]
-    right: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, responses: Responses) -> Tally:
-        counts = np.zeros((2, responses.n_items))
-        for batch in responses.batches():
-            counts += Sums(batch).by_answer(np.ones(batch.n_persons))
-        wrong, right = counts.astype(np.int64)
-        return cls(wrong + right, right)
-
-    @property
-    def proportion(self) -> Array:
-        return self.right / np.maximum(self.answers, 1)
-
-    @property
-    def varies(self) -> NDArray[np.bool_]:
-        return (self.right > 0) & (self.right < self.answers)
-
-
-def excess_scores(sums: Sums, proportion: Array, among: NDArray[np.bool_]) -> tuple[Array, Array]:
+def excess_scores(sums: Sums, proportion: Array, among: Mask) -> tuple[Array, Array]:
     """Each person's total on these items, each taken from its own mean, and how many they are.
 
     That allows for booklets of unequal difficulty, and is the usual score in complete data.
@@ -46,9 +21,9 @@ def excess_scores(sums: Sums, proportion: Array, among: NDArray[np.bool_]) -> tu
     return excess, sums.by_person(counted, counted)
 
 
-def item_rest(responses: Responses, tally: Tally, among: NDArray[np.bool_]) -> tuple[Array, Array]:
+def item_rest(responses: Responses, among: Mask) -> tuple[Array, Array]:
     """Each item's correlation with the score on the others `among`, and the persons it rests on."""
-    moments = np.zeros((3, 2, responses.n_items))
+    moments, tally = np.zeros((3, 2, responses.n_items)), responses.tally
     own = (np.arange(2)[:, None] - tally.proportion) * among
     for batch in responses.batches():
         excess, count = excess_scores(sums := Sums(batch), tally.proportion, among)
@@ -82,7 +57,7 @@ class Classical(NamedTuple):
     @classmethod
     def of(cls, responses: Responses) -> Classical:
         """For starting values, so half an answer of each kind keeps every item off the bounds."""
-        tally, every_item = Tally.of(responses), np.ones(responses.n_items, bool)
+        tally, every_item = responses.tally, np.ones(responses.n_items, bool)
         proportion = (tally.right + 0.5) / (tally.answers + 1)
         scores, totals = [], np.zeros((2, responses.n_items))
         for batch in responses.batches():

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.data.responses import Responses
-
-type Array = NDArray[np.float64]
 
 # Larger data are sampled: what many items have in common shows in a part of them.
 _MOST_ITEMS, _MOST_CELLS = 600, 3_000_000
@@ -41,7 +40,7 @@ class Covariances(NamedTuple):
         return as_correlations(self.values, self.values.diagonal())
 
     def predicted(self, curves: Array, weights: Array) -> Array:
-        """The part that ability explains, given all items' chances at nodes with these weights."""
+        """The part that ability explains, given all items' curves at nodes with these weights."""
         centred = curves[self.items] - (curves[self.items] @ weights)[:, None]
         return centred * weights @ centred.T
 
@@ -68,7 +67,7 @@ def as_correlations(covariances: Array, variances: Array) -> Array:
 
 def _signs(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """The items most often answered, and persons × those items: 1 right, −1 wrong, 0 missing."""
-    answers = sum(np.bincount(b.item, minlength=responses.n_items) for b in responses.batches())
+    answers = responses.tally.answers
     items = np.sort(np.argsort(np.negative(answers), kind="stable")[:_MOST_ITEMS])
     share = _MOST_CELLS / (responses.n_persons * len(items))
     if share < 1:

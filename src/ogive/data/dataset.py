@@ -1,7 +1,5 @@
 """A user's data, read, scored and screened."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,11 +11,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
+from ogive.arrays import Mask
 from ogive.data.answers import Answers, read_answers
-from ogive.data.classical import Tally, item_rest
+from ogive.data.classical import item_rest
 from ogive.data.files import is_file
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
@@ -49,7 +47,7 @@ class Dataset:
         return self.all_responses.item_names
 
     @cached_property
-    def estimated(self) -> NDArray[np.bool_]:
+    def estimated(self) -> Mask:
         """Which of `item_names` are in `responses`."""
         fitted = set(self.responses.item_names)
         return np.array([name in fitted for name in self.item_names])
@@ -60,7 +58,7 @@ class Dataset:
 
     @cached_property
     def _item_columns(self) -> dict[str, list[Any]]:
-        tally = Tally.of(self.all_responses)
+        tally = self.all_responses.tally
         flags = defaultdict(list)
         for finding in self.findings:
             for name in finding.items:
@@ -69,7 +67,7 @@ class Dataset:
             "item": list(self.item_names),
             "answers": tally.answers.tolist(),
             "proportion_correct": np.where(tally.answers, tally.proportion, np.nan).tolist(),
-            "item_rest": item_rest(self.all_responses, tally, tally.varies)[0].tolist(),
+            "item_rest": item_rest(self.all_responses, tally.varies)[0].tolist(),
             "estimated": self.estimated.tolist(),
             "flags": ["; ".join(flags[name]) for name in self.item_names],
         }
@@ -105,9 +103,8 @@ def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = T
         options = replace(options, id=options.id or answers.id_column or None)
         fitted, findings = responses, list(answers.findings)
         if screen:
-            tally = Tally.of(responses)
-            findings += find_faults(responses, tally, options, answers)
-            fitted = _arranged(responses, np.flatnonzero(tally.varies).tolist())
+            findings += find_faults(responses, options, answers)
+            fitted = _arranged(responses, np.flatnonzero(responses.tally.varies).tolist())
     return Dataset(source, options, responses, fitted, (*findings, *_empty_persons(fitted)))
 
 
@@ -245,6 +242,5 @@ def _only_fitted(
 
 def _empty_persons(responses: Responses) -> Iterator[Finding]:
     if len(empty := responses.person_ids[responses.answered == 0]):
-        more = f" and {len(empty) - 5:,} more" if len(empty) > 5 else ""
-        names = listed(map(str, empty[:5])) + more
+        names = listed(map(str, empty), 5)
         yield Finding("no answers", (), f"Persons with no answers, who get no ability: {names}.")

@@ -1,35 +1,31 @@
 """Fixed guesses and slips, from the command line, a file or Python, matched to items by name."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
+from ogive.data.dataset import Dataset
 from ogive.data.files import is_file
 from ogive.data.parameters import parameter_value, read_parameters
 from ogive.data.tokens import listed, quoted, text_of
 from ogive.errors import InputError
 
-if TYPE_CHECKING:
-    from ogive.data.dataset import Dataset
-
 ASYMPTOTES = ("guess", "slip")
 _USAGE = "Write --fix guess=0.25, --fix guess=0.2,slip=0, or give a file with item,guess,slip."
 
 
-def resolve_fixes(fix: Any, dataset: Dataset) -> dict[str, NDArray[np.float64]]:
+def resolve_fixes(fix: Any, dataset: Dataset) -> dict[str, Array]:
     """One value for each fitted item, NaN where it stays free: what `Problem.build` takes.
 
     `fix` is "guess=0.25", a file or DataFrame with the columns item, guess and slip, a mapping
     from a parameter to a number, a list or a mapping by item, or a list of those, later ones
     winning.
     """
-    fixed: dict[str, NDArray[np.float64]] = {}
+    fixed: dict[str, Array] = {}
     for parameter, given in _entries(fix):
         if parameter not in ASYMPTOTES:
             raise InputError(f"Only guess and slip can be fixed, not {quoted(parameter)}.")
@@ -58,7 +54,7 @@ def _entries(fix: Any) -> Iterator[tuple[str, Any]]:
         raise InputError(f"Cannot fix {quoted(repr(fix))}. {_USAGE}")
 
 
-def _for_each_item(parameter: str, given: Any, names: tuple[str, ...]) -> NDArray[np.float64]:
+def _for_each_item(parameter: str, given: Any, names: tuple[str, ...]) -> Array:
     if hasattr(given, "items"):
         by_name = {text_of(item): value for item, value in given.items()}
         if unknown := sorted(by_name.keys() - set(names)):

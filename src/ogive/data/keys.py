@@ -1,7 +1,5 @@
 """The right choices of a multiple-choice test."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import islice
 

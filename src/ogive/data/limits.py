@@ -1,7 +1,5 @@
 """The largest data that are taken. Past these, input is refused before it is read in full."""
 
-from __future__ import annotations
-
 from ogive.errors import InputError
 
 LIMITS = {

@@ -1,7 +1,5 @@
 """From answers to right and wrong, and what to tell the user when that cannot be done."""
 
-from __future__ import annotations
-
 from collections.abc import Container
 from dataclasses import replace
 
@@ -9,12 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ogive.arrays import Mask
 from ogive.data.answers import Answers, code_tokens
 from ogive.data.keys import resolve_key
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
-from ogive.data.tokens import as_option, joined, listed, number_of, places, quoted, shown, token_of
+from ogive.data.tokens import as_option, listed, number_of, places, quoted, shown, token_of
 from ogive.errors import InputError
+from ogive.text import joined
 
 # Marks beside 0 and 1. An omitted answer is wrong whichever way its item runs.
 _UNKNOWN, _OMITTED = -1, 2
@@ -148,7 +148,7 @@ def _by_key(
     return marks, answers
 
 
-def _refusal(answers: Answers, unknown: NDArray[np.bool_], options: DataOptions) -> InputError:
+def _refusal(answers: Answers, unknown: Mask, options: DataOptions) -> InputError:
     """Where the first cell without a score is, what else there is, and the likely cure."""
     code, item = answers.codes.data, answers.codes.indices
     first = int(unknown.argmax())
@@ -174,7 +174,7 @@ def _refusal(answers: Answers, unknown: NDArray[np.bool_], options: DataOptions)
     if len(cells) > 1:
         for _, (place, column) in zip(range(8), columns, strict=False):
             found = [f"{shown(answers.texts[c])} ({n:,}×)" for (_, c), n in column.items()]
-            lines.append(f"  {shown(answers.item_names[place])}: {joined(found, 6)}")
+            lines.append(f"  {shown(answers.item_names[place])}: {joined(found, 6, ', ')}")
         if columns.ngroups > 8:
             lines.append(f"  and {columns.ngroups - 8:,} more columns")
     return InputError("\n".join([*lines, _cure(answers, counts, unknown.mean(), options)]))

@@ -1,7 +1,5 @@
 """Small tables of item parameters, a row an item: true values, and values to fix."""
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ogive.data.sums import Sums
+from ogive.arrays import Array, Mask
+from ogive.data.sums import Sums, Tally
 from ogive.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Patterns(NamedTuple):
     """Each distinct row of answers once, how many persons gave it, and which each person gave."""
 
     responses: Responses
-    counts: NDArray[np.float64]
+    counts: Array
     of_person: NDArray[np.intp]
 
 
@@ -111,7 +112,7 @@ class Responses:
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
-    def to_matrix(self) -> NDArray[np.float64]:
+    def to_matrix(self) -> Array:
         """The persons × items matrix, NaN where missing. Not for large sparse data."""
         matrix = np.full((self.n_persons, self.n_items), np.nan)
         matrix[self.person, self.item] = self.correct
@@ -130,7 +131,7 @@ class Responses:
             self.n_categories,
         )
 
-    def of_persons(self, chosen: NDArray[np.bool_]) -> Responses:
+    def of_persons(self, chosen: Mask) -> Responses:
         """A copy with only the persons that the mask marks."""
         if chosen.all():
             return replace(self)
@@ -176,6 +177,12 @@ class Responses:
         is_first[first] = True
         of_person = (np.cumsum(is_first) - 1)[first][group]
         return Patterns(self.of_persons(is_first), np.bincount(of_person).astype(float), of_person)
+
+    @cached_property
+    def tally(self) -> Tally:
+        counts = sum(np.array(Sums(b).by_answer(np.ones(b.n_persons))) for b in self.batches())
+        wrong, right = np.asarray(counts, np.int64)
+        return Tally(wrong + right, right)
 
     @cached_property
     def classical(self) -> Classical:

@@ -1,7 +1,5 @@
 """Checks that come before any sampling, because a fit would hide what they find."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,17 +7,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array, Mask
 from ogive.data.answers import Answers
-from ogive.data.classical import Tally, excess_scores, item_rest
+from ogive.data.classical import excess_scores, item_rest
 from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.data.limits import FEW_PERSONS
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
-from ogive.data.sums import Sums
-from ogive.data.tokens import Finding, as_option, joined, listed, places, shown, token_of
+from ogive.data.sums import Sums, Tally
+from ogive.data.tokens import Finding, as_option, listed, places, shown, token_of
 from ogive.errors import InputError
-
-type Array = NDArray[np.float64]
+from ogive.text import joined
 
 # A correlation nearer to 0 than this is too weak to refuse an item for, or to rely on.
 _WEAK = 0.1
@@ -31,11 +29,10 @@ _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
 
 def find_faults(
-    responses: Responses, tally: Tally, options: DataOptions, answers: Answers | None
+    responses: Responses, options: DataOptions, answers: Answers | None
 ) -> list[Finding]:
     """What the user should know. Raises where a fit would mislead."""
-    findings = list(_unestimable(responses, tally))
-    findings += _few_persons(tally)
+    findings = [*_unestimable(responses, responses.tally), *_few_persons(responses.tally)]
     sample, cells = _sample(responses)
     # In an adaptive test, sound items can seem unrelated.
     if sample.answered.mean() > _COMPLETE * sample.n_items and nothing_in_common(
@@ -45,12 +42,12 @@ def find_faults(
             "These items measure nothing in common, so a fit may be slow and will mean nothing."
         )
         findings.insert(0, Finding("nothing in common", (), message))
-    tally = tally if sample is responses else Tally.of(sample)
+    tally = sample.tally
     forward = _forward(sample, tally)
     if options.key is not None and answers is not None:
         choices = answers.codes.data[cells]
         findings += _distractors(sample, tally, forward, choices, answers.texts, options)
-    correlation, n = item_rest(sample, tally, forward)
+    correlation, n = item_rest(sample, forward)
     error = 1 / np.sqrt(np.maximum(n - 1, 1))
     clear = special.ndtri(_FALSE_REFUSALS / responses.n_items) * error
     against = correlation < np.minimum(clear, -_WEAK)
@@ -74,7 +71,7 @@ def _typical(correlation: Array, tally: Tally) -> Array:
     return ceiling * (np.median(known) if len(known) else 0)
 
 
-def _names(names: tuple[str, ...], which: NDArray[np.bool_]) -> tuple[str, ...]:
+def _names(names: tuple[str, ...], which: Mask) -> tuple[str, ...]:
     return tuple(names[place] for place in np.flatnonzero(which))
 
 
@@ -107,7 +104,7 @@ def _few_persons(tally: Tally) -> Iterator[Finding]:
         yield Finding("few persons", (), message)
 
 
-def _sample(responses: Responses) -> tuple[Responses, slice | NDArray[np.bool_]]:
+def _sample(responses: Responses) -> tuple[Responses, slice | Mask]:
     """Some persons' responses, and where those stand among all responses."""
     share = max(_SAMPLE, _SAMPLE_PER_ITEM * responses.n_items) / responses.n_responses
     if share >= 1:
@@ -116,7 +113,7 @@ def _sample(responses: Responses) -> tuple[Responses, slice | NDArray[np.bool_]]
     return responses.of_persons(chosen), np.repeat(chosen, responses.answered)
 
 
-def _forward(responses: Responses, tally: Tally) -> NDArray[np.bool_]:
+def _forward(responses: Responses, tally: Tally) -> Mask:
     """The larger of the two sides of the items' first principal component.
 
     Item–rest correlations alone will not do: with half of the items reversed, all are near 0.
@@ -137,7 +134,7 @@ def _forward(responses: Responses, tally: Tally) -> NDArray[np.bool_]:
 
 def _opposed(
     names: tuple[str, ...],
-    against: NDArray[np.bool_],
+    against: Mask,
     correlation: Array,
     options: DataOptions,
     findings: list[Finding],
@@ -152,7 +149,7 @@ def _opposed(
     values = [f"{shown(names[i])} ({correlation[i]:.2f})" for i in np.flatnonzero(against & ~kept)]
     lines = [
         "Items that run against the rest, with their correlation with it: "
-        f"{joined(values, 12)}. The model would give them wrong values."
+        f"{joined(values, 12, ', ')}. The model would give them wrong values."
     ]
     if 3 * against.sum() > len(names):
         lines.append(
@@ -177,7 +174,7 @@ def _opposed(
 def _distractors(
     responses: Responses,
     tally: Tally,
-    among: NDArray[np.bool_],
+    among: Mask,
     choices: NDArray,
     texts: list[str],
     options: DataOptions,

@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array, Mask
+
 if TYPE_CHECKING:
     from ogive.data.responses import Responses
 
-type Array = NDArray[np.float64]
+
+class Tally(NamedTuple):
+    """How often each item was answered, and how often rightly."""
+
+    answers: NDArray[np.int64]
+    right: NDArray[np.int64]
+
+    @property
+    def proportion(self) -> Array:
+        return self.right / np.maximum(self.answers, 1)
+
+    @property
+    def varies(self) -> Mask:
+        return (self.right > 0) & (self.right < self.answers)
 
 
 class Sums:

@@ -1,7 +1,5 @@
 """Any source as named columns, read a block of rows at a time."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping

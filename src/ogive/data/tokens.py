@@ -1,7 +1,5 @@
 """What a cell or a name says, whichever program saved it."""
 
-from __future__ import annotations
-
 import re
 import shlex
 import unicodedata
@@ -9,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ogive.errors import InputError
+from ogive.text import joined
 
 BLANK = ""
 # What R, SAS, SPSS, Stata, Excel, pandas and databases write for a missing value.
@@ -69,12 +68,7 @@ def shown(text: str) -> str:
 
 def listed(names: Iterable[str], most: int = 12) -> str:
     """Names for a message."""
-    return joined([shown(name) for name in names], most)
-
-
-def joined(parts: Sequence[str], most: int, separator: str = ", ") -> str:
-    more = f" and {len(parts) - most:,} more" if len(parts) > most else ""
-    return separator.join(parts[:most]) + more
+    return joined([shown(name) for name in names], most, ", ")
 
 
 def as_option(option: str, values: Sequence[str]) -> str:

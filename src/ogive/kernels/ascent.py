@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.prior import PriorTerms, tangent_prior
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
@@ -17,15 +18,15 @@ class Ascent(NamedTuple):
     prior: PriorTerms
     roles: NDArray[np.int64]
     n_persons: float
-    curves: NDArray[np.float64]
-    counts: NDArray[np.float64]
+    curves: Array
+    counts: Array
     # (steps, 2, items, columns), newest first: the move, and how far the gradient fell along it.
-    history: NDArray[np.float64]
+    history: Array
     # All below is written by the kernel.
-    shares: NDArray[np.float64]  # (steps, 2)
-    metric: NDArray[np.float64]  # each item's inverse information, were abilities known
-    pull: NDArray[np.float64]  # (items, columns)
-    weights: NDArray[np.float64]  # (categories, nodes)
+    shares: Array  # (steps, 2)
+    metric: Array  # each item's inverse information, were abilities known
+    pull: Array  # (items, columns)
+    weights: Array  # (categories, nodes)
 
 
 @inlined

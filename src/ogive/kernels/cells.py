@@ -87,8 +87,8 @@ def add_to_partners(rows: Rows, row: int, values: NDArray, totals: NDArray) -> N
 
 
 @vectorised(3)
-def answer_chance(sign: Any, agreeing: Any, lost: Any, guess: Any, slip: Any) -> Any:
-    """(chance, lost, floor), the answer's probability being chance·exp(lost), or 1 for padding."""
+def answer_probability(sign: Any, agreeing: Any, lost: Any, guess: Any, slip: Any) -> Any:
+    """(p, lost, floor), the answer's probability being p·exp(lost), or 1 for padding."""
     floor = where(sign > 0, guess, slip)
     probability = where(abs(sign) > 0, floor + (1 - guess - slip) * agreeing, 1)
     return probability, where(floor + agreeing < 1e-20, lost, 0), floor
@@ -96,9 +96,9 @@ def answer_chance(sign: Any, agreeing: Any, lost: Any, guess: Any, slip: Any) ->
 
 @inlined
 def answer(rows: Rows, sign: Any, linear: Any, guess: Any, slip: Any) -> Any:
-    """`answer_chance`'s chance and lost, then F and F′ at sign·linear."""
+    """`answer_probability`'s p and lost, then F and F′ at sign·linear."""
     agreeing, _, density, lost = curve(sign * linear, rows.logistic)
-    probability, lost, _ = answer_chance(sign, agreeing, lost, guess, slip)
+    probability, lost, _ = answer_probability(sign, agreeing, lost, guess, slip)
     return probability, lost, agreeing, density
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
 from ogive.kernels.jit import inner, kernel
@@ -38,22 +39,22 @@ class Tables(NamedTuple):
     family: int  # the address of its compiled curves
     n_categories: int
     in_logs: bool
-    nodes: NDArray[np.float64]  # padded with nodes of no weight
+    nodes: Array  # padded with nodes of no weight
     weights: NDArray  # (2, nodes): the weights, then their logs
     pairs: NDArray[np.uint32]  # the two rows that make each further row
     offsets: NDArray[np.uint32]  # where each pattern starts in `rows`
     rows: NDArray[np.uint32]
-    counts: NDArray[np.float64]
+    counts: Array
     chosen: NDArray[np.uint32]  # the patterns to work on, and their order
     # All below is written by the kernels, so each thread needs its own.
     table: NDArray
     expected: NDArray
-    curves: NDArray[np.float64]  # see `ogive.kernels.curves`
+    curves: Array  # see `ogive.kernels.curves`
     product: NDArray  # (nodes,)
-    totals: NDArray[np.float64]  # (3, padded chosen): likelihood or its log, log scale, count
+    totals: Array  # (3, padded chosen): likelihood or its log, log scale, count
     posteriors: NDArray  # (chosen or 0, nodes): filled if it has rows
-    counts_at_nodes: NDArray[np.float64]  # (items · categories, nodes)
-    per_probability: NDArray[np.float64]  # (categories, nodes): one item's ∂ log L / ∂ probability
+    counts_at_nodes: Array  # (items · categories, nodes)
+    per_probability: Array  # (categories, nodes): one item's ∂ log L / ∂ probability
 
 
 @inner

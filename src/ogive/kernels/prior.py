@@ -88,11 +88,7 @@ def _with_coefficients(prior: PriorTerms, factors: tuple[PriorCoefficients, ...]
 
 @inner
 def _tangent_coefficients(
-    factor: PriorCoefficients,
-    prior: PriorTerms,
-    items: NDArray,
-    roles: NDArray,
-    role: int,
+    factor: PriorCoefficients, prior: PriorTerms, items: NDArray, roles: NDArray, role: int
 ) -> tuple[PriorCoefficients, float]:
     hyperprior = prior.hyperpriors[role]
     if hyperprior.scatter == 0:

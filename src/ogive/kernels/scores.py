@@ -11,11 +11,7 @@ NEGLIGIBLE = 1e-9
 
 @kernel
 def fill_deviations(
-    scores: NDArray,
-    answers: NDArray,
-    posteriors: NDArray,
-    counts: NDArray,
-    deviations: NDArray,
+    scores: NDArray, answers: NDArray, posteriors: NDArray, counts: NDArray, deviations: NDArray
 ) -> None:
     """Write rows D with DᵀD = Σ count · the posterior covariance of a pattern's score.
 

@@ -7,8 +7,6 @@ A function marked `vectorised` runs once, at compile time, on `Traced` values wh
 LLVM instructions. So formulas read as formulas, have no branches, and cost no type inference.
 """
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Sequence

@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.nodes import draw_nodes
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.quadrature import choose_quadrature
 from ogive.model.abilities import PLAUSIBLE_VALUES, Abilities
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-
-type Array = NDArray[np.float64]
 
 # Means and SDs average over this many item draws. Their Monte Carlo error is then a seventh of
 # the part of the posterior SD that is owed to the items, and less over several chains.
@@ -58,6 +57,10 @@ def summarise_abilities(
 def spaced(draws: Array, count: int) -> Array:
     """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
     return draws[((np.arange(count) + 0.5) * len(draws) / max(count, 1)).astype(int)]
+
+
+def spaced_unless_one(draws: Array, count: int) -> Array:
+    return spaced(draws, count) if len(draws) > 1 else draws
 
 
 def at_most(draws: Array, count: int) -> Array:

@@ -1,13 +1,11 @@
 """A family's probabilities and their derivatives at given abilities, as arrays."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.curves import curves_of
 from ogive.kernels.simd import aligned, padded
 from ogive.model.family import THRESHOLD, Family
-
-type Array = NDArray[np.float64]
 
 
 def workspace(family: Family, n_items: int, n_nodes: int) -> Array:
@@ -28,9 +26,9 @@ def curves_at(family: Family, items: Array, abilities: Array) -> tuple[Array, Ar
 
 
 def information_at(family: Family, items: Array, abilities: Array) -> Array:
-    """The whole test's Fisher information about ability. A rise in ability does what a fall in
+    """Each item's Fisher information about ability. A rise in ability does what a fall in
     every threshold does, times the slope."""
     probabilities, derivatives = curves_at(family, items, abilities)
     thresholds = np.equal(family.roles[: family.n_parameters], THRESHOLD)
     rates = items[:, :1, None] * derivatives[:, thresholds].sum(axis=1)
-    return (rates**2 / np.maximum(probabilities, 1e-300)).sum(axis=(0, 1))
+    return (rates**2 / np.maximum(probabilities, 1e-300)).sum(axis=1)

@@ -6,15 +6,13 @@ guess + slip ≥ 1. Each object works in its own memory, so make one for each ch
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import quadrature_near_mode
 from ogive.model.problem import Problem
-
-type Array = NDArray[np.float64]
 
 
 class _ItemDensity:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas
 
+from ogive.arrays import Array, Mask
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import tangent_terms
 from ogive.kernels.scores import NEGLIGIBLE, fill_deviations, subtract_block
@@ -22,8 +23,6 @@ from ogive.likelihood.shrinkage import couplings
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-
-type Array = NDArray[np.float64]
 
 _STEP = 1e-5
 _MASSES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 1024
@@ -36,7 +35,7 @@ def compile_information() -> None:
 
 
 def observed_information(
-    problem: Problem, mode: Mode, wanted: NDArray[np.bool_], advance: Callable[[int], None]
+    problem: Problem, mode: Mode, wanted: Mask, advance: Callable[[int], None]
 ) -> Array:
     """Its lower triangle, for the `wanted` parameters item by item."""
     axes = axes_of(wanted)
@@ -84,7 +83,7 @@ def _complete_information(problem: Problem, mode: Mode) -> Array:
 
 
 def _deviations(
-    problem: Problem, grid: Quadrature, items: Array, wanted: NDArray[np.bool_]
+    problem: Problem, grid: Quadrature, items: Array, wanted: Mask
 ) -> Iterator[tuple[NDArray, Array]]:
     """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
     cross products are their missing information."""

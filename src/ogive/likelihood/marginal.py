@@ -1,26 +1,20 @@
 """The likelihood of the items with abilities summed over a grid."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ogive.arrays import Array
 from ogive.data.responses import Responses
 from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
 from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.curves import workspace
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
-
-if TYPE_CHECKING:
-    from ogive.model.problem import Problem
-    from ogive.model.quadrature import Quadrature
-
-type Array = NDArray[np.float64]
+from ogive.model.problem import Problem
+from ogive.model.quadrature import Quadrature
 
 # A usual pattern of more answers than this is too unlikely for a float32 product.
 _LONGEST_PRODUCT = 70

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array, Mask
 from ogive.kernels.ascent import Ascent, choose_step
 from ogive.kernels.prior import PriorTerms, add_standard_prior, prior_terms
 from ogive.likelihood import shrinkage
@@ -23,17 +23,15 @@ from ogive.model.layout import Layout
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
-type Array = NDArray[np.float64]
-
 # The likelihood often has no finite maximum. These bound a normal-ogive slope.
 LEAST_SLOPE, LARGEST_SLOPE = 0.001, 15.0
 _LARGEST_LOGIT = 25.0
 _MOST_ITERATIONS = 3000
 _LENGTHS = [0.3**tries for tries in range(10)]
-# A learned SD is updated between climbs to this tolerance, until the number of items behind it
-# changes by less than this share of them.
+# A learned SD is updated between maximisations to this tolerance, until the number of items
+# behind it changes by less than this share of them.
 ROUGH_TOLERANCE, _SETTLED_SHARE, _MOST_UPDATES = 0.03, 0.01, 10
-_MEMORY = 6  # steps. The curvature changes on the way up, so more mislead.
+_MEMORY = 6  # steps. The curvature changes on the way, so older ones mislead.
 
 
 class Mode(NamedTuple):
@@ -42,10 +40,10 @@ class Mode(NamedTuple):
     log_posterior: float  # up to a constant
     grid: Quadrature
     settled: bool
-    capped: NDArray[np.bool_]  # items whose slope is at a bound
+    capped: Mask  # items whose slope is at a bound
     covariance: Array  # for each item, on the standard coordinates, as if abilities were known
     evaluations: int
-    prior: PriorTerms  # as climbed: see `shrinkage`
+    prior: PriorTerms  # as maximised: see `shrinkage`
     log_mass: float  # of the posterior around it, by Laplace's method, up to a constant
 
 
@@ -91,17 +89,18 @@ class Objective:
         log_prior = add_prior_at(self.prior, items, self.problem.layout, gradient)
         return Point(position, items, log_likelihood, log_likelihood + log_prior, gradient)
 
-    def step_from(self, point: Point, bounded: bool = True) -> tuple[Array, float]:
-        """And the gain that it promises. `point` must be the last one evaluated."""
-        movable, step = self.problem.free, np.empty(point.items.shape)
-        if bounded:
-            bound = np.where(point.gradient > 0, self.upper, self.lower)
-            movable = movable & (point.position != bound)
+    def step_from(self, point: Point) -> tuple[Array, float]:
+        """And its predicted gain. `point` must be the last one evaluated."""
+        bound, step = (
+            np.where(point.gradient > 0, self.upper, self.lower),
+            np.empty(point.items.shape),
+        )
+        movable = self.problem.free & (point.position != bound)
         return step, choose_step(self.ascent, point.items, point.gradient, movable, step)
 
     def covariance_at(self, point: Point) -> Array:
-        """`Mode.covariance`. `point` must be the last one evaluated."""
-        self.step_from(point, bounded=False)
+        """`Mode.covariance`: the metric of a step in which every free parameter may move."""
+        choose_step(self.ascent, point.items, point.gradient, self.problem.free, point.items.copy())
         per_log = np.where(self.problem.layout.slopes, 1 / point.items[:, [SLOPE]], 1)
         return self.ascent.metric * per_log[..., None] * per_log[:, None]
 
@@ -138,14 +137,14 @@ def find_mode(
     advance: Callable[[int], None] = lambda iterations: None,
     grid_tolerance: float = 1e-3,
 ) -> Mode:
-    """Climb until a step promises less than `tolerance`, on a grid accurate at the top."""
+    """Maximise until a step's predicted gain is below `tolerance`, on an accurate quadrature."""
     items = problem.model.start(problem) if start is None else start
     grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, n_probes=48)
     evaluations = 0
     while True:
         mode = maximise_on(problem, grid, items, tolerance, advance)
         evaluations += mode.evaluations
-        if grid_error(problem, grid, mode.items) <= grid_tolerance:
+        if grid_error(problem, grid, mode.items, [mode.log_likelihood]) <= grid_tolerance:
             return mode._replace(evaluations=evaluations)
         items = mode.items
         grid = choose_quadrature(problem, items, grid_tolerance / 4, grid.n_nodes + 1)

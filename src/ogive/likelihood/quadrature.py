@@ -1,12 +1,12 @@
 """Choosing the quadrature's nodes, and checking them on item draws."""
 
-from __future__ import annotations
-
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.marginal import padded_nodes
 from ogive.likelihood.curves import information_at
@@ -24,21 +24,22 @@ _TYPICAL_DRAWS = 24
 _STEEP_SHARES = np.array([0.001, 0.002, 0.004, 0.008, 0.015, 0.03])
 
 
-def grid_error(problem: Problem, grid: Quadrature, item_draws: NDArray[np.float64]) -> float:
-    """The root mean square gap to the log-likelihood on a wider grid of half the spacing."""
+def grid_error(
+    problem: Problem, grid: Quadrature, item_draws: Array, known: Sequence[float] = ()
+) -> float:
+    """The root mean square gap to the log-likelihood on a wider grid of half the spacing.
+    `known` has the log-likelihoods on `grid`, if the caller has them."""
     typical, steep = _telling_draws(item_draws)
     reference = replace(grid, n_nodes=2 * grid.n_nodes + 16, low=grid.low - 1, high=grid.high + 1)
-    coarse, fine = MarginalLikelihood(problem, grid), MarginalLikelihood(problem, reference)
-    errors = np.array([coarse.log_likelihood(d) - fine.log_likelihood(d) for d in typical + steep])
+    coarse = known or list(map(MarginalLikelihood(problem, grid).log_likelihood, typical + steep))
+    fine = MarginalLikelihood(problem, reference)
+    errors = np.subtract(coarse, list(map(fine.log_likelihood, typical + steep)))
     shares = np.r_[np.full(len(typical), 1 / len(typical)), _STEEP_SHARES[: len(steep)]]
     return float(np.sqrt(shares @ errors**2))
 
 
 def choose_quadrature(
-    problem: Problem,
-    item_draws: NDArray[np.float64],
-    tolerance: float = TOLERANCE,
-    least_nodes: int = 0,
+    problem: Problem, item_draws: Array, tolerance: float = TOLERANCE, least_nodes: int = 0
 ) -> Quadrature:
     """A grid with few nodes whose `grid_error` on these draws is within the tolerance."""
     grid = initial_quadrature(problem, item_draws, tolerance)
@@ -58,7 +59,7 @@ def choose_quadrature(
 
 
 def initial_quadrature(
-    problem: Problem, item_draws: NDArray[np.float64], tolerance: float, n_probes: int = 96
+    problem: Problem, item_draws: Array, tolerance: float, n_probes: int = 96
 ) -> Quadrature:
     """An unchecked grid, from where the persons are and how sharply they are measured."""
     typical, steep = _telling_draws(item_draws)
@@ -83,16 +84,18 @@ def initial_quadrature(
     )
 
 
-def _precision(problem: Problem, draws: NDArray, abilities: NDArray) -> NDArray[np.float64]:
+def _precision(problem: Problem, draws: NDArray, abilities: NDArray) -> Array:
     """Of a person's posterior. A steep item's step is sharper than its information says."""
     share = problem.responses.answered.max() / problem.n_items
-    test = share * np.array([information_at(problem.model, items, abilities) for items in draws])
+    test = share * np.sum(
+        [information_at(problem.model, each, abilities) for each in draws], axis=1
+    )
     slope, threshold = (draws[..., k, None] / problem.model.scale for k in (SLOPE, THRESHOLD))
     step = slope**2 * np.exp(-0.5 * (slope * abilities - threshold) ** 2 / (1 + 0.1 * slope**2))
     return 1 + (test + step.max(axis=1)).max(axis=0)
 
 
-def _telling_draws(item_draws: NDArray[np.float64]) -> tuple[list[NDArray], list[NDArray]]:
+def _telling_draws(item_draws: Array) -> tuple[list[NDArray], list[NDArray]]:
     draws = item_draws.reshape(-1, *item_draws.shape[-2:])
     if len(draws) <= _TYPICAL_DRAWS:
         return list(draws), []

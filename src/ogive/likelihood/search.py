@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array, Mask
 from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, find_mode, maximise_on
 from ogive.likelihood.quadrature import TOLERANCE, grid_error, initial_quadrature
@@ -14,8 +15,6 @@ from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
 from ogive.model.rival_starts import Correlations, with_slopes
 
-type Array = NDArray[np.float64]
-
 # Laplace's method can misjudge a mode's log mass by a few units, so only one that trails the main
 # mode by more than this is sure not to matter.
 NEGLIGIBLE = 10.0
@@ -23,9 +22,10 @@ WORTH_A_CHAIN = -np.log(0.002)
 # Two modes are distinct if some item differs by this many posterior SDs, were abilities known.
 _APART = 3.0
 _CLUSTER_SLOPES = 0.5, 3.0  # normal-ogive slopes that ignore a cluster's dependence, and absorb it
+# These three were set on benchmarks/modes.py.
 _CLUSTER_ROUNDS = 3
-_GRID_TOLERANCE = 0.2
-_MOST_STEPS = 100  # of a climb that only has to find a mode's neighbourhood
+_GRID_TOLERANCE = 0.2  # in the log-likelihood, which only has to rank the modes
+_MOST_STEPS = 100  # of a maximisation that only has to find a mode's neighbourhood
 
 
 def search_modes(
@@ -34,7 +34,7 @@ def search_modes(
     advance: Callable[[int], None] = lambda iterations: None,
     each: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map,
 ) -> list[Mode]:
-    """Distinct modes, the heaviest first. They are climbed to from classical values, from `starts`
+    """Distinct modes, the heaviest first. They are sought from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
     classical, scale = problem.model.start(problem), problem.model.scale
     grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE)
@@ -44,7 +44,7 @@ def search_modes(
 
     def checked(mode: Mode) -> Mode:
         """A grid too coarse for steep items would misjudge their mode's mass."""
-        if grid_error(problem, grid, mode.items) <= _GRID_TOLERANCE:
+        if grid_error(problem, grid, mode.items, [mode.log_likelihood]) <= _GRID_TOLERANCE:
             return mode
         return find_mode(problem, mode.items, ROUGH_TOLERANCE, advance, _GRID_TOLERANCE)
 
@@ -104,9 +104,7 @@ def item_distances(first: Mode, second: Mode, problem: Problem) -> Array:
     return np.sqrt(_squared_lengths(gaps, layout.invertible(covariance)))
 
 
-def differing_items(
-    first: Mode, second: Mode, problem: Problem, distance: float = _APART
-) -> NDArray[np.bool_]:
+def differing_items(first: Mode, second: Mode, problem: Problem, distance: float = _APART) -> Mask:
     return item_distances(first, second, problem) >= distance
 
 

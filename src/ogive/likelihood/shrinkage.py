@@ -7,12 +7,10 @@ sooner: an item counts only by the share of its precision that the data supply.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.kernels.prior import PriorTerms, tangent_terms
 from ogive.model.layout import Layout
-
-type Array = NDArray[np.float64]
 
 
 def learned_roles(prior: PriorTerms, layout: Layout) -> list[int]:

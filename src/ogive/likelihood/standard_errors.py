@@ -3,15 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from ogive.arrays import Array
 from ogive.likelihood.information import observed_information
 from ogive.likelihood.mode import Mode
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
-
-type Array = NDArray[np.float64]
 
 # An asymptote this close to 0 is on the boundary, where a standard error means nothing.
 _BOUNDARY = 1e-5

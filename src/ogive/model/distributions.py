@@ -56,12 +56,6 @@ class Weights(NamedTuple):
     mean_weight: float
     sd_weight: float
 
-    def draw(self, first_guess: Distribution, rng: np.random.Generator) -> Distribution:
-        """The distribution that one test's items share."""
-        sd = first_guess.second * math.sqrt(self.sd_weight / rng.chisquare(self.sd_weight))
-        mean = rng.normal(first_guess.first, sd / math.sqrt(self.mean_weight))
-        return Distribution(first_guess.family, mean, sd)
-
 
 def read_distribution(
     where: str, entry: Any, families: Mapping[str, tuple[str, str]]

@@ -4,12 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array, Mask
 from ogive.model.family import FIXED, GUESS, SLOPE, Family
 
-type Array = NDArray[np.float64]
 
-
-def axes_of(chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+def axes_of(chosen: Mask) -> NDArray[np.int64]:
     """Each chosen entry's place in a vector of them all. The others point one past its end."""
     return np.where(chosen, np.cumsum(chosen).reshape(chosen.shape) - 1, chosen.sum())
 

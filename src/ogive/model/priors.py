@@ -1,7 +1,5 @@
 """Priors on item parameters: the presets, and priors from TOML."""
 
-from __future__ import annotations
-
 import math
 import tomllib
 from collections.abc import Mapping

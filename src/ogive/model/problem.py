@@ -8,21 +8,20 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ogive.arrays import Array, Mask
 from ogive.data.responses import Patterns, Responses
 from ogive.errors import InputError
-from ogive.model.family import GUESS, SLOPE, THRESHOLD, Family
+from ogive.model.family import GUESS, Family
 from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
 from ogive.model.layout import Layout
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
+from ogive.model.quadrature import Quadrature
 from ogive.model.spec import PARAMETERS, Model
 
 if TYPE_CHECKING:
     from ogive.likelihood.density import JointDensity, MarginalDensity
-    from ogive.model.quadrature import Quadrature
-
-_MOST_REJECTIONS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Problem:
     responses: Responses
     model: Model
     priors: Priors | None
-    fixed: NDArray[np.float64]
+    fixed: Array
     grid: Quadrature | None = None
 
     def __post_init__(self) -> None:
@@ -76,7 +75,7 @@ class Problem:
         return Layout(self.fixed, self.model)
 
     @property
-    def free(self) -> NDArray[np.bool_]:
+    def free(self) -> Mask:
         """Which entries of the items' array are estimated."""
         return self.layout.free
 
@@ -113,33 +112,8 @@ class Problem:
     def on_grid(self, grid: Quadrature) -> Problem:
         return replace(self, grid=grid)
 
-    def sample_prior(self, rng: np.random.Generator) -> NDArray[np.float64]:
-        """One draw of all item parameters from the prior."""
-        if self.priors is None:
-            raise InputError("There is nothing to draw from without priors.")
-        items = self.fixed.copy()
-        pending = np.arange(self.n_items)
-        for _ in range(_MOST_REJECTIONS):
-            parts = [
-                weights.draw(part, rng) if weights else part
-                for part, weights in zip(self.priors.parts, self.priors.weights, strict=True)
-            ]
-            columns = [parts[role].sample(rng, pending.size) for role in self.model.roles]
-            drawn = np.column_stack(columns)
-            items[pending] = np.where(self.free[pending], drawn, self.fixed[pending])
-            outside = ~self.model.supports(items[pending])
-            if not outside.any():
-                if self.priors.on_difficulty:
-                    items[:, np.equal(self.model.roles, THRESHOLD)] *= items[:, [SLOPE]]
-                return items
-            # Items that share a learned mean and SD are accepted or rejected together.
-            pending = pending if LEARNED_PRIORS in self.features else pending[outside]
-        raise InputError("These priors hardly ever give guess + slip < 1. Lower their means.")
 
-
-def _fixed_values(
-    responses: Responses, model: Model, fix: Mapping[str, ArrayLike]
-) -> NDArray[np.float64]:
+def _fixed_values(responses: Responses, model: Model, fix: Mapping[str, ArrayLike]) -> Array:
     fixed = np.full((responses.n_items, len(model.columns)), np.nan)
     fixed[:, model.n_parameters :] = 0.0
     for name, given in fix.items():

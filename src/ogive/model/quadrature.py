@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
+
 
 @dataclass(frozen=True)
 class Quadrature:
@@ -28,16 +30,16 @@ class Quadrature:
         return Quadrature(n_nodes, -reach, reach)
 
     @cached_property
-    def nodes(self) -> NDArray[np.float64]:
+    def nodes(self) -> Array:
         return self.at(np.arange(self.n_nodes))
 
     @cached_property
-    def weights(self) -> NDArray[np.float64]:
+    def weights(self) -> Array:
         """The standard normal's mass at each node. They sum to 1."""
         mass = np.exp(-0.5 * self.nodes**2) * np.hypot(self.width, self.nodes - self.centre)
         return mass / mass.sum()
 
-    def at(self, index: NDArray) -> NDArray[np.float64]:
+    def at(self, index: NDArray) -> Array:
         """The ability at a node's number, which may be fractional."""
         first, last = np.arcsinh((np.array([self.low, self.high]) - self.centre) / self.width)
         step = (last - first) / (self.n_nodes - 1)

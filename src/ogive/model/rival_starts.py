@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array, Mask
 from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
 from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.model.starts import classical_items
 
-type Array = NDArray[np.float64]
-
+# The starts' values were set on benchmarks/modes.py.
 _COMPONENTS = 2
 _STEEP, _FLAT = 2.5, 0.1  # normal-ogive slopes
 _STEP_SLOPE, _STAIR, _STEP_HEIGHT = 4.0, 0.6, 0.7
@@ -43,7 +43,7 @@ class Correlations:
 
     @staticmethod
     def of(responses: Responses, curves: Array, weights: Array) -> Correlations:
-        """`curves` are the first fit's (items, nodes) chances, at nodes with these weights."""
+        """`curves` are the first fit's (items, nodes), at nodes with these weights."""
         observed = Covariances.of(responses)
         left = observed.values - observed.predicted(curves, weights)
         residuals = as_correlations(left, (curves * (1 - curves) @ weights)[observed.items])
@@ -97,7 +97,7 @@ class Correlations:
         ]
 
 
-def _component_sets(matrix: Array) -> list[NDArray[np.bool_]]:
+def _component_sets(matrix: Array) -> list[Mask]:
     vectors = np.linalg.eigh(matrix)[1].T[::-1][:_COMPONENTS]
     sides = [sign * vector for vector in vectors for sign in (1, -1)]
     return [side > side.max() / 2 for side in sides if side.max() > -0.3 * side.min()]

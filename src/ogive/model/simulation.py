@@ -1,7 +1,5 @@
 """Responses drawn from the model: the 2026 paper's scenarios, or a user's own true values."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
@@ -9,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ogive.arrays import Array
 from ogive.data.files import is_file
 from ogive.data.parameters import read_parameters
 from ogive.data.responses import Responses
@@ -30,7 +29,7 @@ class Simulation:
 
     responses: Responses
     truth: pd.DataFrame
-    abilities: NDArray[np.float64]
+    abilities: Array
     seed: int
 
     @property

@@ -1,16 +1,16 @@
 """Starting values from classical item statistics (2026 paper, section 4.3)."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.model.family import GUESS
 from ogive.model.problem import Problem
 
 _USUAL_ASYMPTOTES = np.array([0.15, 0.08])
 
 
-def classical_items(problem: Problem) -> NDArray[np.float64]:
+def classical_items(problem: Problem) -> Array:
     """Slopes from biserial correlations, and thresholds that give each proportion correct."""
     proportion, correlation, _ = problem.responses.classical
     room = 1 - np.nansum(problem.fixed[:, GUESS:], axis=1, keepdims=True)
@@ -27,8 +27,8 @@ def classical_items(problem: Problem) -> NDArray[np.float64]:
 
 
 def dispersed_start(
-    problem: Problem, rng: np.random.Generator, mode: NDArray[np.float64] | None = None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    problem: Problem, rng: np.random.Generator, mode: Array | None = None
+) -> tuple[Array, Array]:
     """Items and abilities: the family's rough values, or a mode's slopes and thresholds, plus
     N(0, 1) noise on the standard coordinates."""
     layout, items = problem.layout, problem.model.start(problem)

@@ -1,7 +1,5 @@
 """The page of a conformance check, with ArviZ's rank plots."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import pandas as pd

@@ -1,7 +1,5 @@
 """The report of a comparison: the verdict, then the evidence for it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, NamedTuple
 

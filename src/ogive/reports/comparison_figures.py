@@ -1,7 +1,5 @@
 """The figures that set all samplers side by side."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.figure import Figure
 

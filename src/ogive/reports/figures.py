@@ -1,7 +1,5 @@
 """Figures in the house style: each is a file under `figures/` and an image inside the page."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings

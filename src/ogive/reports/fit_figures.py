@@ -1,7 +1,5 @@
 """The figures of a fit's report. Their margins are fixed, since a layout pass doubles the time."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator

@@ -1,21 +1,17 @@
 """Sheets of item curves. They come from an SVG template, since hundreds of axes draw slowly."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import batched
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from numpy.typing import NDArray
 
 from ogive.analysis.information import item_curves
+from ogive.arrays import Array
 from ogive.reports.figures import COLORS, GREY, INK, RED, Figures, label
 from ogive.reports.page import render
 from ogive.results.fit import Fit
-
-type Array = NDArray[np.float64]
 
 MOST_CURVES = 2000
 _COLUMNS, _ROWS = 5, 4

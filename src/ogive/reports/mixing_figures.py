@@ -1,7 +1,5 @@
 """ArviZ's trace, rank and forest plots of the parameters that mix worst."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import arviz_plots

@@ -1,7 +1,5 @@
 """Self-contained HTML pages. Templates extend `page.html`, and all text in them is escaped."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 from pathlib import Path

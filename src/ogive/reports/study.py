@@ -1,7 +1,5 @@
 """A study's report: for each group of conditions, box plots over the items and summary tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import batched
 from pathlib import Path

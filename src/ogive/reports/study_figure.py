@@ -1,7 +1,5 @@
 """Box plots of each item's RMSE, bias and posterior SD: the 2026 paper's Figures 2 and 3."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,16 +1,14 @@
 """Whether samplers found the same posterior, judged in units of their Monte Carlo error."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.diagnostics import Summary
 from ogive.results.measures import Fact, Measures
 
@@ -64,7 +62,7 @@ def z_limit(n_differences: int) -> float:
     return float(-SPREAD * special.ndtri(FALSE_ALARMS / 2 / max(1, n_differences)))
 
 
-def z_scores(first: Summary, second: Summary) -> NDArray[np.float64]:
+def z_scores(first: Summary, second: Summary) -> Array:
     """Differences of the means and of the SDs in Monte Carlo errors, as (2, parameters)."""
     with np.errstate(all="ignore"):
         means = (first.mean - second.mean) / np.hypot(first.mcse, second.mcse)

@@ -1,12 +1,10 @@
 """Several samplers' results on one posterior."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,9 +12,7 @@ from scipy import special
 
 from ogive.results.agreement import Agreement, assess
 from ogive.results.fit import Fit
-
-if TYPE_CHECKING:
-    from ogive.text import Statement
+from ogive.text import Statement, problem_line
 
 _AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients", "converged_s")
 _COLUMNS = (
@@ -44,8 +40,8 @@ class Entry:
     def add(self, fit: Fit) -> None:
         self.status, self.fit = "ok", self.fit or fit
         record, verdict = fit.record, fit.verdict
-        run = {"seed": record["settings"]["seed"], "converged": fit.converged, **record["clocks"]}
-        run["gradients"] = record["gradients"]
+        run: dict[str, Any] = {"seed": record["settings"]["seed"], "converged": fit.converged}
+        run |= {**record["clocks"], "gradients": record["gradients"]}
         run["converged_s"] = run["cpu_s"] if fit.converged and verdict else None
         if verdict is not None and record["history"] is not None:
             run["discarded_divergences"] = sum(each["divergences"] for each in record["history"])
@@ -115,15 +111,8 @@ class Comparison:
         """A row a sampler: `comparison.csv`. Over repeats, times and ESS are geometric means,
         R-hat is the largest, and `converged` means that all did."""
         table = pd.DataFrame(map(self._row, self.entries), columns=list(_COLUMNS))
-        counts: tuple[str, ...] = (
-            "divergences",
-            "chains",
-            "warmup",
-            "draws",
-            "repeats",
-            "converged_repeats",
-        )
-        counts += ("discarded_divergences",)
+        counts = ["divergences", "discarded_divergences", "chains", "warmup", "draws"]
+        counts += ["repeats", "converged_repeats"]
         flags = dict.fromkeys(("converged", "agrees"), "boolean")
         return table.astype(flags | dict.fromkeys(counts, "Int64"))
 
@@ -188,8 +177,6 @@ class Comparison:
         return statements(self)
 
     def __repr__(self) -> str:
-        from ogive.text import problem_line
-
         return "\n".join([f"<Comparison: {problem_line(self.record)}>", *map(str, self.verdict)])
 
 

@@ -1,7 +1,5 @@
 """A comparison's folder: writing it and reading it back."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from ogive.files import PathLike, write_csv

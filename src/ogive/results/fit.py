@@ -9,24 +9,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ogive import diagnostics
+from ogive.arrays import Array
 from ogive.diagnostics import Summary, Verdict
+from ogive.machine import usable_cores
 from ogive.model.abilities import Abilities
 from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.results.measures import Measures, measures_of
+from ogive.results.record import FitRecord, ProblemRecord
+from ogive.results.status import fit_status
+from ogive.results.tables import item_rows, item_table
 from ogive.sampling.contract import Sampler
 from ogive.sampling.options import options_of
+from ogive.sampling.runner import Outcome, Settings
 from ogive.sampling.settings import derive_seed
+from ogive.text import problem_line
 
 if TYPE_CHECKING:
-    import pandas as pd
     import xarray as xr
 
     from ogive.analysis.checks.predictive import Checks
-    from ogive.sampling.runner import Outcome, Settings
 
 
 @dataclass(eq=False, repr=False)
@@ -34,11 +40,11 @@ class Fit:
     """`record` is what `run.json` holds. Everything derived is computed on first use."""
 
     problem: Problem
-    draws: NDArray[np.float64]  # (chains, kept, fitted items, 4); (1, 1, …) if approximate
+    draws: Array  # (chains, kept, fitted items, 4); (1, 1, …) if approximate
     stats: Mapping[str, NDArray]
     abilities: Abilities
-    standard_errors: NDArray[np.float64] | None
-    record: dict[str, Any]
+    standard_errors: Array | None
+    record: FitRecord
     folder: Path | None = None
 
     @classmethod
@@ -52,7 +58,7 @@ class Fit:
     ) -> Self:
         """`data` is the data set's `to_json()`."""
         about = {key: getattr(sampler, key) for key in ("name", "version", "form", "approximate")}
-        record = {
+        record: FitRecord = {
             "sampler": about | {"options": options_of(sampler)},
             "settings": asdict(settings) | asdict(outcome.plan),
             "clocks": {key: getattr(outcome, key) for key in ("prepare_s", "wall_s", "cpu_s")},
@@ -88,12 +94,12 @@ class Fit:
         return list(self.record["notes"])
 
     @property
-    def pooled(self) -> NDArray[np.float64]:
+    def pooled(self) -> Array:
         """All chains' draws as (draws, fitted items, 4)."""
         return self.draws.reshape(-1, *self.draws.shape[2:])
 
     @property
-    def difficulty(self) -> NDArray[np.float64]:
+    def difficulty(self) -> Array:
         return self.draws[..., THRESHOLD] / self.draws[..., SLOPE]
 
     @property
@@ -128,22 +134,16 @@ class Fit:
     @property
     def status(self) -> str:
         """The verdict in words and, if it is bad, what to do."""
-        from ogive.results.status import fit_status
-
         return fit_status(self)
 
     @cached_property
     def items(self) -> pd.DataFrame:
         """A row for each item and parameter: `items.csv`."""
-        from ogive.results.tables import item_rows
-
         return item_rows(self)
 
     @cached_property
     def item_table(self) -> pd.DataFrame:
         """A row an item, for people to read: `item_table.csv`."""
-        from ogive.results.tables import item_table
-
         return item_table(self)
 
     @cached_property
@@ -167,7 +167,7 @@ class Fit:
 
         settings = self.record["settings"]
         rng = np.random.default_rng(derive_seed(settings["seed"], "checks"))
-        return run_checks(self.problem, self.pooled, rng, settings["cores"])
+        return run_checks(self.problem, self.pooled, rng, min(settings["cores"], usable_cores()))
 
     @cached_property
     def prior_shares(self) -> pd.DataFrame:
@@ -197,26 +197,17 @@ class Fit:
         return tree.to_tree(fit_files.groups(self), fit_files.attributes(self))
 
     def __repr__(self) -> str:
-        from ogive.text import problem_line
-
         head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"
-        return "\n".join(
-            [
-                head,
-                *map(str, self.checks.structure.statements),
-                self.status,
-                *self.findings,
-                *self.notes,
-            ]
-        )
+        statements = map(str, self.checks.structure.statements)
+        return "\n".join([head, *statements, self.status, *self.findings, *self.notes])
 
 
-def describe_problem(problem: Problem, data: Mapping[str, Any]) -> dict[str, Any]:
+def describe_problem(problem: Problem, data: Mapping[str, Any]) -> ProblemRecord:
     """The part of `run.json` that says what was fitted."""
     priors, responses = problem.priors, problem.responses
     return {
         "model": problem.model.name,
-        "priors": priors and {"name": priors.name, "table": priors.to_table()},
+        "priors": {"name": priors.name, "table": priors.to_table()} if priors else None,
         "data": {
             "hash": responses.digest,
             "n_persons": responses.n_persons,

@@ -1,7 +1,5 @@
 """A fit's folder: writing it and reading it back."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +29,7 @@ def fit_files(knew: bool) -> tuple[str, ...]:
 def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
     """What cannot be derived again. From here on, `ogive report` can finish the folder."""
     output.stored.update(fit_files(knew))
-    with output.storing("fit", fit.record | {"converged": fit.converged}) as draft:
+    with output.storing("fit", {**fit.record, "converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
         write_csv(fit.items, draft / "items.csv")
     fit.folder = output.path
@@ -122,7 +120,7 @@ def load_fit[Kind: Fit](folder: PathLike, kind: type[Kind]) -> Kind:
 
 
 def _assembled[Kind: Fit](
-    stored: dict[str, dict[str, NDArray]], record: dict[str, Any], kind: type[Kind]
+    stored: dict[str, dict[str, NDArray]], record: Any, kind: type[Kind]
 ) -> Kind:
     problem, posterior = _problem(stored, record), stored["posterior"]
     draws = np.zeros((*posterior["slope"].shape, len(problem.model.columns)))

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array, Mask
 from ogive.diagnostics import Summary, mean_errors
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
 
-type Array = NDArray[np.float64]
 
 # Dependence is judged on so many items and draws a chain, and single abilities on so many persons.
 _MOST_ITEMS, _MOST_DRAWS, _MOST_PERSONS = 100, 4000, 1000
@@ -37,7 +37,7 @@ class Measures(NamedTuple):
     values: Array
     errors: Array
     units: Array  # in which a difference's size is given: a posterior SD, or 1
-    bounded: NDArray[np.bool_]  # the error is only an upper bound
+    bounded: Mask  # the error is only an upper bound
 
 
 def measures_of(fit: Fit) -> Measures:

@@ -1,7 +1,5 @@
 """The result of `ogive.models`, and its folder."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,7 +58,8 @@ def store_fits(fits: Mapping[str, Fit], table: pd.DataFrame | None, output: Outp
     new = {name: fit for name, fit in fits.items() if name not in output.stored}
     rows = None if table is None else table.to_dict("list")
     record: dict[str, Any] = {"models": list(fits), "table": rows}
-    record |= {key: next(iter(fits.values())).record[key] for key in ("sampler", "data")}
+    first = next(iter(fits.values())).record
+    record |= {"sampler": first["sampler"], "data": first["data"]}
     with output.storing(KIND, record) as draft:
         for name, fit in new.items():
             (draft / name).mkdir()

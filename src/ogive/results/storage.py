@@ -1,7 +1,5 @@
 """Result folders: claiming one before the work, filling it afterwards, and its `run.json`."""
 
-from __future__ import annotations
-
 import fcntl
 import json
 import math
@@ -19,6 +17,7 @@ from typing import Any
 
 from ogive.errors import InputError
 from ogive.files import PathLike, write_text, writing_to
+from ogive.machine import memory_limit, usable_cores
 from ogive.results.migrations import FORMAT_VERSION, migrated
 
 RUN_FILE = "run.json"
@@ -181,8 +180,6 @@ def reading(path: Path) -> Iterator[None]:
 
 @cache
 def provenance() -> dict[str, Any]:
-    from ogive.machine import memory_limit, usable_cores
-
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):

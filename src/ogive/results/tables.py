@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.diagnostics import summarise
 from ogive.model.family import GUESS, SLOPE, THRESHOLD, Family
 
@@ -37,14 +38,13 @@ def item_rows(fit: Fit) -> pd.DataFrame:
         [fit.problem.responses.item_names, [*family.columns, "difficulty"]]
     )
     wanted = pd.MultiIndex.from_product(
-        [fit.record["data"]["items"]["item"], shown_parameters(family)],
-        names=["item", "parameter"],
+        [fit.record["data"]["items"]["item"], shown_parameters(family)], names=["item", "parameter"]
     )
     table = pd.DataFrame(values.reshape(len(rows), -1), rows, list(MEASURES))
     return table.reindex(wanted).reset_index()
 
 
-def _from_draws(fit: Fit) -> NDArray[np.float64]:
+def _from_draws(fit: Fit) -> Array:
     values = np.full((fit.problem.n_items, fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
     difficulty = summarise(fit.difficulty)
     for position, measure in enumerate(MEASURES):
@@ -53,9 +53,7 @@ def _from_draws(fit: Fit) -> NDArray[np.float64]:
     return values
 
 
-def wald_measures(
-    items: NDArray[np.float64], errors: NDArray[np.float64] | None, family: Family
-) -> NDArray:
+def wald_measures(items: Array, errors: Array | None, family: Family) -> NDArray:
     """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
     estimate = np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
     error = np.full_like(estimate, np.nan) if errors is None else errors

@@ -107,7 +107,7 @@ class Sampler:
     """Subclass this, name it, and write `sample_chain`. Dataclass fields are its options."""
 
     name: ClassVar[str]
-    version: ClassVar[str] = "1"  # raise it when draws change, so that studies refit
+    version: ClassVar[str] = "1"  # part of the key under which a study stores its fits
     form: ClassVar[Literal["joint", "marginal"]] = "joint"
     approximate: ClassVar[bool] = False  # not MCMC: run once, never judged on R-hat or ESS
     continues: ClassVar[bool] = False  # it returns `Draws.state`, and honours `Chain.resume`

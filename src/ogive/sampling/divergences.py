@@ -4,13 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.diagnostics import MAX_DIVERGENT_SHARE, Verdict
 from ogive.model.family import SLOPE
 from ogive.sampling.contract import Draws
-
-type Array = NDArray[np.float64]
 
 UNREACHED = "the draws have not come back to where discarded ones diverged"
 

@@ -8,7 +8,7 @@ from ogive.model.abilities import PLAUSIBLE_VALUES, Abilities
 from ogive.sampling.contract import Draws
 
 
-def joined(earlier: Draws, later: Draws, keep_abilities: bool) -> Draws:
+def concatenated(earlier: Draws, later: Draws, keep_abilities: bool) -> Draws:
     abilities = None
     if earlier.abilities and later.abilities:
         lengths = [len(earlier.items), len(later.items)]

@@ -1,7 +1,5 @@
 """The posterior's modes in a run: where chains start, and where their draws ended up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -8,17 +8,15 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ogive.console import OnProgress, Progress
 from ogive.machine import cpu_seconds
 from ogive.sampling import workers
 from ogive.sampling.failures import BudgetError, TimeLimitError
+from ogive.sampling.forecast import Forecast
 from ogive.sampling.history import Stop
 from ogive.threads import PATIENCE, thread_map
-
-if TYPE_CHECKING:
-    from ogive.sampling.forecast import Forecast
 
 _REPORT_EVERY = 0.1
 # A worker whose sampler has not stopped this long after the time limit is killed.

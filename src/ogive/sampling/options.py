@@ -1,7 +1,5 @@
 """A sampler's own options, which are the fields of its dataclass."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 from dataclasses import fields, replace

@@ -1,7 +1,5 @@
 """What a run leaves: the chains' draws, checked against the contract, and the clocks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.model.abilities import Abilities
 from ogive.model.family import SLOPE
 from ogive.model.problem import Problem
@@ -35,7 +34,7 @@ class Outcome:
     faults: Sequence[str] = ()  # beyond those that the draws themselves show
 
     @property
-    def items(self) -> NDArray[np.float64]:
+    def items(self) -> Array:
         """(chains, kept, items, 4)"""
         return np.stack([chain.items for chain in self.chains])
 
@@ -76,7 +75,7 @@ def checked(returned: Any, problem: Problem, orders: Sequence[Chain]) -> list[Dr
     return chains
 
 
-def _item_fault(items: NDArray[np.float64], problem: Problem, kept: int) -> str | None:
+def _item_fault(items: Array, problem: Problem, kept: int) -> str | None:
     if items.shape != (shape := (kept, *problem.fixed.shape)):
         return f"items of shape {items.shape}, not (chain.kept, items, {shape[2]}) = {shape}"
     if not np.isfinite(items).all():

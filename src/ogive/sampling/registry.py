@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass, field
-from functools import cache, lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -35,27 +35,27 @@ class Installed:
     packages: dict[str, str] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)
 
-    def add(self, entry: EntryPoint) -> None:
+    def add(self, plugin: _Plugin) -> None:
+        entry = plugin.entry
         try:
-            samplers = _samplers_of(entry)
+            samplers = plugin.samplers
         except (Exception, SystemExit) as error:
             self.broken[entry.name] = describe(error)
             return
-        package = _package(entry)
         for sampler in samplers:
             if sampler.name in self.samplers:
                 owner = self.packages[sampler.name]
                 self.broken[entry.name] = f"The name {sampler.name!r} is taken by {owner}."
             else:
                 self.samplers[sampler.name] = sampler
-                self.packages[sampler.name] = package
+                self.packages[sampler.name] = plugin.package
 
 
 def installed() -> Installed:
     """Load every plugin, each on its own."""
     found = Installed()
-    for entry in _entries():
-        found.add(entry)
+    for plugin in _plugins():
+        found.add(plugin)
     return found
 
 
@@ -72,43 +72,46 @@ def resolve_sampler(spec: SamplerLike, options: Mapping[str, Any] | None = None)
     return with_options(_instance(spec), options or {})
 
 
-def _entries() -> list[EntryPoint]:
+def _plugins() -> list[_Plugin]:
     """Reading all packages' metadata takes longer than a small fit, so it is done again only
     after a folder on the path has changed, as installing does."""
     folders = [Path(folder) for folder in sys.path]
-    return _entries_at(tuple((f, f.stat().st_mtime_ns) for f in folders if f.exists()))
+    return _plugins_at(tuple((f, f.stat().st_mtime_ns) for f in folders if f.exists()))
 
 
 @lru_cache(maxsize=1)
-def _entries_at(_: object) -> list[EntryPoint]:
-    _package.cache_clear()
-    _samplers_of.cache_clear()
+def _plugins_at(_: object) -> list[_Plugin]:
     # This package's own come first, so that no plugin can take a built-in name.
-    entries = entry_points(group="ogive")
-    return sorted(entries, key=lambda entry: (not entry.module.startswith("ogive."), entry.name))
+    entries = sorted(entry_points(group="ogive"), key=lambda entry: entry.name)
+    return [_Plugin(e) for e in sorted(entries, key=lambda e: not e.module.startswith("ogive."))]
 
 
-@cache
-def _package(entry: EntryPoint) -> str:
-    return entry.dist.name if entry.dist else entry.name
+@dataclass
+class _Plugin:
+    entry: EntryPoint
 
+    @cached_property
+    def package(self) -> str:
+        return self.entry.dist.name if self.entry.dist else self.entry.name
 
-@cache
-def _samplers_of(entry: EntryPoint) -> list[Sampler]:
-    _rehearse_import(entry.module)
-    manager = pluggy.PluginManager("ogive")
-    manager.add_hookspecs(contract)
-    manager.register(entry.load(), entry.name)
-    manager.check_pending()
-    if not manager.hook.ogive_samplers.get_hookimpls():
-        raise SamplerError(f"{entry.value} has no ogive_samplers() marked with @ogive.hookimpl.")
-    return [_instance(each) for batch in manager.hook.ogive_samplers() for each in batch]
+    @cached_property
+    def samplers(self) -> list[Sampler]:
+        entry, manager = self.entry, pluggy.PluginManager("ogive")
+        _rehearse_import(entry.module)
+        manager.add_hookspecs(contract)
+        manager.register(entry.load(), entry.name)
+        manager.check_pending()
+        if not manager.hook.ogive_samplers.get_hookimpls():
+            raise SamplerError(
+                f"{entry.value} has no ogive_samplers() marked with @ogive.hookimpl."
+            )
+        return [_instance(each) for batch in manager.hook.ogive_samplers() for each in batch]
 
 
 def _named(name: str) -> Sampler:
     found = Installed()
-    for entry in _entries():
-        found.add(entry)
+    for plugin in _plugins():
+        found.add(plugin)
         for candidate in (name, name.lower()):
             if candidate in found.samplers:
                 return found.samplers[candidate]

@@ -18,6 +18,7 @@ from ogive.machine import blas_threads
 from ogive.model.abilities import Abilities
 from ogive.model.features import WITHOUT
 from ogive.model.problem import Problem
+from ogive.model.starts import dispersed_start
 from ogive.sampling import workers
 from ogive.sampling.contract import Chain, Draws, Run, Sampler
 from ogive.sampling.failures import SamplerError, UnsupportedError, describe
@@ -36,8 +37,8 @@ __all__ = ["Outcome", "Settings", "run_in_worker", "run_sampler", "why_not"]
 
 # Under a time limit, compiling gets this long: Stan takes minutes.
 PREPARE_LIMIT = 900.0
-# The search for modes also climbs from this many dispersed starts, which find those of one item.
-_DISPERSED_CLIMBS = 3
+# The search for modes also tries this many dispersed starts, which find those of one item.
+_DISPERSED_STARTS = 3
 
 
 def run_sampler(
@@ -167,7 +168,6 @@ def _relayed_log(progress: OnProgress | None) -> Iterator[None]:
 
 def _chains(problem: Problem, plan: Plan, settings: Settings, monitor: Monitor) -> list[Chain]:
     """Starts depend on the seed and the problem alone, so all samplers share them."""
-    from ogive.model.starts import dispersed_start
     from ogive.sampling.modes import start_rng
 
     keep = settings.keep_abilities and plan.draws > 1
@@ -183,10 +183,9 @@ def _chains(problem: Problem, plan: Plan, settings: Settings, monitor: Monitor) 
 def _modes(problem: Problem, seed: int, approximate: bool, monitor: Monitor) -> list[Mode]:
     """A point estimate does not depend on the seed, so its search has no random starts."""
     from ogive.likelihood.search import search_modes
-    from ogive.model.starts import dispersed_start
     from ogive.sampling.modes import start_rng
 
-    indexes = range(0 if approximate else _DISPERSED_CLIMBS)
+    indexes = range(0 if approximate else _DISPERSED_STARTS)
     starts = [dispersed_start(problem, start_rng(seed, index))[0] for index in indexes]
     return search_modes(problem, starts, monitor.advance, monitor.map)
 

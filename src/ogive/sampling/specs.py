@@ -1,7 +1,5 @@
 """The samplers that a user has named, each under its own label and with its own options."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -56,7 +54,7 @@ def with_reference(
 
 def _resolved(samplers: SamplersLike, taken: Iterable[str]) -> dict[str, Sampler | SamplerError]:
     found: dict[str, Sampler | SamplerError] = {}
-    for given, spec in _labelled(samplers):
+    for given, spec in labelled(samplers):
         try:
             sampler = spec if isinstance(spec, SamplerError) else resolve_sampler(spec)
         except SamplerError as error:
@@ -67,7 +65,7 @@ def _resolved(samplers: SamplersLike, taken: Iterable[str]) -> dict[str, Sampler
     return found
 
 
-def _labelled(samplers: SamplersLike) -> list[tuple[str | None, Any]]:
+def labelled(samplers: SamplersLike) -> list[tuple[str | None, Any]]:
     if isinstance(samplers, Mapping):
         return [(str(label), spec) for label, spec in samplers.items()]
     if isinstance(samplers, str):

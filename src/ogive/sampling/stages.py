@@ -1,7 +1,5 @@
 """How long a run goes on: for a fixed length, or in stages until it has converged."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +17,7 @@ from ogive.sampling.history import Event, Stop
 from ogive.sampling.monitor import Clocks, Monitor
 from ogive.sampling.outcome import checked, stack_stats
 from ogive.sampling.settings import MAX_ITERATIONS, Plan, Settings, derive_seed
-from ogive.text import joined as in_words
+from ogive.text import joined
 
 # Convergence is first looked for after this share of the sampler's usual draws.
 FIRST_LOOK = 0.25
@@ -111,7 +109,7 @@ class Stages:
         if longer > self.plan.max_draws * self._thin // self.plan.thin:
             self.held = [joining.halved(chain, self.settings.keep_abilities) for chain in self.held]
             self._thin *= 2
-        self.run.record(Event("extension", in_words(faults), longer // self._thin * self._thin))
+        self.run.record(Event("extension", joined(faults), longer // self._thin * self._thin))
         self.monitor.extend(longer - self._kept * self._thin)
         self._grow(longer // self._thin)
 
@@ -163,7 +161,9 @@ class Stages:
                 return
             stage = self._resume(int(min(wanted, safe)))
             keep = self.settings.keep_abilities
-            self.held = [joining.joined(*pair, keep) for pair in zip(self.held, stage, strict=True)]
+            self.held = [
+                joining.concatenated(*pair, keep) for pair in zip(self.held, stage, strict=True)
+            ]
 
     def _rerun(self) -> None:
         """For a sampler that cannot continue: each run is the one that a larger --draws makes."""
@@ -184,7 +184,7 @@ class Stages:
             self.monitor.extend(self.plan.warmup + longer)
             self.held, self._thin = self._start(longer, thin), thin
             self.abandoned += cost * (self.plan.warmup + draws)
-            reason = in_words(verdict.faults)
+            reason = joined(verdict.faults)
             self.run.record(Event("restart", reason, longer, draws, verdict.divergences))
             draws, cost = longer, self._cost
 

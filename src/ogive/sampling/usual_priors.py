@@ -1,7 +1,5 @@
 """The priors of a run whose user has not named them all."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

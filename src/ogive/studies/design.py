@@ -1,7 +1,5 @@
 """From a spec to its cells: each a condition and a sampler, with all that its fits depend on."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,6 +20,7 @@ from ogive.sampling.failures import SamplerError
 from ogive.sampling.options import options_of
 from ogive.sampling.settings import Plan, Settings, plan_run
 from ogive.sampling.specs import OptionsLike, SamplerSpec, sampler_specs
+from ogive.studies.fingerprint import fingerprint
 from ogive.studies.spec import Experiment, Lengths, SamplerEntry, Spec
 from ogive.studies.truth import Listed, Recipe, digest, resolve_scenario
 
@@ -95,6 +94,10 @@ class Cell:
             **{key: getattr(self.plan, key) for key in ("chains", "warmup", "draws", "thin")},
             "time_limit": self.settings.time_limit and float(self.settings.time_limit),
         }
+
+    @property
+    def code(self) -> str:
+        return fingerprint(type(self.sampler))
 
     @cached_property
     def key(self) -> str:

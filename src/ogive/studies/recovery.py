@@ -1,16 +1,13 @@
 """Bias, RMSE, ABSE, mean posterior SD and coverage, each with its Monte Carlo error."""
 
-from __future__ import annotations
-
 import numpy as np
-from numpy.typing import NDArray
+
+from ogive.arrays import Array
 
 # What is kept of each parameter of a fit, and the measures over replications.
 VALUES = ("truth", "estimate", "sd", "lower", "upper", "mcse", "ess", "rhat")
 MEASURES = ("bias", "rmse", "abse", "psd", "coverage")
 _RMSE = MEASURES.index("rmse")
-
-type Array = NDArray[np.float64]
 
 
 def losses(values: Array) -> Array:

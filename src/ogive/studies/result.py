@@ -1,7 +1,5 @@
 """A study's results, read from its folder when they are first asked for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path

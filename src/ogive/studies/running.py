@@ -1,15 +1,13 @@
 """Fitting what a study's folder lacks, and writing its tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Mask
 from ogive.console import Display
 from ogive.errors import InputError
 from ogive.files import PathLike, writing_to
@@ -22,8 +20,9 @@ from ogive.studies.store import STORE_FILE, Store
 from ogive.studies.tables import TABLES, write_tables
 from ogive.studies.trial import Task
 
+EARLIER_FITS = ("keep", "refit")
 # For each distinct key, a cell that has it and which of its replications are to be fitted.
-type Missing = list[tuple[Cell, NDArray[np.bool_]]]
+type Missing = list[tuple[Cell, Mask]]
 
 
 def usual_priors(cells: Sequence[Cell]) -> Usual:
@@ -46,19 +45,26 @@ def claimed(out: PathLike) -> Iterator[Output]:
         yield output
 
 
-def missing_fits(cells: Sequence[Cell], store: Store, retry_failed: bool) -> Missing:
+def missing_fits(
+    cells: Sequence[Cell], store: Store, retry_failed: bool, earlier: str | None, display: Display
+) -> Missing:
     """A skipped fit is always tried again: what its sampler lacked may have been installed."""
     final = ("done",) if retry_failed else ("done", "failed", "timed out")
-    longest = {
-        cell.key: cell for cell in sorted(cells, key=lambda cell: cell.replications) if cell.chosen
-    }
-    missing = []
-    for cell in longest.values():
-        absent = np.ones(cell.replications, bool)
-        for replication, status in store.statuses(cell.key, cell.replications):
+    by_length = sorted(cells, key=lambda cell: cell.replications)
+    masks = []
+    for cell in {cell.key: cell for cell in by_length if cell.chosen}.values():
+        absent, outdated = np.ones(cell.replications, bool), np.zeros(cell.replications, bool)
+        for replication, status, code in store.statuses(cell.key, cell.replications):
             absent[replication - 1] = status not in final
-        missing.append((cell, absent))
-    return missing
+            outdated[replication - 1] = status in final and code != cell.code
+        masks.append((cell, absent, outdated))
+    n_absent, n_outdated = (sum(int(each[at].sum()) for each in masks) for at in (1, 2))
+    if n_outdated and earlier is None:
+        fact = f"The code has changed since {n_outdated:,} of the stored fits were made."
+        earlier = display.ask(f"{fact} Keep them, marked, or refit them?", EARLIER_FITS)
+        if earlier is None and n_absent:
+            raise InputError(f"{fact} Give --earlier-fits keep, or --earlier-fits refit.")
+    return [(cell, absent | (old & (earlier == "refit"))) for cell, absent, old in masks]
 
 
 def _tasks(missing: Missing, cores: int) -> Iterator[Task]:

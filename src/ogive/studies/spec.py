@@ -16,6 +16,7 @@ from ogive.data.limits import LIMITS
 from ogive.errors import InputError
 from ogive.model.priors import UNNAMED
 from ogive.sampling.settings import MAX_CHAINS, MAX_ITERATIONS
+from ogive.sampling.specs import labelled
 
 MAX_REPLICATIONS = 1_000_000
 MAX_SPEC_BYTES = 1_000_000
@@ -35,10 +36,11 @@ def _by_label(value: Any) -> Any:
     """A list of samplers is short for a table of them, each under its own name."""
     if isinstance(value, Mapping):
         return dict(value)
-    labels = [str(getattr(each, "name", each)).rpartition(":")[2] for each in _as_list(value)]
+    pairs = labelled(_as_list(value))
+    labels = [label or str(getattr(each, "name", each)).rpartition(":")[2] for label, each in pairs]
     if len(set(labels)) < len(labels):
         raise ValueError("a sampler is listed twice. Give each a [samplers.LABEL] table")
-    return dict(zip(labels, _as_list(value), strict=True))
+    return dict(zip(labels, (each for _, each in pairs), strict=True))
 
 
 type Levels[Level] = Annotated[list[Level], BeforeValidator(_as_list), Field(min_length=1)]

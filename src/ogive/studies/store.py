@@ -1,7 +1,5 @@
 """Finished fits, in one SQLite file, under the key of all that they depend on."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -46,8 +44,10 @@ class Store:
         row = trial.key, trial.replication, trial.facts["status"], facts, numbers
         self._connection.execute("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?, ?)", row)
 
-    def statuses(self, key: str, replications: int) -> Iterable[tuple[int, str]]:
-        query = "SELECT replication, status FROM fits WHERE key = ? AND replication <= ?"
+    def statuses(self, key: str, replications: int) -> Iterable[tuple[int, str, str | None]]:
+        """Each stored replication, its status, and the fingerprint of the code that made it."""
+        query = "SELECT replication, status, json_extract(facts, '$.code') FROM fits WHERE key = ? "
+        query += "AND replication <= ?"
         return self._connection.execute(query, (key, replications))
 
     def trials(self, key: str, replications: int) -> Iterator[Trial]:

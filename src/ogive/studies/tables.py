@@ -1,7 +1,5 @@
 """A study's CSV files, streamed from its store, so that memory does not grow with its fits."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import batched
@@ -23,7 +21,8 @@ TABLES = ("estimates.csv", "fits.csv", "recovery.csv", "summary.csv", "cells.csv
 _VERDICTS = ("status", "converged", "converged_classic", "included")
 _DIAGNOSTICS = ("max_rhat", "max_rhat_classic", "max_chain_sd", "min_ess", "divergences")
 _COSTS = ("gradients", "prepare_s", "wall_s", "cpu_s")
-_FACTS = (*_VERDICTS, *_DIAGNOSTICS, *_COSTS, "host", "seed", "data_hash", "reason", "notes")
+_ORIGIN = ("host", "seed", "data_hash", "reason", "notes", "earlier_code")
+_FACTS = (*_VERDICTS, *_DIAGNOSTICS, *_COSTS, *_ORIGIN)
 _ROWS_AT_ONCE = 10_000
 _FITS_AT_ONCE = 500
 
@@ -32,6 +31,7 @@ def write_tables(cells: Sequence[Cell], store: Store, include: str, folder: Path
     def trials(cell: Cell) -> Iterator[Trial]:
         for trial in store.trials(cell.key, cell.replications):
             trial.facts["included"] = _included(trial.facts, include)
+            trial.facts["earlier_code"] = trial.facts.get("code") != cell.code
             yield trial
 
     estimates = (part for cell in cells for part in _estimates(cell, trials(cell)))
@@ -81,7 +81,7 @@ def _estimates(cell: Cell, trials: Iterable[Trial]) -> Iterator[pd.DataFrame]:
                 "status": np.repeat([each.facts["status"] for each in batch], size),
                 **{
                     fact: np.repeat([each.facts.get(fact, False) for each in batch], size)
-                    for fact in ("converged", "included")
+                    for fact in ("converged", "included", "earlier_code")
                 },
             }
         )
@@ -116,12 +116,14 @@ def _measure(cell: Cell, trials: Iterable[Trial]) -> tuple[pd.DataFrame, ...]:
     items = _names(cell) | _item_rows(cell) | counts | by_item.columns() | mean_truth
     summary = _names(cell) | {"parameter": [*parameters, "ability"]} | counts | overall.columns()
     about = _described(cell) | counts | _costs(totals) | {"reason": reason}
+    about["earlier_code"] = totals["earlier_code"]
     return pd.DataFrame(items), pd.DataFrame(summary), pd.DataFrame([about])
 
 
 def _count(totals: Counter[str], facts: Mapping[str, Any]) -> None:
     status = facts["status"]
     totals["skipped" if status == "skipped" else "attempted"] += 1
+    totals["earlier_code"] += facts["earlier_code"]
     totals["failed"] += status in ("failed", "timed out")
     if status == "done":
         totals["done"] += 1

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
+from ogive.arrays import Array
 from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
 from ogive.model.abilities import Abilities
@@ -27,8 +27,6 @@ from ogive.sampling.workers import Worker
 from ogive.studies.design import Cell, identity
 from ogive.studies.recovery import VALUES, losses
 from ogive.studies.truth import Recipe
-
-type Array = NDArray[np.float64]
 
 
 class SetupError(OgiveError):
@@ -55,6 +53,7 @@ class Task:
     sampler: bytes  # unpacked only in the process that may crash
     identity: dict[str, Any]
     settings: Settings
+    code: str
 
     @staticmethod
     def of(cell: Cell, replication: int, cores: int) -> Task:
@@ -62,7 +61,9 @@ class Task:
         seed = derive_seed(cell.recipe.seed, cell.recipe.key, replication)
         settings = replace(cell.settings, seed=seed, cores=cores)
         packed, who = cloudpickle.dumps(cell.sampler), cell.method["sampler"]
-        return Task(cell.key, replication, cell.recipe, cell.priors, packed, who, settings)
+        return Task(
+            cell.key, replication, cell.recipe, cell.priors, packed, who, settings, cell.code
+        )
 
 
 def attempt(task: Task, worker: Worker) -> Trial:
@@ -76,7 +77,7 @@ def attempt(task: Task, worker: Worker) -> Trial:
         raise
     except OgiveError as error:
         facts = {"status": status_of(error), "reason": describe(error)}
-    facts |= {"host": socket.gethostname(), "seed": task.settings.seed}
+    facts |= {"host": socket.gethostname(), "seed": task.settings.seed, "code": task.code}
     return Trial(task.key, task.replication, facts, values)
 
 

@@ -1,7 +1,5 @@
 """True values and simulated data sets, each a function of its recipe and replication alone."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping
@@ -11,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.model.distributions import FAMILIES, Distribution, read_distribution
@@ -20,12 +18,8 @@ from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses
 from ogive.model.spec import PARAMETERS, Model
 
-# Raise this when a recipe comes to give other data, so that studies refit.
-DATA_VERSION = 1
 # Items are drawn so many at a time, so that a shorter test is the start of a longer one.
 _BLOCK = 256
-
-type Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -81,10 +75,9 @@ class Recipe:
 
     @cached_property
     def key(self) -> str:
+        """Stored fits and the seeds of the data hang on this, so its form must never change."""
         sizes = self.n_persons, self.n_items
-        return digest(
-            DATA_VERSION, vars(self.scenario), sizes, self.model.name, self.hold, self.seed
-        )
+        return digest(1, vars(self.scenario), sizes, self.model.name, self.hold, self.seed)
 
     def items(self, replication: int) -> Array:
         items = self.scenario.draw(self.n_items, self._rng("items", replication))

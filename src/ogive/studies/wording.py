@@ -1,15 +1,9 @@
 """A study's outcome in words and in one short table, for the terminal and the report."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ogive.model.spec import PARAMETERS
 from ogive.studies.design import Factors
+from ogive.studies.result import Study
 from ogive.text import joined, number, significant
-
-if TYPE_CHECKING:
-    from ogive.studies.result import Study
 
 RULES = {
     "converged": "with rank-normalised R-hat ≤ 1.01, ESS ≥ 400 and hardly any divergences",
@@ -29,6 +23,9 @@ def findings(study: Study) -> list[tuple[str, str]]:
     )
     said = [("good" if total["converged"] == total["planned"] else "plain", opening)]
     said += [("plain", note) for note in study.record["notes"]]
+    if count := total.get("earlier_code"):
+        cure = "They are marked earlier_code in the tables; --earlier-fits refit replaces them."
+        said.append(("warn", f"{count:,} fits were made by earlier code. {cure}"))
     for label, rows in cells.groupby("sampler", sort=False):
         own = rows[["attempted", "failed", "skipped", "converged", "included"]].sum()
         ended = own["attempted"] - own["failed"]

@@ -1,11 +1,9 @@
 """Is there a second dimension, or are there clusters of items that depend on each other?
 
-Both show in the z-scores of the pairs' residual products (see `pairs`), which are nearly
+Both show in the z-scores of the pairs' residual products (see `local_dependence`), which are nearly
 independent under the model. A second dimension gives their matrix a large eigenvalue, and a
 cluster a block with a large sum.
 """
-
-from __future__ import annotations
 
 from typing import NamedTuple
 
@@ -14,8 +12,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.checks.local_dependence import Pairs
+from ogive.arrays import Array
 
-type Array = NDArray[np.float64]
 type Items = NDArray[np.intp]
 
 _MOST_ITEMS = 600

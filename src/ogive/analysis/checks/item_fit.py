@@ -13,9 +13,8 @@ from scipy import special
 
 from ogive.analysis.e_step import Batch
 from ogive.analysis.kernels import add_surprises
+from ogive.arrays import Array
 from ogive.model.quadrature import Quadrature
-
-type Array = NDArray[np.float64]
 
 _BINS, _REACH = 60, 3.0
 # A group holds this much binomial variance at the least, so that χ² describes its far tail.
@@ -37,7 +36,7 @@ class ItemResiduals:
 
     def sort(self, batch: Batch, posteriors: Array, probabilities: Array) -> None:
         """Put a batch's answers into bins, before its draws are added."""
-        # Dividing a posterior by one answer's chance takes that answer out of it.
+        # Dividing a posterior by one answer's probability takes that answer out of it.
         ability, total = (
             batch.expect(posteriors, each / probabilities) for each in (self.nodes, 1)
         )

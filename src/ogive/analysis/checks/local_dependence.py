@@ -13,12 +13,11 @@ from scipy import special
 
 from ogive.analysis.e_step import Batch
 from ogive.analysis.kernels import N_DRAWS, add_pair_sums, draw_probabilities
+from ogive.arrays import Array
 from ogive.data.responses import Responses
 
-type Array = NDArray[np.float64]
-
 MOST_ITEMS, LEAST_PERSONS = 2000, 20
-_MOST_PRODUCTS = 400_000_000
+_MOST_PRODUCTS = 400_000_000  # of residuals: a bound on the check's time
 
 
 class Pairs(NamedTuple):
@@ -74,6 +73,5 @@ def _affordable_items(responses: Responses) -> NDArray[np.intp]:
     """All items or, since pairs grow with the square of a test's length, the most answered."""
     products = np.sum(responses.answered.astype(float) ** 2) / 2
     share = min(1, np.sqrt(_MOST_PRODUCTS / max(products, 1)))
-    answers = np.bincount(responses.item, minlength=responses.n_items)
     count = min(MOST_ITEMS, int(share * responses.n_items))
-    return np.sort(np.argsort(-answers, kind="stable")[:count])
+    return np.sort(np.argsort(-responses.tally.answers, kind="stable")[:count])

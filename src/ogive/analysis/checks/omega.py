@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.data.covariances import Covariances
-
-type Array = NDArray[np.float64]
 
 
 def general_share(

@@ -1,7 +1,5 @@
 """The posterior predictive checks of one fit, and what they flag."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.checks.item_fit import ItemFit, ItemResiduals
@@ -18,15 +15,14 @@ from ogive.analysis.checks.score_distribution import Extreme, Totals, check_extr
 from ogive.analysis.checks.structure import Structure, find_structure
 from ogive.analysis.e_step import batches, quadrature_for, some_persons
 from ogive.analysis.kernels import N_DRAWS
-from ogive.likelihood.abilities import spaced
+from ogive.arrays import Array, Mask
+from ogive.likelihood.abilities import spaced_unless_one
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.machine import blas_threads
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 from ogive.text import joined, number
 from ogive.threads import thread_map
-
-type Array = NDArray[np.float64]
 
 # The chance that data from the model raise any flag at all, in each of the three checks.
 LEVEL = 0.05
@@ -51,7 +47,7 @@ class Checks:
     structure: Structure
 
     @cached_property
-    def misfitting(self) -> NDArray[np.bool_]:
+    def misfitting(self) -> Mask:
         clear = self.item_fit.p_value < LEVEL / len(self.item_names)
         return clear & (self.item_fit.size >= LEAST_MISFIT)
 
@@ -119,7 +115,7 @@ class Checks:
 def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: int = 1) -> Checks:
     """`draws` is (draws, items, 4). A single one, such as a point estimate, is taken as known."""
     problem = some_persons(problem, MOST_RESPONSES)
-    used = spaced(draws, N_DRAWS) if len(draws) > 1 else draws
+    used = spaced_unless_one(draws, N_DRAWS)
     grid, (for_pairs, for_totals) = quadrature_for(problem, draws), rng.spawn(2)
     likelihood = MarginalLikelihood(problem, grid, merge=len(used) > 1)
     jobs: list[Callable[[], Any]] = [
@@ -159,7 +155,7 @@ def _check_residuals(
         # Bins by a single draw would make the flags depend on the seed.
         items.sort(batch, *batch.e_step(centre))
         for number_of_draw, draw in enumerate(draws):
-            weighed = batch.e_step(draw)
-            items.add(number_of_draw, batch, *weighed)
-            pairs.add(number_of_draw, batch, *weighed)
+            expected = batch.e_step(draw)
+            items.add(number_of_draw, batch, *expected)
+            pairs.add(number_of_draw, batch, *expected)
     return items.judge(), pairs.judge()

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.e_step import batches, some_persons
-from ogive.likelihood.abilities import at_most, spaced
+from ogive.arrays import Array
+from ogive.likelihood.abilities import at_most, spaced_unless_one
 from ogive.model.curves import probabilities
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
-
-type Array = NDArray[np.float64]
 
 N_REPLICATES = 200
 _MOST_RESPONSES, _MOST_BARS = 200_000, 64
@@ -70,7 +69,7 @@ def check_totals(
             yield bars(rng.random(len(probability), np.float32) < probability)
 
     observed = bars(responses.correct)
-    used = spaced(draws, _CURVE_DRAWS) if len(draws) > 1 else draws
+    used = spaced_unless_one(draws, _CURVE_DRAWS)
     replicated = np.array(
         [row for items in used for row in replicates(items, N_REPLICATES // len(used))]
     )
@@ -103,6 +102,6 @@ def _expected_extremes(problem: Problem, draws: Array, grid: Quadrature, answer:
         for at, items in enumerate(draws):
             posteriors, predicted = batch.e_step(items)
             odds = batch.expect(posteriors, predicted[:, ::-1] / predicted)
-            rows = persons * np.exp(batch.log_likelihoods(items))
+            rows = persons * np.exp(batch.last_log_likelihoods())
             expected[:, at] += rows.sum(), rows @ batch.responses.sum_by_person(odds)
     return expected

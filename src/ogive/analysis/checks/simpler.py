@@ -7,8 +7,8 @@ is named only if the data speak against asymptotes of any size that matters, wha
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, maximise_on
 from ogive.model.family import GUESS
@@ -16,8 +16,6 @@ from ogive.model.priors import preset
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 from ogive.model.spec import Model
-
-type Array = NDArray[np.float64]
 
 # Asymptotes of 0 must beat ones of this size by so much in log-likelihood. Were they that large,
 # this would happen in about 1% of data sets.

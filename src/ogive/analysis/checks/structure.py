@@ -1,7 +1,5 @@
 """The verdict on the test itself: whether its items measure one thing, and by what model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +10,7 @@ from ogive.analysis.checks.local_dependence import Pairs
 from ogive.analysis.checks.omega import general_share
 from ogive.analysis.checks.simpler import SMALL, simpler_model
 from ogive.analysis.e_step import some_persons
+from ogive.arrays import Array
 from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.likelihood.abilities import at_most
 from ogive.model.curves import probabilities
@@ -20,8 +19,6 @@ from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 from ogive.model.spec import Model
 from ogive.text import Statement, joined
-
-type Array = NDArray[np.float64]
 
 _MOST_NAMED, _MOST_CLUSTERS = 30, 10
 _CURVE_DRAWS = 20

@@ -1,7 +1,5 @@
 """The table of `models.csv`, and the choice that it supports."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Protocol

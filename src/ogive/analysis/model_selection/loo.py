@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from ogive.analysis.e_step import quadrature_for
 from ogive.analysis.model_selection.psis import smoothed_loo
+from ogive.arrays import Array
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 from ogive.threads import Map
-
-type Array = NDArray[np.float64]
 
 # Draws are thinned to this many, which leaves them about independent.
 _MOST_DRAWS = 1000

@@ -5,18 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ogive.arrays import Array
 from ogive.likelihood.mode import Mode, find_mode
 from ogive.likelihood.search import search_modes
 from ogive.model.family import GUESS
 from ogive.model.problem import Problem
 from ogive.threads import Map
 
-type Array = NDArray[np.float64]
-
 # For each parameter, of which each costs 1 in AIC's log-likelihood. With thousands of them, the
-# local maxima lie much further apart than a tighter climb would gain.
+# local maxima lie much further apart than a tighter tolerance would gain.
 _TOLERANCE = 2e-7
 # On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
 _NEW_ASYMPTOTES = (0.02, 1e-10)
@@ -34,7 +32,7 @@ def is_nested(smaller: Problem, larger: Problem) -> bool:
 def maximum_likelihoods(
     problems: Mapping[str, Problem], hints: Mapping[str, Array], each: Map
 ) -> dict[str, Mode]:
-    """The likelihood has many local maxima, so climb from each model's hint, from classical
+    """The likelihood has many local maxima, so start from each model's hint, from classical
     values, from the posterior's modes and from the best model nested in it."""
     modes: dict[str, Mode] = {}
     for name in sorted(problems, key=lambda name: problems[name].free.sum()):

@@ -4,10 +4,9 @@ ArviZ gives the same values, but loops over persons in Python, which takes longe
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-type Array = NDArray[np.float64]
+from ogive.arrays import Array
 
 _LEAST_TAIL = 5
 

@@ -1,0 +1,48 @@
+"""The chains of `collapsed`, which share a quadrature, a metric and a step size."""
+
+import numpy as np
+
+from ogive.likelihood.mode import Mode
+from ogive.likelihood.quadrature import TOLERANCE, initial_quadrature
+from ogive.likelihood.search import NEGLIGIBLE, WORTH_A_CHAIN, search_modes, within
+from ogive.model.problem import Problem
+from ogive.sampling.contract import Run
+
+from .chain import ChainState
+from .kernel import NO_JUMPS, Moves, Record
+from .laplace import normal_at
+
+_MOST_MODES = 4
+
+
+class Chains:
+    """They start around the modes that matter, from the normal approximation at each."""
+
+    def __init__(self, problem: Problem, run: Run, target_acceptance: float) -> None:
+        self.problem, self.run, self.target_acceptance = problem, run, target_acceptance
+        self.modes = within(run.modes() or search_modes(problem), NEGLIGIBLE)[:_MOST_MODES]
+        tops = np.array([mode.items for mode in self.modes])
+        self.grid, self.grid_error = (
+            problem.grid or initial_quadrature(problem, tops, TOLERANCE),
+            0.0,
+        )
+        self.metric, self.jumps = normal_at(problem, self.modes[0])[1], NO_JUMPS
+        # The best step on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
+        self.step_size, self.tree_time = 0.8 * problem.layout.size**-0.25, 0.0
+        homes = within(self.modes, WORTH_A_CHAIN)
+        self.states = [self.state_at(homes[c.index % len(homes)], [c.seed]) for c in run.chains]
+        self.states[0].gradients += sum(mode.evaluations for mode in self.modes)
+
+    def state_at(self, mode: Mode, seed: list[int]) -> ChainState:
+        rng, chain = np.random.default_rng(seed), self.run.chains[0]
+        top, metric = normal_at(self.problem, mode)
+        noise = (metric.blocks @ rng.normal(size=(*top.shape, 1)))[..., 0]
+        start = top + noise * self.problem.free
+        return ChainState(start, self.target_acceptance, rng, chain.advance, chain.hurry)
+
+    def advance(self, n_draws: int, moves: Moves) -> list[Record]:
+        def advance_one(state: ChainState) -> Record:
+            state.set_target(self.problem, self.grid, self.metric, self.step_size)
+            return state.run(n_draws, moves, self.jumps)
+
+        return self.run.map(advance_one, self.states)

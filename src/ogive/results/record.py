@@ -1,0 +1,25 @@
+"""What a fit's `run.json` holds. docs/results.md describes each key."""
+
+from typing import Any, TypedDict
+
+from ogive.sampling.history import Stop
+
+
+class ProblemRecord(TypedDict):
+    model: str
+    priors: dict[str, Any] | None  # None under maximum likelihood
+    data: dict[str, Any]
+
+
+class FitRecord(ProblemRecord):
+    sampler: dict[str, Any]
+    settings: dict[str, Any]  # the fields of `Settings` and `Plan`
+    clocks: dict[str, float]
+    gradients: float | None
+    settled: bool
+    info: list[dict[str, float | str]]  # a chain each
+    notes: list[str]
+    history: list[dict[str, Any]] | None  # the fields of each `Event`; None in format 1
+    stopped: Stop | None
+    modes: list[dict[str, Any]]
+    faults: list[str]
