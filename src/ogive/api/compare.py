@@ -76,8 +76,8 @@ def compare(
             _or_example(data), model, chosen, fitting.fix, reading, display
         )
         _refuse_early(field, stored, problem)
-        record = {"settings": asdict(settings) | {"repeats": repeats}, "reference": judge}
-        record |= describe_problem(problem, about)
+        record: dict[str, Any] = {"reference": judge, **describe_problem(problem, about)}
+        record["settings"] = asdict(settings) | {"repeats": repeats}
         with closing(_runs(field, entries, problem, about, repeats, display)) as runs:
             try:
                 for _ in runs:

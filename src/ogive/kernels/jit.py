@@ -39,7 +39,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     numba notices changes in a function's own file only, so the cache's folder is named after
     every source that the function could reach.
     """
-    sources = _digest(__package__) + _digest(".".join(function.__module__.split(".")[:2]))
+    home = function.__module__  # numba itself watches the file of a kernel from outside
+    inside = ".".join(home.split(".")[:2]) if home.startswith("ogive.") else __package__
+    sources = _digest(__package__) + _digest(inside)
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
     try:

@@ -97,7 +97,7 @@ class Cell:
 
     @property
     def code(self) -> str:
-        return fingerprint(type(self.sampler))
+        return fingerprint(cast(Any, type(self.sampler)))
 
     @cached_property
     def key(self) -> str:

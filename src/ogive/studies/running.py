@@ -58,7 +58,7 @@ def missing_fits(
             absent[replication - 1] = status not in final
             outdated[replication - 1] = status in final and code != cell.code
         masks.append((cell, absent, outdated))
-    n_absent, n_outdated = (sum(int(each[at].sum()) for each in masks) for at in (1, 2))
+    n_absent, n_outdated = np.sum([(absent.sum(), old.sum()) for _, absent, old in masks], axis=0)
     if n_outdated and earlier is None:
         fact = f"The code has changed since {n_outdated:,} of the stored fits were made."
         earlier = display.ask(f"{fact} Keep them, marked, or refit them?", EARLIER_FITS)
