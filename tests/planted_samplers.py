@@ -10,6 +10,21 @@ from scipy import special
 import ogive
 
 _FAMILIES = ["normal", "log-normal", "truncated-normal", "beta", "logit-normal"]
+# The largest ability and slope, the least guess, and whether all persons share one uniform draw.
+_NO_WALLS = math.inf, 1e9, 0.0, False
+_WALLS = {
+    "abilities within 3": (3.0, 1e9, 0.0, False),
+    "slopes under 3": (math.inf, 3.0, 0.0, False),
+    "guesses over 0.03": (math.inf, 1e9, 0.03, False),
+    "one uniform for all persons": (math.inf, 1e9, 0.0, True),
+}
+JOINT_BUGS = [
+    *("items sorted apart", "an item from another run", "slopes shuffled"),
+    *("stale abilities", "abilities at the mean items", "one ability a pattern"),
+    *("winsorised", "drops outliers", *_WALLS),
+    *("shuffled", "recycled", "interleaved"),
+    *("skips the last person", "ignores the location's mean"),
+]
 
 
 @numba.njit(cache=True)
@@ -50,15 +65,17 @@ def _item_density(item, free, ability, answers, priors, logistic, on_difficulty,
 
 
 @numba.njit(cache=True, nogil=True)
-def _sweeps(count, items, free, ability, answers, terms, step, corrected, rng):
+def _sweeps(count, items, free, ability, answers, terms, step, corrected, walls, rng):
+    largest_ability, largest_slope, least_guess, one_uniform = walls
     for _ in range(count):
+        shared = rng.random() if one_uniform else 0.0
         for person in range(len(ability)):
             now, new = ability[person], ability[person] + 2 * step * rng.normal()
             gain = (now * now - new * new) / 2
             for at in range(len(items)):
                 gain += _log_chance(items[at], new, answers[person, at], terms[1])
                 gain -= _log_chance(items[at], now, answers[person, at], terms[1])
-            if math.log(rng.random()) < gain:
+            if math.log(shared or rng.random()) < gain and abs(new) < largest_ability:
                 ability[person] = new
         for at in range(len(items)):
             before = _item_density(items[at], free[at], ability, answers[:, at], *terms)
@@ -68,11 +85,39 @@ def _sweeps(count, items, free, ability, answers, terms, step, corrected, rng):
                     moved = item[column] + move * (1.0 if column == 1 else 0.2)
                     item[column] = item[0] * math.exp(0.7 * move) if column == 0 else moved
                     after = _item_density(item, free[at], ability, answers[:, at], *terms)
+                    after = -math.inf if column == 2 and item[2] < least_guess else after
                     least = math.log(rng.random()) if corrected else -1e300
-                    if after - before > least and 1e-9 < item[0] < 1e9:
+                    if after - before > least and 1e-9 < item[0] < largest_slope:
                         for each in range(4):
                             items[at, each] = item[each]
                         before = after
+
+
+def _stored(bug, items, abilities, answers, rng):
+    """Mistakes that are made on the way from the chain to the result."""
+    count, order = len(items), np.arange(len(items))
+    if bug == "items sorted apart":
+        items = np.stack([np.roll(items[:, at], 97 * at, 0) for at in range(items.shape[1])], 1)
+    if bug == "slopes shuffled":
+        items[..., 0] = rng.permutation(items[..., 0])
+    if bug == "stale abilities":
+        abilities = np.roll(abilities, 25, axis=0)
+    if bug == "one ability a pattern":
+        _, first, group = np.unique(answers, axis=0, return_index=True, return_inverse=True)
+        abilities = abilities[:, first[group]]
+    if bug == "winsorised":
+        items[..., :2] = np.clip(items[..., :2], *np.quantile(items[..., :2], [0.01, 0.99], axis=0))
+    if bug == "drops outliers":
+        lines = items[..., :2]
+        usual = (np.abs(lines - lines.mean(axis=0)) < 3 * lines.std(axis=0)).all(axis=(1, 2))
+        order = np.maximum.accumulate(order * usual)
+    if bug == "shuffled":
+        order = rng.permutation(count)
+    if bug == "recycled":
+        order = rng.integers(max(count // 4, 1), size=count)
+    if bug == "interleaved":
+        order = np.argsort(order % 37, kind="stable")
+    return items[order], abilities[order]
 
 
 @dataclass(frozen=True)
@@ -100,13 +145,25 @@ class Walk(ogive.Sampler):
         if self.bug == "changes its start":
             ability = chain.start_ability
         state = items, problem.free, ability, answers, self._terms(problem)
-        moves = self.step, self.bug != "no correction", rng
+        if self.bug == "skips the last person":
+            state = items, problem.free, ability[:-1], answers[:-1], self._terms(problem)
+        moves = self.step, self.bug != "no correction", _WALLS.get(self.bug, _NO_WALLS), rng
         _sweeps(chain.warmup * self.sweeps, *state, *moves)
         kept, abilities = np.empty((chain.kept, *items.shape)), np.empty((chain.kept, len(ability)))
         for draw in range(chain.kept):
             _sweeps(chain.thin * self.sweeps, *state, *moves)
             kept[draw], abilities[draw] = items, ability
         chain.advance(chain.warmup + chain.draws)
+        if self.bug == "abilities at the mean items":
+            held = kept.mean(axis=0), np.zeros_like(problem.free), *state[2:]
+            for draw in range(chain.kept):
+                _sweeps(chain.thin * self.sweeps, *held, *moves)
+                abilities[draw] = ability
+        if self.bug == "an item from another run":
+            for draw in range(chain.kept):
+                _sweeps(chain.thin * self.sweeps, *state, *moves)
+                kept[draw, 0] = items[0]
+        kept, abilities = _stored(self.bug, kept, abilities, answers, rng)
         return self._spoiled(problem, kept, ogive.Abilities.from_draws(abilities, chain))
 
     def _terms(self, problem):
@@ -115,6 +172,8 @@ class Walk(ogive.Sampler):
         table = np.array([(_FAMILIES.index(family), *numbers) for family, *numbers in parts], float)
         if self.bug == "sd as variance":
             table[table[:, 0] != _FAMILIES.index("beta"), 2] **= 0.5
+        if self.bug == "ignores the location's mean":
+            table[1, 1] = 0
         return table, problem.model.logistic, priors.on_difficulty, self.bug != "no jacobian"
 
     def _spoiled(self, problem, items, abilities):
