@@ -1,10 +1,12 @@
 """Chains in forked processes, for a sampler that holds the GIL.
 
-A fork inherits what was compiled, so nothing compiles on the clock. `pm.sample` does the same.
+A fork inherits what was compiled, so nothing compiles on the clock. `pm.sample` does the same on
+Linux. Elsewhere a fork can crash the system's BLAS, so chains take turns in this process.
 """
 
 import os
 import signal
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +19,7 @@ from ogive.sampling.contract import Chain, Draws, Run
 
 def map_chains(sample: Callable[[Chain], Draws], run: Run) -> Sequence[Draws]:
     """Run each chain, `run.cores` at a time. However this ends, no process is left."""
-    if min(run.cores, len(run.chains)) == 1 or not hasattr(os, "fork"):
+    if min(run.cores, len(run.chains)) == 1 or sys.platform != "linux":
         return [sample(chain) for chain in run.chains]
     waiting = list(enumerate(run.chains))
     running: dict[Connection, tuple[int, int]] = {}

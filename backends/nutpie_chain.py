@@ -10,8 +10,9 @@ import nutpie
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Draws, Run
 
-from .layout import Coordinates
-from .pymc_models import Structure, compile_once, model_data
+from .coordinates import Coordinates, coordinates_for
+from .pymc_models import Structure, model_data
+from .pymc_settings import compile_once
 from .recorder import Recorder
 
 _STATS = {
@@ -38,22 +39,21 @@ class CompiledModel:
         self._compiled = nutpie.compile_pymc_model(model, var_names=[], jitter_rvs=set())
 
     def sample(self, problem: Problem, run: Run, metric: str, accept: float) -> Sequence[Draws]:
-        loaded = self._compiled.with_data(**model_data(problem, self.marginal))
+        coordinates = coordinates_for(problem, run, self.marginal)
+        loaded = self._compiled.with_data(**model_data(problem, coordinates))
         return run.map(
-            lambda chain: self._chain(loaded, problem, chain, metric, accept), run.chains
+            lambda chain: self._chain(loaded, coordinates, chain, metric, accept), run.chains
         )
 
     def _chain(
-        self, loaded: Any, problem: Problem, chain: Chain, metric: str, accept: float
+        self, loaded: Any, coordinates: Coordinates, chain: Chain, metric: str, accept: float
     ) -> Draws:
-        coordinates = Coordinates(problem)
-        ability = None if self.marginal else chain.start_ability
-        start = coordinates.position(chain.start_items, ability)
+        start = coordinates.start(chain)
         started = replace(loaded, initial_point_func=lambda seed: start.copy())
         (draws,), (stats,) = _run(started, chain, metric, accept).get_arrow_trace()
         parts = [_column(draws, name).reshape(draws.num_rows, -1) for name in self._names]
         columns = {ours: _column(stats, theirs) for ours, theirs in _STATS.items()}
-        recorder = Recorder(chain, 0 if self.marginal else problem.n_persons)
+        recorder = Recorder(chain)
         for row, n_steps in enumerate(columns["n_steps"]):
             if recorder.passes(n_steps):
                 position = np.concatenate([part[row] for part in parts])

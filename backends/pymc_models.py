@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 from numpy.typing import NDArray
 from pymc.distributions import transforms
 from pytensor.gradient import disconnected_grad
 from pytensor.tensor import TensorVariable
 
-from ogive.cache import cache_folder
 from ogive.errors import InputError
-from ogive.model.distributions import Distribution, Weights
+from ogive.kernels.reparametrisation import PROBIT_TO_LOGIT, SOFTNESS
+from ogive.model.distributions import Weights
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS
 
-from .layout import SHORT_TEST, Coordinates, answers_by_item, pattern_design
+from .answers import SHORT_TEST, answers_by_item, pattern_design
+from .coordinates import Coordinates, Shares, Whitened
+from .pymc_settings import own_settings
 
 # Keeps a logarithm finite where the curve underflows.
 _TINY = 1e-300
@@ -43,9 +43,11 @@ class _Curves(NamedTuple):
     span: TensorVariable
 
 
-def model_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
-    """All that the model takes from the answers and the grid. It can change with no compile."""
-    return pattern_design(problem) if marginal else answers_by_item(problem)
+def model_data(problem: Problem, coordinates: Coordinates) -> dict[str, NDArray]:
+    """All that a rival's model takes from the answers. It can change with no compile."""
+    if isinstance(coordinates, Whitened):
+        return pattern_design(problem) | {"centre": coordinates.centre, "root": coordinates.root}
+    return answers_by_item(problem)
 
 
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
@@ -53,105 +55,132 @@ def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     if not marginal:
         return {"answerer": np.zeros(2, np.int32), "bins": np.zeros(2, np.int32)}
     vectors = {name: np.ones(2) for name in ("nodes", "weights", "counts")}
-    design = np.ones((2, problem.n_items + 1))
-    return vectors | {"partial": np.zeros(0, np.int32), "design": design}
+    design, size = np.ones((2, problem.n_items + 1)), problem.layout.size
+    root = np.eye(size) if Whitened.rotates(problem) else np.ones(size)
+    whitening = {"centre": np.zeros(size), "root": root}
+    return vectors | whitening | {"partial": np.zeros(0, np.int32), "design": design}
 
 
 def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
     if problem.priors is None:
         raise InputError("A PyMC model needs priors. Choose a preset or a TOML file.")
-    with pm.Model(check_bounds=False, model=None) as model:
+    with own_settings(), pm.Model(check_bounds=False, model=None) as model:
         shared = {name: pm.Data(name, value) for name, value in data.items()}
-        curves = _items(model, problem, problem.priors)
+        if "root" in data:
+            items = _whitened_items(
+                problem, problem.priors, shared.pop("centre"), shared.pop("root")
+            )
+        else:
+            items = _items(model, problem, problem.priors)
         if "nodes" in data:
-            log_likelihood = _marginal(problem, curves, **shared)
+            log_likelihood = _marginal(problem, _curves(*items), **shared)
         else:
             model.add_coord("person", problem.responses.person_ids)
             ability = pm.Normal("ability", shape=problem.n_persons, dims="person")
-            log_likelihood = _joint(problem, curves, ability, **shared)
+            log_likelihood = _joint(problem, _curves(*items), ability, **shared)
         pm.Potential("log_likelihood", log_likelihood)
     return model
 
 
-def _items(model: pm.Model, problem: Problem, priors: Priors) -> _Curves:
-    names = np.array(problem.responses.item_names)
+def _items(model: pm.Model, problem: Problem, priors: Priors) -> list[TensorVariable]:
+    """On the coordinates `Shares`, as named variables."""
+    names, shares = np.array(problem.responses.item_names), Shares(problem)
     model.add_coord("item", names)
-    slope, threshold = _line(priors, {"shape": problem.n_items, "dims": "item"})
+    over_items: dict[str, Any] = {"shape": problem.n_items, "dims": "item"}
+    slope = pm.HalfFlat("slope", default_transform=transforms.log, **over_items)
+    threshold = pm.Flat("threshold", **over_items)
     pm.Deterministic("difficulty", threshold / slope, dims="item")
 
-    coordinates = Coordinates(problem)
-    guess, slip = (pt.as_tensor(coordinates.known[:, column]) for column in (GUESS, SLIP))
-    if (free := coordinates.guess_items).size:
-        model.add_coord("guess_item", names[free])
-        guess = guess[free].set(_asymptote(GUESS, priors, coordinates.guess_room, free))
-    if (free := coordinates.slip_items).size:
-        model.add_coord("slip_item", names[free])
-        slip = slip[free].set(_asymptote(SLIP, priors, 1 - guess[free], free))
+    def share_of(room: Any, name: str, free: NDArray) -> TensorVariable:
+        model.add_coord(f"{name}_item", names[free])
+        over_free: dict[str, Any] = {"shape": free.size, "dims": f"{name}_item"}
+        share = pm.Uniform(f"{name}_share", default_transform=transforms.logodds, **over_free)
+        pm.Potential(f"{name}_room", pt.log(room).sum())
+        return share * room
+
+    guess, slip = (pt.as_tensor(shares.known[:, column]) for column in (GUESS, SLIP))
+    if (free := shares.guess_items).size:
+        guess = guess[free].set(share_of(shares.guess_room, "guess", free))
+    if (free := shares.slip_items).size:
+        slip = slip[free].set(share_of(1 - guess[free], "slip", free))
     for name, value in (("guess", guess), ("slip", slip)):
         if name in problem.model.parameters:
             pm.Deterministic(name, value, dims="item")
-    span = 1 - guess - slip
-    return _Curves(
-        scale=pt.concatenate([-slope, slope]),
-        shift=pt.concatenate([threshold, -threshold]),
-        least=pt.concatenate([slip, guess]) + _TINY,
-        span=pt.concatenate([span, span]),
-    )
+    pm.Potential("prior", _log_prior(problem, priors, slope, threshold, guess, slip))
+    return [slope, threshold, guess, slip]
 
 
-def _line(priors: Priors, over_items: dict[str, Any]) -> tuple[TensorVariable, TensorVariable]:
-    """Slopes and thresholds."""
-    family, mean, sd = priors.slope
-    if weights := priors.weights[SLOPE]:
-        slope = pm.HalfFlat("slope", default_transform=transforms.log, **over_items)
-        log = pt.log(slope)
-        pm.Potential("slope_prior", _learned(log, priors.slope, weights) - log.sum())
-    elif family == "log-normal":
-        slope = pm.LogNormal("slope", mean, sd, **over_items)
-    else:
-        slope = pm.TruncatedNormal(
-            "slope", mean, sd, lower=0, default_transform=transforms.log, **over_items
-        )
-    if weights := priors.weights[THRESHOLD]:
-        threshold = pm.Flat("threshold", **over_items)
-        pm.Potential("threshold_prior", _learned(threshold, priors.location, weights))
-        return slope, threshold
-    unit = slope if priors.on_difficulty else 1.0
-    _, mean, sd = priors.location
-    return slope, pm.Normal("threshold", mean * unit, sd * unit, **over_items)
+def _whitened_items(
+    problem: Problem, priors: Priors, centre: TensorVariable, root: TensorVariable
+) -> list[TensorVariable]:
+    """On the coordinates `Whitened`, by the formulas of `ogive.kernels.reparametrisation`."""
+    coordinates, position = Coordinates(problem), pm.Flat("position", shape=problem.layout.size)
+    x = centre + (root @ position if root.ndim == 2 else root * position)
+    log_slope, logit, *for_asymptotes = (x[a:b] for a, b in pairwise([0, *coordinates.ends]))
+    slope, room, shifted = pt.exp(log_slope), 1 - coordinates.known[:, GUESS:].sum(axis=1), logit
+    asymptotes, log_jacobian = [], log_slope.sum()
+    for column, sign, own in zip((GUESS, SLIP), (1, -1), for_asymptotes, strict=True):
+        value = pt.as_tensor(coordinates.known[:, column])
+        if (free := np.flatnonzero(problem.free[:, column])).size:
+            exponent, side = SOFTNESS * pt.softplus(own), pt.sigmoid(sign * logit[free])
+            value = value[free].set(-room[free] * side * pt.expm1(-exponent))
+            shifted = shifted[free].inc(-sign * exponent)
+            log_jacobian += pt.log(side * pt.sigmoid(own)).sum()
+        asymptotes.append(value)
+    stretch = pt.sqrt(problem.model.scale**2 + slope**2) / PROBIT_TO_LOGIT
+    log_jacobian += pt.log(stretch * (1 - sum(asymptotes))).sum()
+    items = [slope, -stretch * shifted, *asymptotes]
+    pm.Potential("prior", _log_prior(problem, priors, *items) + log_jacobian)
+    return items
 
 
-def _learned(x: TensorVariable, first_guess: Distribution, weights: Weights) -> TensorVariable:
-    """The multivariate t density that is left when the shared mean and SD are integrated out."""
-    gap, count = x - first_guess.first, x.type.shape[0]
-    scatter = weights.sd_weight * first_guess.second**2 + (gap**2).sum()
+def _log_prior(problem: Problem, priors: Priors, *items: TensorVariable) -> TensorVariable:
+    """Up to a constant."""
+    total = -pt.log(items[SLOPE]).sum() if priors.on_difficulty else pt.zeros(())
+    for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
+        if not (free := np.flatnonzero(problem.free[:, column])).size:
+            continue
+        value = items[column] if free.size == problem.n_items else items[column][free]
+        if prior.family == "beta":
+            total += (
+                (prior.first - 1) * pt.log(value) + (prior.second - 1) * pt.log1p(-value)
+            ).sum()
+            continue
+        if prior.family == "log-normal":
+            value = pt.log(value)
+            total -= value.sum()
+        elif prior.family == "logit-normal":
+            total -= (pt.log(value) + pt.log1p(-value)).sum()
+            value = pt.log(value) - pt.log1p(-value)
+        elif column == THRESHOLD and priors.on_difficulty:
+            value = value / items[SLOPE]
+        total += _normal(value - prior.first, prior.second, weights, free.size)
+    return total
+
+
+def _normal(gap: TensorVariable, sd: float, weights: Weights | None, count: int) -> TensorVariable:
+    """With weights, the t density that is left when the shared mean and SD are integrated out."""
+    if weights is None:
+        return -0.5 * (gap**2).sum() / sd**2
+    scatter = weights.sd_weight * sd**2 + (gap**2).sum()
     scatter -= gap.sum() ** 2 / (weights.mean_weight + count)
     return -(weights.sd_weight + count) / 2 * pt.log(scatter)
 
 
-def _asymptote(
-    column: int, priors: Priors, room: NDArray | TensorVariable, free: NDArray
-) -> TensorVariable:
-    name, prior, weights = PARAMETERS[column], priors.parts[column], priors.weights[column]
-    share = pm.Uniform(
-        f"{name}_share", shape=free.size, dims=f"{name}_item", default_transform=transforms.logodds
+def _curves(*items: TensorVariable) -> _Curves:
+    slope, threshold, guess, slip = items
+    return _Curves(
+        scale=pt.concatenate([-slope, slope]),
+        shift=pt.concatenate([threshold, -threshold]),
+        least=pt.concatenate([slip, guess]) + _TINY,
+        span=pt.concatenate([1 - guess - slip] * 2),
     )
-    value = share * room
-    if prior.family == "beta":
-        density = pm.logp(pm.Beta.dist(*prior[1:]), value).sum()
-    else:
-        log, log_rest = pt.log(value), pt.log1p(-value)
-        if weights:
-            density = _learned(log - log_rest, prior, weights)
-        else:
-            density = pm.logp(pm.Normal.dist(*prior[1:]), log - log_rest).sum()
-        density -= (log + log_rest).sum()
-    pm.Potential(f"{name}_prior", density + pt.log(room).sum())
-    return value
 
 
 def _log_probability(problem: Problem, curves: _Curves, ability: TensorVariable) -> TensorVariable:
     linear = curves.scale * ability + curves.shift
+    if problem.model.logistic and problem.model.n_parameters == 2:
+        return -pt.softplus(-linear)
     curve = pt.sigmoid(linear) if problem.model.logistic else pt.erfc(-(0.5**0.5) * linear) / 2
     return pt.log(curves.least + curves.span * curve)
 
@@ -203,17 +232,3 @@ class Structure:
 
     def model(self) -> pm.Model:
         return build_model(self.problem, _placeholder_data(self.problem, self.marginal))
-
-
-def compile_once[Compiled](
-    build: Callable[[Structure], Compiled],
-) -> Callable[[Structure], Compiled]:
-    """Remember the last few models that `build` compiled."""
-
-    @lru_cache(maxsize=8)
-    def compiled(structure: Structure) -> Compiled:
-        # PyTensor would otherwise leave its generated sources in the temporary folder.
-        with pytensor.config.change_flags(generated_src_dir=str(cache_folder("pytensor"))):
-            return build(structure)
-
-    return compiled

@@ -17,26 +17,27 @@ _TYPES = {"diverging": bool, "reached_max_treedepth": bool, "n_steps": int, "tre
 class Recorder:
     """Call `passes` for every iteration, warm-up included, and `keep` when it says so."""
 
-    def __init__(self, chain: Chain, n_abilities: int) -> None:
+    def __init__(self, chain: Chain) -> None:
         self._chain = chain
-        self._iterations = 0
-        self._gradients = 0.0
+        self.iterations = 0
+        self._gradients = [0.0, 0.0]  # in the warm-up, and after it
         self._items: list[NDArray] = []
         self._stats: list[Mapping[str, float]] = []
-        sums = AbilitySums(n_abilities, chain.kept, chain.keep_abilities)
-        self._abilities = sums if n_abilities else None
+        self._abilities: AbilitySums | None = None
 
     def passes(self, n_steps: float) -> bool:
         """Count an iteration's leapfrog steps, and say whether its draw is to be kept."""
-        self._iterations += 1
-        self._gradients += n_steps
-        draw = self._iterations - self._chain.warmup
+        self.iterations += 1
+        draw = self.iterations - self._chain.warmup
+        self._gradients[draw > 0] += n_steps
         return draw > 0 and draw % self._chain.thin == 0
 
     def keep(self, items: NDArray, ability: NDArray, stats: Mapping[str, float]) -> None:
         self._items.append(items)
         self._stats.append(stats)
-        if self._abilities:
+        if len(ability):
+            orders = self._chain.kept, self._chain.keep_abilities
+            self._abilities = self._abilities or AbilitySums(len(ability), *orders)
             self._abilities.add(ability)
 
     def draws(self, metric: str, state: object = None) -> Draws:
@@ -48,7 +49,8 @@ class Recorder:
             np.array(self._items),
             stats,
             self._abilities.summary() if self._abilities else None,
-            gradients=self._gradients,
+            gradients=sum(self._gradients),
+            warmup_gradients=self._gradients[0],
             info={"metric": metric},
             state=state,
         )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import metadata
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -18,27 +19,18 @@ from . import cmdstan
 
 if TYPE_CHECKING:
     from ogive.model.problem import Problem
+    from ogive.sampling.settings import Plan, Size
 
 # Matrix products need a dense persons × items design.
 MAX_DESIGN_CELLS = 20_000_000
+OLDEST_NUTPIE = (0, 16, 9)
+# Bytes that one gradient holds, for each answer and for each person of a marginal model.
+_BYTES_AN_ANSWER, _BYTES_A_PATTERN = 100, 4000
 
 
 @dataclass(frozen=True)
-class _Nuts(Sampler):
+class Rival(Sampler):
     features = (LEARNED_PRIORS,)
-
-    metric: str = "diagonal"
-    target_accept: float = 0.8
-
-    # What the library offers beside a diagonal metric, for correlated parameters.
-    correlated_metric: ClassVar[str] = "dense"
-
-    def __post_init__(self) -> None:
-        metrics = ("diagonal", self.correlated_metric)
-        if self.metric not in metrics:
-            raise InputError(f"{self.name}: metric must be {' or '.join(metrics)}.")
-        if not 0 < self.target_accept < 1:
-            raise InputError(f"{self.name}: target_accept must be between 0 and 1.")
 
     @property
     def marginal(self) -> bool:
@@ -52,9 +44,52 @@ class _Nuts(Sampler):
             )
         return self.unavailable()
 
+    def working_memory(self, size: Size, plan: Plan) -> float:
+        a_chain: float = _BYTES_AN_ANSWER * size.n_responses
+        if self.marginal:
+            a_chain = size.n_persons * (_BYTES_A_PATTERN + _BYTES_AN_ANSWER / 2 * size.n_items)
+        return min(plan.chains, plan.cores) * a_chain
+
+    def prepare(self, problem: Problem) -> None:
+        if self.marginal:
+            from ogive.likelihood.laplace import compile_laplace
+
+            compile_laplace()
+
+
+def pymc_unavailable() -> str | None:
+    return None if find_spec("pymc") else "PyMC is not installed. Run `pip install pymc`."
+
 
 @dataclass(frozen=True)
-class Stan(_Nuts):
+class Nuts(Rival):
+    least_warmup = 10  # with fewer iterations, none of the libraries finds a step size
+
+    metric: str = "diagonal"
+    target_accept: float = 0.8
+
+    metrics: ClassVar[tuple[str, ...]] = ("diagonal", "dense", "unit")
+    # The matrices that a dense metric's adaptation holds, for each chain and each running one.
+    dense_copies: ClassVar[tuple[int, int]] = (5, 16)
+
+    def __post_init__(self) -> None:
+        if self.metric not in self.metrics:
+            raise InputError(f"{self.name}: metric must be {' or '.join(self.metrics)}.")
+        if not 0 < self.target_accept < 1:
+            raise InputError(f"{self.name}: target_accept must be between 0 and 1.")
+
+    def dimension(self, size: Size) -> int:
+        return size.n_parameters + (0 if self.marginal else size.n_persons)
+
+    def working_memory(self, size: Size, plan: Plan) -> float:
+        kept, running = self.dense_copies
+        copies = kept * plan.chains + running * min(plan.chains, plan.cores)
+        dense = 8 * copies * self.dimension(size) ** 2 if self.metric == "dense" else 0
+        return super().working_memory(size, plan) + dense
+
+
+@dataclass(frozen=True)
+class Stan(Nuts):
     """CmdStan's NUTS on items and abilities together."""
 
     name = "stan"
@@ -65,24 +100,26 @@ class Stan(_Nuts):
         return cmdstan.why_unavailable()
 
     def prepare(self, problem: Problem) -> None:
-        from . import stan_chain  # noqa: F401  (loading is not sampling time)
+        from . import stan_chain, stan_model  # noqa: F401  (loading is not sampling time)
 
-        cmdstan.executable()
+        stan_model.executable()
+        super().prepare(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
         from .stan_chain import run_chain
 
-        program = cmdstan.executable()
-        return run.map(
-            lambda chain: run_chain(
-                program, problem, chain, self.marginal, self.metric, self.target_accept
-            ),
-            run.chains,
-        )
+        model = self._model(problem, run)
+        return run.map(lambda c: run_chain(model, c, self.metric, self.target_accept), run.chains)
+
+    def _model(self, problem: Problem, run: Run) -> Any:
+        from .coordinates import coordinates_for
+        from .stan_model import BuiltInModel
+
+        return BuiltInModel(problem, coordinates_for(problem, run, self.marginal))
 
 
 @dataclass(frozen=True)
-class PyMC(_Nuts):
+class PyMC(Nuts):
     """PyMC's own NUTS on items and abilities together."""
 
     name = "pymc"
@@ -90,10 +127,11 @@ class PyMC(_Nuts):
     default_rank: ClassVar[int | None] = 4
 
     def unavailable(self) -> str | None:
-        return None if find_spec("pymc") else "PyMC is not installed. Run `pip install pymc`."
+        return pymc_unavailable()
 
     def prepare(self, problem: Problem) -> None:
         self._compiled(problem)
+        super().prepare(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
         return self._compiled(problem).sample(problem, run, self.metric, self.target_accept)
@@ -112,12 +150,20 @@ class Nutpie(PyMC):
     name = "nutpie"
     continues = False
     default_rank = None
-    correlated_metric = "low-rank"
+    metrics = ("diagonal", "low-rank")
 
     def unavailable(self) -> str | None:
         if not find_spec("nutpie"):
             return "nutpie is not installed. Run `pip install nutpie`."
+        version = metadata.version("nutpie")
+        if tuple(int(part) for part in version.split(".")[:3] if part.isdecimal()) < OLDEST_NUTPIE:
+            return f"nutpie {version} is too old. Run `pip install --upgrade nutpie`."
         return super().unavailable()
+
+    def working_memory(self, size: Size, plan: Plan) -> float:
+        """It keeps every iteration's position, in buffers that grow by doubling."""
+        trace = 3 * 8 * (plan.warmup + plan.draws) * self.dimension(size)
+        return super().working_memory(size, plan) + min(plan.chains, plan.cores) * trace
 
     def _compiled(self, problem: Problem) -> Any:
         from .nutpie_chain import compiled
@@ -127,11 +173,13 @@ class Nutpie(PyMC):
 
 
 # MarginalSampler comes first: its `sample` chooses the grid, and then runs the library's own.
+# Their warm-ups and metrics are the best that `benchmarks/rival_settings.py` found.
 @dataclass(frozen=True)
 class StanMarginal(MarginalSampler, Stan):
     """CmdStan's NUTS on the items, abilities being summed out by matrix products."""
 
     name = "stan-marginal"
+    default_warmup = 150
     default_rank = None
 
 
@@ -140,6 +188,7 @@ class PyMCMarginal(MarginalSampler, PyMC):
     """PyMC's own NUTS on the items, abilities being summed out by matrix products."""
 
     name = "pymc-marginal"
+    default_warmup = 150
     default_rank = None
 
 
@@ -148,3 +197,4 @@ class NutpieMarginal(MarginalSampler, Nutpie):
     """nutpie's NUTS on the items, abilities being summed out by matrix products."""
 
     name = "nutpie-marginal"
+    default_warmup = 150

@@ -7,11 +7,12 @@ from ogive.sampling.contract import Sampler, hookimpl
 from .collapsed import Collapsed
 from .em import EM
 from .joint import MMNUTS, Gibbs, Metropolis
+from .laplace import Laplace
 
 
 @hookimpl
 def ogive_samplers() -> list[Sampler]:
-    return [Collapsed(), MMNUTS(), Gibbs(), Metropolis(), EM()]
+    return [Collapsed(), MMNUTS(), Gibbs(), Metropolis(), EM(), Laplace()]
 
 
 def __getattr__(name: str) -> Any:

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from ogive.likelihood.mode import Mode
     from ogive.model.problem import Problem
 
-# Their information is a dense matrix, here of 1.2 GB.
-_MOST_PARAMETERS = 12_000
 _THREADS_PAY = 1000  # parameters
 
 
@@ -29,9 +27,11 @@ class EM(Sampler):
     standard_errors: bool = True
 
     def unsupported(self, problem: Problem) -> str | None:
-        if self.standard_errors and problem.free.sum() > _MOST_PARAMETERS:
+        from ogive.likelihood.information import MOST_PARAMETERS
+
+        if self.standard_errors and problem.free.sum() > MOST_PARAMETERS:
             return (
-                f"Standard errors are limited to {_MOST_PARAMETERS:,} parameters. "
+                f"Standard errors are limited to {MOST_PARAMETERS:,} parameters. "
                 "Give --option em.standard_errors=false."
             )
         return None

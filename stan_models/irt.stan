@@ -6,6 +6,7 @@
 data {
   int<lower=1> n_items;
   int<lower=0, upper=1> logistic_link;
+  real<lower=0> link_scale;
 
   // The joint form. Answers come in bins: the wrong ones to each item, then the right ones.
   int<lower=0> n_persons;
@@ -22,6 +23,13 @@ data {
   array[n_partial] int<lower=1, upper=n_items> partial;  // the items that someone left out
   matrix[n_patterns, n_items + n_partial + 1] design;
   real<lower=0> temper;  // above 1 for a test so long that its likelihood could underflow
+  // Its coordinates are whitened by a normal approximation, or with many items only scaled.
+  int<lower=0> n_centred;
+  int<lower=0> n_rotated;
+  int<lower=0> n_scaled;
+  vector[n_centred] centre;
+  matrix[n_rotated, n_rotated] rotation;
+  vector[n_scaled] scales;
 
   int<lower=0, upper=n_items> n_guesses;
   int<lower=0, upper=n_items> n_slips;
@@ -52,6 +60,8 @@ transformed data {
                       .* square([slope_prior[2], location_prior[2], guess_prior[2], slip_prior[2]]');
   real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
   int n_bins = 2 * n_items;
+  int n_free = n_bins + n_guesses + n_slips;
+  int plain_logistic = logistic_link && n_guesses + n_slips == 0 && max(fixed_guess + fixed_slip) == 0;
   int n_terms = cols(design);
   array[n_bins] int bin_end = cumulative_sum(bin_size);
   array[n_bins] int bin_start;
@@ -63,29 +73,62 @@ transformed data {
   vector[n_bins] is_right = append_row(zeros_vector(n_items), ones_vector(n_items));
   vector[n_bins] is_wrong = 1 - is_right;
   vector[n_bins] direction = is_right - is_wrong;
-  vector[n_guesses] guess_room = 1 - fixed_slip[guess_item];
+  vector[n_items] room = 1 - fixed_guess - fixed_slip;
   matrix[1, n_items] is_complete = rep_matrix(1, 1, n_items);
   for (j in partial) {
     is_complete[1, j] = 0;
   }
 }
 parameters {
-  vector<lower=0>[n_items] slope;
-  vector[n_items] threshold;
-  // Shares of the room that guess + slip < 1 leaves, so that no trajectory can meet a wall.
-  vector<lower=0, upper=1>[n_guesses] guess_share;
-  vector<lower=0, upper=1>[n_slips] slip_share;
-  vector[n_persons] ability;
+  // backends/coordinates.py describes them. In both forms guess + slip < 1 holds everywhere, so
+  // no trajectory can meet a wall.
+  vector[n_free + n_persons] position;
 }
 model {
-  vector[n_guesses] free_guess = guess_share .* guess_room;
+  vector[n_free] x;
+  if (n_rotated > 0) {
+    x = centre + rotation * position;
+  } else if (n_scaled > 0) {
+    x = centre + scales .* position;
+  } else {
+    x = position[1:n_free];
+  }
+  vector[n_items] slope = exp(x[1:n_items]);
+  vector[n_items] location = x[(n_items + 1):n_bins];
+  vector[n_guesses] for_guess = x[(n_bins + 1):(n_bins + n_guesses)];
+  vector[n_slips] for_slip = x[(n_bins + n_guesses + 1):n_free];
+  vector[n_items] threshold;
+  vector[n_guesses] free_guess;
+  vector[n_slips] free_slip;
   vector[n_items] guess = fixed_guess;
-  guess[guess_item] = free_guess;
-  vector[n_slips] slip_room = 1 - guess[slip_item];
-  vector[n_slips] free_slip = slip_share .* slip_room;
   vector[n_items] slip = fixed_slip;
-  slip[slip_item] = free_slip;
-  target += sum(log(slip_room));
+  target += sum(x[1:n_items]) + sum(log_inv_logit(for_guess)) + sum(log_inv_logit(for_slip));
+  if (n_nodes > 0) {
+    // The formulas of ogive.kernels.reparametrisation, where location is t.
+    vector[n_guesses] down = 0.1 * log1p_exp(for_guess);
+    vector[n_slips] up = 0.1 * log1p_exp(for_slip);
+    vector[n_guesses] inside = inv_logit(location[guess_item]);
+    vector[n_slips] outside = inv_logit(-location[slip_item]);
+    vector[n_items] stretch = sqrt(square(slope) + square(link_scale)) / 1.7;
+    vector[n_items] all_down = zeros_vector(n_items);
+    vector[n_items] all_up = zeros_vector(n_items);
+    all_down[guess_item] = down;
+    all_up[slip_item] = up;
+    threshold = stretch .* (all_down - all_up - location);
+    free_guess = -room[guess_item] .* inside .* expm1(-down);
+    free_slip = -room[slip_item] .* outside .* expm1(-up);
+    guess[guess_item] = free_guess;
+    slip[slip_item] = free_slip;
+    target += sum(log(stretch .* (1 - guess - slip))) + sum(log(inside)) + sum(log(outside));
+  } else {
+    threshold = location;
+    free_guess = inv_logit(for_guess) .* room[guess_item];
+    guess[guess_item] = free_guess;
+    vector[n_slips] slip_room = 1 - guess[slip_item];
+    free_slip = inv_logit(for_slip) .* slip_room;
+    slip[slip_item] = free_slip;
+    target += sum(log1m_inv_logit(for_guess)) + sum(log1m_inv_logit(for_slip) + log(slip_room));
+  }
 
   // A learned prior's mean and SD are integrated out, which leaves a multivariate t density.
   // It is written out four times, since a function's argument would not be a struct of arrays.
@@ -163,11 +206,14 @@ model {
       target += dot_product(counts, peak + log(rescaled * weights));
     }
   } else {
+    vector[n_persons] ability = position[(n_free + 1):(n_free + n_persons)];
     ability ~ std_normal();
     for (g in 1:n_bins) {
       vector[bin_size[g]] linear
           = fma(sum(scale[g:g]), ability[person[bin_start[g]:bin_end[g]]], sum(shift[g:g]));
-      if (logistic_link) {
+      if (plain_logistic) {
+        target += bernoulli_logit_lupmf(1 | linear);
+      } else if (logistic_link) {
         target += sum(log(fma(sum(span[g:g]), inv_logit(linear), sum(least[g:g]))));
       } else {
         target += sum(log(fma(sum(span[g:g]), Phi(linear), sum(least[g:g]))));

@@ -6,6 +6,7 @@ from scipy import special, stats
 from ogive import Problem, Responses
 from ogive.data.dataset import load_dataset
 from ogive.model.curves import probabilities
+from ogive.model.prior_draws import sample_prior
 from ogive.sampling.registry import resolve_sampler
 from ogive.sampling.runner import Settings, run_sampler
 
@@ -19,28 +20,6 @@ def make_problem(n_persons, n_items, model="4pno", priors="default", missing=0.0
     chance = probabilities(items, rng.normal(size=n_persons), prior.model.logistic).T
     matrix = np.where(rng.random(chance.shape) < missing, np.nan, rng.random(chance.shape) < chance)
     return Problem.build(Responses.from_matrix(matrix), model, priors, fix), items
-
-
-def sample_prior(problem, rng):
-    """One draw of all item parameters, from the hierarchy as the manual states it."""
-    priors, items, pending = problem.priors, problem.fixed.copy(), np.arange(problem.n_items)
-    while pending.size:
-        parts = [_shared(*pair, rng) for pair in zip(priors.parts, priors.weights, strict=True)]
-        drawn = np.column_stack([part.sample(rng, pending.size) for part in parts])
-        items[pending] = np.where(problem.free[pending], drawn, problem.fixed[pending])
-        outside = items[pending, 2:].sum(axis=1) >= 1
-        # Items that share a learned mean and SD are accepted or rejected together.
-        together = outside.any() and "learned priors" in problem.features
-        pending = pending if together else pending[outside]
-    items[:, 1] *= items[:, 0] ** priors.on_difficulty
-    return items
-
-
-def _shared(part, weights, rng):
-    if weights is None:
-        return part
-    sd = part.second * np.sqrt(weights.sd_weight / rng.chisquare(weights.sd_weight))
-    return part._replace(first=rng.normal(part.first, sd / np.sqrt(weights.mean_weight)), second=sd)
 
 
 def file_problem(path, model="4pno", priors="default"):

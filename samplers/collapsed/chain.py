@@ -8,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
+from ogive.kernels.reparametrisation import Parts
 from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.warm import toy_problem
@@ -21,7 +22,6 @@ from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
 from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .metric import Metric
-from .reparametrisation import Parts
 from .rescaling_choice import rescalings_of
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
@@ -78,6 +78,7 @@ class ChainState:
             parts=np.zeros((problem.n_items, len(Parts._fields))),
             gradient=np.zeros(shape),
         )
+        self.trajectory.position[0] = 0  # the origin has moved to it
         self.steps.restart(step_size)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from ogive.likelihood.laplace import item_normals
 from ogive.likelihood.mode import Mode
 from ogive.likelihood.quadrature import TOLERANCE, initial_quadrature
 from ogive.likelihood.search import NEGLIGIBLE, WORTH_A_CHAIN, search_modes, within
 from ogive.model.problem import Problem
-from ogive.sampling.contract import Run
+from ogive.sampling.contract import Chain, Run
 
 from .chain import ChainState
 from .kernel import NO_JUMPS, Moves, Record
-from .laplace import normal_at
+from .metric import Metric
 
 _MOST_MODES = 4
 
@@ -26,16 +27,17 @@ class Chains:
             problem.grid or initial_quadrature(problem, tops, TOLERANCE),
             0.0,
         )
-        self.metric, self.jumps = normal_at(problem, self.modes[0])[1], NO_JUMPS
+        self.metric, self.jumps = Metric.at_mode(problem, self.modes[0]), NO_JUMPS
         # The best step on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
         self.step_size, self.tree_time = 0.8 * problem.layout.size**-0.25, 0.0
         homes = within(self.modes, WORTH_A_CHAIN)
-        self.states = [self.state_at(homes[c.index % len(homes)], [c.seed]) for c in run.chains]
+        self.states = [self.state_at(homes[c.index % len(homes)], c) for c in run.chains]
         self.states[0].gradients += sum(mode.evaluations for mode in self.modes)
 
-    def state_at(self, mode: Mode, seed: list[int]) -> ChainState:
-        rng, chain = np.random.default_rng(seed), self.run.chains[0]
-        top, metric = normal_at(self.problem, mode)
+    def state_at(self, mode: Mode, chain: Chain, *stream: int) -> ChainState:
+        rng = np.random.default_rng([chain.seed, *stream])
+        top, covariance = item_normals(self.problem, mode)
+        metric = Metric.of_blocks(covariance, self.problem.free)
         noise = (metric.blocks @ rng.normal(size=(*top.shape, 1)))[..., 0]
         start = top + noise * self.problem.free
         return ChainState(start, self.target_acceptance, rng, chain.advance, chain.hurry)

@@ -32,7 +32,7 @@ def draw(chains: Chains, n_kept: int, thin: int, short_share: float) -> list[Dra
     """
     problem, moves = chains.problem, _moves(chains, thin, short_share)
     stages: list[list[Draws]] = []
-    done, squared_error = 0, 0.0
+    done, squared_error, before = 0, 0.0, [state.gradients for state in chains.states]
     while done < n_kept:
         more = min(n_kept - done, max(n_kept // _STAGES + 1, _LEAST_STAGE))
         starts = [(each.coordinates, each.rng.bit_generator.state) for each in chains.states]
@@ -49,9 +49,10 @@ def draw(chains: Chains, n_kept: int, thin: int, short_share: float) -> list[Dra
         if error > TOLERANCE or not passed:
             chains.grid = choose_quadrature(problem, items, TOLERANCE / 2, chains.grid.n_nodes + 1)
     chains.grid_error, results = max(chains.grid_error, squared_error**0.5), []
-    for state, parts in zip(chains.states, zip(*stages, strict=True), strict=True):
+    for state, spent, *parts in zip(chains.states, before, *stages, strict=True):
         whole = reduce(partial(concatenated, keep_abilities=False), parts)
-        results.append(replace(whole, gradients=state.gradients, state=chains))
+        whole = replace(whole, gradients=state.gradients, warmup_gradients=spent)
+        results.append(replace(whole, state=chains))
         state.gradients = 0.0
     return with_grid(results, chains.grid, chains.grid_error)
 

@@ -16,7 +16,7 @@ from ogive.likelihood.search import differing_items, nearest_modes
 from .chain import ChainState
 from .chains import Chains
 from .kernel import NO_JUMPS, Jumps, Moves
-from .laplace import normal_at
+from .metric import Metric
 
 _MOVED = 1.0  # an item jumps if it differs between two modes by this many posterior SDs
 # A pilot chain fits a normal to each mode's surroundings: so many iterations, after half as many
@@ -33,8 +33,8 @@ class Basin(NamedTuple):
 
 
 def plan_jumps(chains: Chains) -> Jumps:
-    seed = chains.run.chains[0].seed
-    pilots = [chains.state_at(mode, [seed, at + 1]) for at, mode in enumerate(chains.modes)]
+    first = chains.run.chains[0]
+    pilots = [chains.state_at(mode, first, at + 1) for at, mode in enumerate(chains.modes)]
     main, *others = chains.run.map(lambda pair: _basin(chains, *pair), enumerate(pilots))
     chains.states[0].gradients += sum(pilot.gradients for pilot in pilots)
     return jumps_between(main, list(filter(None, others))) if main and any(others) else NO_JUMPS
@@ -43,7 +43,7 @@ def plan_jumps(chains: Chains) -> Jumps:
 def _basin(chains: Chains, place: int, pilot: ChainState) -> Basin | None:
     mode, problem = chains.modes[place], chains.problem
     pilot.advance = lambda _: chains.run.chains[0].advance(0)  # the progress bar counts chains
-    metric = normal_at(problem, mode)[1]
+    metric = Metric.at_mode(problem, mode)
     for length in (_PILOT // 2, _PILOT):
         pilot.set_target(problem, chains.grid, metric, pilot.steps.settled()[0] or chains.step_size)
         record = pilot.run(length, Moves(True), NO_JUMPS)

@@ -12,6 +12,7 @@ from ogive.kernels.binary_item import row_of, set_row
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.marginal import Tables, evaluate
 from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
+from ogive.kernels.reparametrisation import Parts, constrain, with_jacobian
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
 from ogive.model.family import FIXED, GUESS, SLIP
 
@@ -24,7 +25,6 @@ from ..hmc.nuts import (
     short_transition_for,
     transition_for,
 )
-from .reparametrisation import Parts, constrain, with_jacobian
 from .rescaling import Rescalings, propose_rescaling
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")

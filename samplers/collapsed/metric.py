@@ -11,6 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array, Mask
+from ogive.likelihood.laplace import item_normals
+from ogive.likelihood.mode import Mode
+from ogive.model.problem import Problem
 
 # All were tuned on benchmarks/efficiency.py.
 _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
@@ -34,6 +37,10 @@ class Metric:
     def of_blocks(covariance: Array, free: Mask) -> Metric:
         blocks = np.linalg.cholesky(_only_free(covariance, free))
         return Metric(free, blocks, np.zeros((0, free.sum())), np.zeros(0))
+
+    @staticmethod
+    def at_mode(problem: Problem, mode: Mode) -> Metric:
+        return Metric.of_blocks(item_normals(problem, mode)[1], problem.free)
 
     def coordinate_gradients(self, white: Array) -> Array:
         """(draws, size) gradients in z as (draws, items, columns) ones in the coordinates."""

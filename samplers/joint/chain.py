@@ -21,14 +21,17 @@ def run_chain(sweeper: Sweeper, chain: Chain) -> Draws:
     abilities = AbilitySums(len(sweeper.ability), chain.kept, chain.keep_abilities)
     items, tallies = _draw(sweeper, chain, chain.kept, chain.thin, abilities)
     stats = dict(zip(sweeper.tallies, tallies.T, strict=True))
-    gradients = None
+    gradients = before = None
     if "cells" in stats:
-        cells = totals[sweeper.tallies.index("cells")] + stats.pop("cells").sum()
-        gradients = cells / sweeper.problem.responses.n_responses
+        n_responses = sweeper.problem.responses.n_responses
+        before = totals[sweeper.tallies.index("cells")] / n_responses
+        gradients = before + stats.pop("cells").sum() / n_responses
     if "acceptance" in stats:
         stats["acceptance_rate"] = stats.pop("acceptance") / stats["n_updates"]
     stats = {name: x if name == "acceptance_rate" else x.astype(int) for name, x in stats.items()}
-    return Draws(items, stats, abilities.summary(), gradients, state=sweeper)
+    return Draws(
+        items, stats, abilities.summary(), gradients, state=sweeper, warmup_gradients=before
+    )
 
 
 def _warm_up(sweeper: Sweeper, chain: Chain) -> Array:

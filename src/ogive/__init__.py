@@ -10,7 +10,7 @@ _HOMES = {
     "report": "api.load",
     "assert_conforms": "api.check",
     "Study": "api.study",
-    **dict.fromkeys(("Fit", "Comparison", "ModelChoice"), "api.objects"),
+    **dict.fromkeys(("Fit", "Comparison", "ComparisonSet", "ModelChoice"), "api.objects"),
     "InputError": "errors",
     "OgiveError": "errors",
     "Responses": "data.responses",

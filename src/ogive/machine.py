@@ -1,9 +1,11 @@
 """What this machine offers, and what a run has used of it."""
 
+import math
 import os
 import resource
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cache, lru_cache
 from pathlib import Path
@@ -12,11 +14,19 @@ from typing import Any
 import psutil
 import threadpoolctl
 
+_CGROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """Those that the process may run on, and that a container's CPU quota can keep busy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, math.floor(min([cores or 1, *(quota + 0.5 for quota in _cpu_quotas())])))
+
+
+@cache
+def _cpu_quotas() -> list[float]:
+    pairs = [*_limits("", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return [quota / period for quota, period in pairs]
 
 
 @cache
@@ -25,9 +35,28 @@ def memory_limit() -> int:
     limits = [psutil.virtual_memory().total]
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(address_space)
-    with suppress(OSError, ValueError):  # no container, or one whose limit reads "max"
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    for controller, name in (("", "memory.max"), ("memory", "memory.limit_in_bytes")):
+        limits += [limit for (limit,) in _limits(controller, name)]
     return min(limits)
+
+
+def _limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files of the process's control group and of each one around it.
+    Version 2 of control groups has no `controller`."""
+    groups = [Path("/")]
+    with suppress(OSError):
+        for _, controllers, path in (
+            row.split(":", 2) for row in _MEMBERSHIP.read_text().splitlines()
+        ):
+            groups += (
+                [Path(path), *Path(path).parents] if controller in controllers.split(",") else []
+            )
+    for group in set(groups):
+        folder = _CGROUPS / controller / group.relative_to("/")
+        with suppress(OSError, ValueError):  # no such group, or its limit reads "max"
+            numbers = [int(word) for name in names for word in (folder / name).read_text().split()]
+            if min(numbers) > 0:
+                yield numbers
 
 
 def cpu_seconds() -> float:

@@ -29,6 +29,11 @@ def number(value: Any, decimals: int = 2) -> str:
     return format(value, f"z,.{decimals}f" if abs(value) < 1e12 else ".1e").replace("-", "−")
 
 
+def with_spread(mean: float, sd: float, decimals: int = 2) -> str:
+    spread = " (fixed)" if sd == 0 else f" ({number(sd, decimals)})" if sd > 0 else ""
+    return number(mean, decimals) + spread
+
+
 def significant(value: Any, digits: int = 3) -> str:
     """About so many significant digits, with no exponent."""
     if value is None or not math.isfinite(value) or value == 0:

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
-from native_helpers import sample_prior
 
 from ogive import Chain, InputError, OgiveError, Problem, Responses, Run
 from ogive.backends import ogive_samplers
@@ -19,10 +18,12 @@ from ogive.cache import cache_folder
 from ogive.diagnostics import summarise
 from ogive.kernels.jit import on_compile
 from ogive.model.family import GUESS, SLOPE, THRESHOLD
+from ogive.model.prior_draws import sample_prior
 from ogive.model.quadrature import Quadrature
 from ogive.model.starts import dispersed_start
 from ogive.sampling.failures import TimeLimitError
 from ogive.sampling.runner import Settings, run_sampler, why_not
+from ogive.sampling.settings import Size, plan_run
 
 NAMES = ["stan", "stan-marginal", "pymc", "pymc-marginal", "nutpie", "nutpie-marginal"]
 STATS = {"lp", "diverging", "n_steps", "tree_depth", "reached_max_treedepth", "energy"}
@@ -73,9 +74,9 @@ def one_chain(sampler, problem, grid=None, **orders):
     return draws
 
 
-def test_the_plugin_offers_six_samplers_and_ranks_two():
+def test_the_plugin_offers_eight_samplers_and_ranks_two():
     ranks = {sampler.name: sampler.default_rank for sampler in ogive_samplers()}
-    assert ranks == dict.fromkeys(NAMES) | {"pymc": 4, "stan": 5}
+    assert ranks == dict.fromkeys([*NAMES, "stan-pathfinder", "pymc-advi"]) | {"pymc": 4, "stan": 5}
 
 
 def test_it_finds_the_posterior_quietly(sampler, problem, posterior_mean, capfd):
@@ -100,7 +101,9 @@ def test_draws_follow_the_seed_and_not_the_cores(sampler, problem):
     assert not np.isin(items(seed=2, cores=1)[..., SLOPE], first[..., SLOPE]).any()
 
 
-def test_it_begins_at_the_given_start(sampler, problem):
+@pytest.mark.parametrize("name", ["stan", "pymc", "nutpie"])
+def test_a_joint_one_begins_at_the_given_start(rival, name, problem):
+    sampler = rival(name)
     start, _ = dispersed_start(problem, np.random.default_rng(1))
     start[:, THRESHOLD] = [1e3, -1e3, 1e3, -1e3, 1e3]  # too far to leave in a few iterations
     near = one_chain(sampler, problem, warmup=1, draws=1).items[0, :, THRESHOLD]
@@ -114,7 +117,12 @@ def test_thinning_progress_gradients_and_abilities(sampler, problem):
     thinned = one_chain(sampler, problem, thin=3)
     assert sum(steps) == 40
     np.testing.assert_array_equal(thinned.items, whole.items[2::3])
-    assert thinned.gradients == whole.gradients >= whole.stats["n_steps"].sum() + 15
+    assert (
+        thinned.gradients
+        == whole.gradients
+        == whole.stats["n_steps"].sum() + whole.warmup_gradients
+    )
+    assert whole.warmup_gradients >= 15
     if sampler.marginal:
         assert whole.abilities is None
     else:
@@ -140,7 +148,7 @@ def test_new_answers_and_a_new_grid_compile_nothing(sampler, problem):
 
 
 def test_the_other_metric_runs(sampler, problem):
-    correlated = replace(sampler, metric=sampler.correlated_metric)
+    correlated = replace(sampler, metric=sampler.metrics[1])
     usual, other = (one_chain(each, problem, warmup=150) for each in (sampler, correlated))
     assert np.isfinite(other.items).all()
     assert not np.array_equal(usual.items, other.items)
@@ -177,7 +185,7 @@ def test_a_forked_chain_that_fails_stops_the_others(problem, fault, message):
 
 
 def test_bad_options_and_problems_are_declined(rival, problem):
-    with pytest.raises(InputError, match="diagonal or dense"):
+    with pytest.raises(InputError, match="diagonal or dense or unit"):
         replace(rival("pymc"), metric="low-rank")
     with pytest.raises(InputError, match="between 0 and 1"):
         replace(rival("pymc"), target_accept=1.0)
@@ -189,7 +197,7 @@ def test_bad_options_and_problems_are_declined(rival, problem):
     assert rival("pymc").unsupported(large) is None
 
 
-@pytest.mark.parametrize("metric", ["diagonal", "dense"])
+@pytest.mark.parametrize("metric", ["diagonal", "dense", "unit"])
 @pytest.mark.parametrize("name", ["stan", "stan-marginal", "pymc", "pymc-marginal"])
 def test_a_chain_goes_on_with_its_position_step_and_metric(rival, problem, name, metric):
     sampler = replace(rival(name), metric=metric)
@@ -204,7 +212,51 @@ def test_a_chain_goes_on_with_its_position_step_and_metric(rival, problem, name,
 
     second, creeping = resumed(1), resumed(1e-7)
     assert second.state.step_size == pytest.approx(step)
+    assert first.stats["step_size"] == pytest.approx(step)
     assert second.stats["step_size"] == pytest.approx(step)
     for statistic in ("acceptance_rate", "n_steps"):
         assert second.stats[statistic].mean() == pytest.approx(first.stats[statistic].mean(), 0.2)
     np.testing.assert_allclose(creeping.items[0], first.items[-1], atol=0.01)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_shortest_warm_up_tunes_and_a_shorter_is_declined(rival, problem, name):
+    sampler = rival(name)
+    with pytest.raises(InputError, match="needs a --warmup of at least"):
+        run_sampler(sampler, problem, Settings(warmup=0))
+    shortest = Settings(warmup=sampler.least_warmup, draws=50, cores=1)
+    assert run_sampler(sampler, problem, shortest).stats["diverging"].mean() < 0.25
+
+
+def test_single_precision_in_the_users_settings_changes_nothing(rival, make_problem):
+    import pytensor
+
+    problem, short = make_problem("2pl", n_persons=9), Settings(1, 20, 10)
+    with pytensor.config.change_flags(floatX="float32"):
+        items = run_sampler(rival("pymc"), problem, short).items
+    np.testing.assert_array_equal(run_sampler(rival("pymc"), problem, short).items, items)
+    assert (items != items.astype(np.float32)).any()
+
+
+def test_nothing_forks_on_macos(problem, monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    start = dispersed_start(problem, np.random.default_rng(1))
+    run = Run([Chain(index, index, *start, 1, 1) for index in range(2)], cores=2)
+    assert map_chains(lambda chain: os.getpid(), run) == [os.getpid()] * 2
+
+
+def test_an_old_nutpie_is_named(rival, monkeypatch):
+    sampler = rival("nutpie")
+    monkeypatch.setattr("importlib.metadata.version", lambda _: "0.16.8")
+    assert "0.16.8 is too old" in sampler.unavailable()
+
+
+def test_the_memory_guard_counts_what_the_libraries_hold(rival, monkeypatch):
+    monkeypatch.setattr("ogive.sampling.settings.memory_limit", lambda: 10**9)
+    size, settings = Size(2500, 20, 50_000, 80), Settings(cores=2)
+    plan_run(rival("pymc"), size, settings)
+    with pytest.raises(InputError, match="Most of it is pymc's own"):
+        plan_run(replace(rival("pymc"), metric="dense"), size, settings)
+    plan_run(rival("stan"), size, replace(settings, draws=20_000))
+    with pytest.raises(InputError, match="Most of it is nutpie's own"):
+        plan_run(rival("nutpie"), size, replace(settings, draws=20_000))

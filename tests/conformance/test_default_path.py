@@ -5,12 +5,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from native_helpers import sample_prior
 
 import ogive
 from ogive import Problem, Responses
 from ogive.conformance.sbc import departures, quantities, rank_truth
 from ogive.model.curves import probabilities
+from ogive.model.prior_draws import sample_prior
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 WIDE = {"slope": {"family": "log-normal", "mean": 0, "sd": 1.3}}  # causes retries and finer grids

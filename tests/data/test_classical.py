@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from ogive import Responses
-from ogive.data.classical import Tally, item_rest
+from ogive.data.classical import item_rest
 
 
 @pytest.mark.parametrize("missing", [0, 0.6])
@@ -15,7 +15,7 @@ def test_item_rest_is_the_correlation_with_the_mean_excess_on_the_others(n_perso
     responses, among = Responses.from_matrix(matrix), np.arange(7) % 3 > 0
     excess = pd.DataFrame(matrix - np.nanmean(matrix, axis=0))
     rests = [excess.loc[:, among & (np.arange(7) != item)].mean(axis=1) for item in range(7)]
-    correlation, n = item_rest(responses, Tally.of(responses), among)
+    correlation, n = item_rest(responses, responses.tally, among)
     np.testing.assert_allclose(correlation, [excess[j].corr(rests[j]) for j in range(7)])
     assert n.tolist() == [(excess[j] + rests[j]).count() for j in range(7)]
 

@@ -1,15 +1,9 @@
 import numpy as np
 import pytest
-from native_helpers import (
-    differences,
-    joint_log_likelihood,
-    log_prior,
-    make_problem,
-    run,
-    sample_prior,
-)
+from native_helpers import differences, joint_log_likelihood, log_prior, make_problem, run
 
 from ogive import Draws, MarginalSampler, OgiveError
+from ogive.model.prior_draws import sample_prior
 from ogive.model.priors import PRESETS
 from ogive.model.quadrature import Quadrature
 from ogive.model.spec import MODELS

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from native_helpers import differences, make_problem
 
+from ogive.kernels.reparametrisation import constrain, unconstrain, with_jacobian
 from ogive.samplers.collapsed.metric import Metric
-from ogive.samplers.collapsed.reparametrisation import constrain, unconstrain, with_jacobian
 
 CASES = {
     "both free": ("4pno", None),

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from native_helpers import make_problem, sample_prior
+from native_helpers import make_problem
 
 from ogive.model.curves import probabilities
+from ogive.model.prior_draws import sample_prior
 from ogive.samplers import MMNUTS, Gibbs, Metropolis
 
 N_ITEMS, N_PERSONS, N_CHAINS = 2, 4, 1500

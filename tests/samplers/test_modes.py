@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hard_cases import names, two_traits
-from native_helpers import run, sample_prior
+from native_helpers import run
 from scipy import special, stats
 from toy_samplers import Toy
 
@@ -14,6 +14,7 @@ from ogive import Problem, Responses
 from ogive.diagnostics import summarise
 from ogive.likelihood.mode import find_mode
 from ogive.likelihood.search import nearest_modes, search_modes
+from ogive.model.prior_draws import sample_prior
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 FEW_STEEP = two_traits(1, 600, (10, 3), (0.55, 3.5))

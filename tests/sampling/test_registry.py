@@ -50,7 +50,7 @@ def test_each_plugin_loads_or_fails_on_its_own(plugins):
 def test_an_import_that_hangs_is_given_up(tmp_path, monkeypatch):
     (tmp_path / "never_loads.py").write_text("import time; time.sleep(100)")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("ogive.sampling.registry.IMPORT_LIMIT", 0.3)
+    monkeypatch.setattr("ogive.sampling.importing.IMPORT_LIMIT", 0.3)
     with pytest.raises(SamplerError, match="Importing never_loads failed: Stopped after"):
         resolve_sampler("never_loads:Anything")
 

@@ -79,8 +79,7 @@ def some_persons(problem: Problem, n_responses: int, extremes: bool = False) -> 
     wanted = max(_LEAST_PERSONS, len(candidates) * n_responses // max(responses.n_responses, 1))
     chosen[np.random.default_rng(0).permutation(candidates)[wanted:]] = False
     if extremes:
-        right = [part.sum_by_person(part.correct.astype(np.int32)) for part in responses.batches()]
-        lead = 2 * np.concatenate(right) - responses.answered
+        lead = 2 * responses.totals - responses.answered
         chosen[[lead.argmin(), lead.argmax()]] = True
     if chosen.all() or not chosen.any():
         return problem

@@ -56,6 +56,19 @@ def draw_probabilities(
 
 
 @kernel
+def add_scores(
+    offsets: NDArray, item: NDArray, node: NDArray, below: NDArray, uniform: NDArray, out: NDArray
+) -> None:
+    """Draw each answer at its person's node. `below[node, item, k]` is P(answer ≤ k)."""
+    for person in range(len(out)):
+        table, total = below[node[person]], 0
+        for response in range(offsets[person], offsets[person + 1]):
+            for category in range(table.shape[1]):
+                total += uniform[response] >= table[item[response], category]
+        out[person] += total
+
+
+@kernel
 def add_pair_sums(
     offsets: NDArray, place: NDArray, residual: NDArray, variance: NDArray, sums: NDArray
 ) -> None:

@@ -1,14 +1,16 @@
 """`ogive.load` and `ogive.report`: stored results of any kind."""
 
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from ogive.api.objects import Comparison, Fit, ModelChoice
+from ogive.api.objects import Comparison, ComparisonSet, Fit, ModelChoice
 from ogive.console import Display
 from ogive.errors import InputError
 from ogive.files import PathLike
 from ogive.results.comparison_files import load_comparison
+from ogive.results.comparison_set import load_set
 from ogive.results.fit_files import load_fit
 from ogive.results.model_choice import load_choice
 from ogive.results.storage import RUN_FILE, read_run
@@ -17,6 +19,7 @@ from ogive.results.storage import RUN_FILE, read_run
 KINDS: dict[str, tuple[Any, str]] = {
     "fit": (lambda folder: load_fit(folder, Fit), "fit"),
     "comparison": (lambda folder: load_comparison(folder, Comparison, Fit), "comparison"),
+    "comparison set": (lambda f: load_set(f, ComparisonSet, Comparison, Fit), "comparison_set"),
     "model choice": (lambda folder: load_choice(folder, ModelChoice, Fit), "models"),
     "study": (lambda folder: resolve_name("ogive.api.study:Study").load(folder), "study"),
     "check": (lambda folder: resolve_name("ogive.conformance.result:load_check")(folder), "check"),
@@ -29,10 +32,22 @@ def load(folder: PathLike) -> Any:
     return _handlers(folder)[0](folder)
 
 
-def report(folder: PathLike) -> Path:
-    """Redraw `report.html` and the figures from stored results, and return the page's path."""
+def report(folder: PathLike, figures: str = "svg", tables: str | None = None) -> Path:
+    """Redraw `report.html` and the figures from stored results, and return the page's path.
+
+    For a paper, `figures="pdf"` adds `figures/*.pdf`, and `tables="latex"` writes `tables/*.tex`.
+    """
+    if str(figures).lower() not in ("svg", "pdf"):
+        raise InputError(f"--figures takes pdf or svg, not {figures!r}.")
+    if str(tables).lower() not in ("none", "latex"):
+        raise InputError(f"--tables takes latex, not {tables!r}.")
     folder = Path(folder).expanduser()
-    resolve_name(f"ogive.reports.{_handlers(folder)[1]}:write_report")(load(folder), folder)
+    result, module = load(folder), import_module(f"ogive.reports.{_handlers(folder)[1]}")
+    module.write_report(result, folder, pdf=figures.lower() == "pdf")
+    if tables:
+        from ogive.reports.latex import write_tables
+
+        write_tables(module.paper_tables(result), folder)
     return folder / "report.html"
 
 

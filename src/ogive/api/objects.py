@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ogive.files import PathLike
-from ogive.results import comparison, fit, fit_files, model_choice
+from ogive.results import comparison, comparison_set, fit, fit_files, model_choice
 from ogive.results.storage import claim
 
 
@@ -29,6 +29,13 @@ class Comparison(comparison.Comparison):
         from ogive.results.verdicts import brief_table
 
         return render("notebook_comparison.html", comparison=self, table=brief_table(self))
+
+
+class ComparisonSet(comparison_set.ComparisonSet):
+    def _repr_html_(self) -> str:
+        from ogive.reports.page import render
+
+        return render("notebook_comparison.html", comparison=self, table=self.brief_table())
 
 
 class ModelChoice(model_choice.ModelChoice):

@@ -15,12 +15,15 @@ from ogive.results import fit as results
 from ogive.results.comparison_files import load_comparison
 from ogive.results.fit_files import load_fit
 from ogive.results.storage import RUN_FILE, read_run
+from ogive.sampling.registry import is_program_file
 
 
 def is_folder(reference: Any) -> bool:
     """Whether it names stored results, and not a sampler."""
     if not isinstance(reference, str):
-        return isinstance(reference, os.PathLike)
+        return isinstance(reference, os.PathLike) and not is_program_file(str(reference))
+    if is_program_file(reference.rpartition(":")[0] or reference):
+        return False
     return os.sep in reference or (Path(reference) / RUN_FILE).exists()
 
 
@@ -47,7 +50,7 @@ def stored_reference(source: Fit | PathLike) -> Fit:
     return fit
 
 
-def check_same_posterior(reference: results.Fit, problem: Problem) -> None:
+def check_same_posterior(reference: results.Fit, problem: Problem, what: str) -> None:
     theirs = reference.problem
     tables = [each.priors and each.priors.to_table() for each in (theirs, problem)]
     if theirs.responses.digest != problem.responses.digest:
@@ -60,4 +63,4 @@ def check_same_posterior(reference: results.Fit, problem: Problem) -> None:
         difference = "other fixed values (--fix)"
     else:
         return
-    raise InputError(f"The reference is of another posterior: it was fitted with {difference}.")
+    raise InputError(f"{what} is of another posterior: it was fitted with {difference}.")

@@ -49,6 +49,7 @@ def pose_problem(
     for finding in about_data["findings"]:
         display.note(finding["message"])
     problem = Problem.build(dataset.responses, model, chosen.priors, resolve_fixes(fix, dataset))
+    chosen.check(problem.layout.roles)
     return problem, about_data
 
 

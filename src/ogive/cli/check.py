@@ -9,6 +9,7 @@ import ogive
 from ogive.api.options import OutputOptions, RunOptions
 from ogive.cli import shared
 from ogive.console import say
+from ogive.model.priors import UNNAMED, UNNAMED_MODEL
 
 if TYPE_CHECKING:
     from ogive.conformance.result import Finding
@@ -20,8 +21,19 @@ _EXIT_STATUS = {"passed": 0, "failed": shared.FAILED, "inconclusive": shared.NOT
 @shared.takes(OutputOptions, RunOptions)
 def command(
     sampler: Annotated[
-        str, typer.Argument(metavar="SAMPLER", help="See `ogive samplers`; or module:Class.")
+        str,
+        typer.Argument(
+            metavar="SAMPLER", help="A name, FILE.stan, FILE.py:FUNCTION or module:Class."
+        ),
     ],
+    model: shared.ModelOrUsual = None,
+    priors: Annotated[
+        str | None,
+        shared.option("priors", "NAME|FILE", "With --model: check that posterior alone."),
+    ] = None,
+    fix: Annotated[
+        list[str] | None, shared.option("fix", "SPEC", "Its fixed asymptotes: guess=0.25.")
+    ] = None,
     thorough: Annotated[
         bool, typer.Option("--thorough", help="Longer runs, and simulation-based calibration.")
     ] = False,
@@ -39,6 +51,7 @@ def command(
     Exit status: 0 passed; 1 failed; 3 no fault seen, but too slow to be judged.
     """
     options |= {"thorough": thorough, "replications": replications}
+    options |= {"model": model or UNNAMED_MODEL, "priors": priors or UNNAMED, "fix": fix}
     result = ogive.check(sampler, out=out, progress=True, on_finding=_show, **options)
     say(f"\n{result.verdict}", _STYLES[result.status])
     if out is not None:

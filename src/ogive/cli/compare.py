@@ -1,7 +1,7 @@
 """`ogive compare`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -10,22 +10,24 @@ from ogive.api.options import FitOptions, OutputOptions, RunOptions
 from ogive.cli import shared
 from ogive.console import print_table, say
 from ogive.data.options import DataOptions
+from ogive.model.priors import UNNAMED_MODEL
 from ogive.sampling.settings import BUDGET
 from ogive.text import problem_line
 
-if TYPE_CHECKING:
-    from ogive.results.comparison import Comparison
-
-_SAMPLERS = "Names, module:Class or LABEL=NAME, with commas between. Default: the usual five."
+_SAMPLERS = (
+    "Names, FILE.stan, FILE.py:FUNCTION, module:Class or LABEL=NAME, with commas between. "
+    "Default: the usual five."
+)
 
 
 @shared.takes(OutputOptions, FitOptions, RunOptions, DataOptions)
 def command(
     out: shared.Out,
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="Default: a small built-in example.")
+        list[Path] | None,
+        typer.Argument(metavar="[DATA]...", help="Default: a small built-in example."),
     ] = None,
-    model: shared.ModelName = "4pno",
+    model: shared.ModelOrUsual = None,
     samplers: Annotated[str | None, shared.option("samplers", "LIST", _SAMPLERS)] = None,
     reference: Annotated[
         str | None,
@@ -38,6 +40,9 @@ def command(
         float, shared.option("budget", "CPU_SECONDS", "For each sampler to converge in.")
     ] = BUDGET,
     keep_abilities: shared.KeepAbilities = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Enter --samplers into the comparison stored in --out.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Run samplers on one posterior: who is right, who is fast.
@@ -45,21 +50,26 @@ def command(
     Without --draws, each goes on until it has converged or has spent its --budget.
     """
     options |= {"reference": reference, "repeats": repeats, "budget": budget, "out": out}
-    result = ogive.compare(
-        data, model, samplers, keep_abilities=keep_abilities, progress=True, **options
-    )
+    options |= {"keep_abilities": keep_abilities, "add": add, "progress": True}
+    source = data[0] if data and len(data) == 1 else data or None
+    result = ogive.compare(source, model or UNNAMED_MODEL, samplers, **options)
     _show(result)
-    if result.agreement.disputes:
+    each = getattr(result, "comparisons", {"": result}).values()
+    if any(comparison.agreement.disputes for comparison in each):
         raise typer.Exit(shared.NOT_TO_BE_TRUSTED)
-    raise typer.Exit(shared.FAILED if result.failed else 0)
+    raise typer.Exit(shared.FAILED if any(comparison.failed for comparison in each) else 0)
 
 
-def _show(comparison: "Comparison") -> None:
+def _show(result: Any) -> None:
     from ogive.results.verdicts import brief_table
 
-    say(f"\n{comparison.record['data']['source']}: {problem_line(comparison.record)}")
-    print_table(*brief_table(comparison), left=(0, 1, 2))
-    for statement in comparison.verdict:
+    if isinstance(result, ogive.ComparisonSet):
+        headings, rows = result.brief_table()
+    else:
+        say(f"\n{result.record['data']['source']}: {problem_line(result.record)}")
+        headings, rows = brief_table(result)
+    print_table(headings, rows, left=(0, 1, 2))
+    for statement in result.verdict:
         say(statement, shared.STYLES.get(statement.tone))
-    if comparison.folder:
-        say(f"Report: {comparison.folder}/report.html")
+    if result.folder:
+        say(f"Report: {result.folder}/report.html")

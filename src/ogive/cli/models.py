@@ -29,7 +29,7 @@ def command(
     choice = ogive.models(data, models, sampler, out=out, progress=True, **options)
     for table in (likelihood_table(choice), prediction_table(choice)):
         if table.rows:
-            print_table(*table)
+            print_table(table.headings, table.rows)
     for note in choice.notes:
         say(note, "yellow")
     say(

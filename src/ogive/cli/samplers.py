@@ -2,6 +2,8 @@
 
 from ogive.console import print_table, say
 
+_KINDS = {False: "MCMC", True: "estimator", "draws": "approximation"}
+
 
 def command() -> None:
     """List the installed samplers and their options."""
@@ -15,7 +17,7 @@ def command() -> None:
             reason = sampler.unavailable()
         except Exception as error:
             reason = describe(error)
-        kind = f"{'estimator' if sampler.approximate else 'MCMC'}, {sampler.form}"
+        kind = f"{_KINDS[sampler.approximate]}, {sampler.form}"
         about = (type(sampler).__doc__ or "").strip().partition("\n")[0]
         # A dataclass without a docstring gets its signature as one.
         lines = [] if about.startswith(f"{type(sampler).__name__}(") else [about]

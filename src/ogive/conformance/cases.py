@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -43,14 +44,20 @@ _MISSING_SHARE = 0.25
 @dataclass(frozen=True)
 class Case:
     model: str
-    priors: str
+    priors: str | Priors
     missing: bool = False
     fixed: bool = False
+    held: tuple[tuple[str, float], ...] = ()  # asymptotes that a user fixes for all items
 
     def __str__(self) -> str:
-        extras = ["missing cells"] * self.missing + ["fixed asymptotes"] * self.fixed
-        return ", ".join([self.model, f"{self.priors} priors", *extras])
+        extras = ["missing cells"] * self.missing + ["fixed asymptotes"] * bool(
+            self.fixed or self.held
+        )
+        return ", ".join(
+            [self.model, f"{getattr(self.priors, 'name', self.priors)} priors", *extras]
+        )
 
+    @lru_cache(maxsize=8)  # noqa: B019
     def problem(self, copies: int = 1, n_persons: int = _PERSONS) -> Problem:
         """Answers to `truth(copies)`, the same at every call."""
         return self.simulated(self.truth(copies), n_persons, np.random.default_rng(2008))[0]
@@ -83,8 +90,9 @@ class Case:
         return Problem.build(
             Responses.from_matrix(answers),
             model,
-            _PRIORS.get(self.priors) or resolve_priors(self.priors, model),
-            {name: fix[:, GUESS + at] for at, name in enumerate(model.parameters[GUESS:])},
+            _PRIORS.get(str(self.priors)) or resolve_priors(self.priors, model),
+            {name: fix[:, GUESS + at] for at, name in enumerate(model.parameters[GUESS:])}
+            | dict(self.held),
         )
 
     def relatives(self) -> Iterator[Case]:

@@ -23,7 +23,8 @@ _COPIES, _PERSONS = 3, 4000
 def check_nearness(harness: Harness, case: Case) -> Finding:
     problem, exact = case.problem(), exact_posterior(case, QUICK.points)
     outcome, names = _estimate(harness, problem), variable_names(problem)
-    found = np.concatenate([outcome.items[0, 0][problem.free], outcome.abilities.mean])
+    draws = outcome.items[0][:, problem.free]
+    found = np.concatenate([draws.mean(axis=0), outcome.abilities.mean])
     distance = np.abs(found - exact.mean) / exact.sd
     if distance[at := distance.argmax()] > _MOST_SDS:
         message = (
@@ -32,8 +33,9 @@ def check_nearness(harness: Harness, case: Case) -> Finding:
         )
         return Finding("near the posterior", str(case), "failed", message)
     message = f"Estimates are within {number(distance.max())} SDs of the exact means."
-    if (errors := outcome.chains[0].standard_errors) is not None:
-        spread = np.concatenate([errors[:, :4][problem.free], outcome.abilities.sd])
+    if (errors := outcome.chains[0].standard_errors) is not None or len(draws) > 1:
+        of_items = draws.std(axis=0) if errors is None else errors[:, :4][problem.free]
+        spread = np.concatenate([of_items, outcome.abilities.sd])
         ratio = np.nan_to_num(np.maximum(spread / exact.sd, exact.sd / spread), nan=np.inf)
         if ratio[at := ratio.argmax()] > _MOST_RATIO:
             message = (
@@ -48,7 +50,7 @@ def check_nearness(harness: Harness, case: Case) -> Finding:
 def check_recovery(harness: Harness, case: Case) -> Finding:
     """With many persons, any sound estimate explains the answers about as well as the truth."""
     problem = case.problem(_COPIES, _PERSONS)
-    estimate = _estimate(harness, problem).items[0, 0]
+    estimate = _estimate(harness, problem).items[0].mean(axis=0)
     gain = _log_likelihood(problem, estimate) - _log_likelihood(problem, case.truth(_COPIES))
     message = (
         f"On {_PERSONS:,} simulated persons, the estimate's log-likelihood is {abs(gain):,.1f} "

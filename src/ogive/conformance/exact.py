@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ class Exact:
 
     means: Array  # (scrambles, variables)
     squares: Array  # (scrambles, variables)
-    products: Array  # (scrambles, free, free)
+    points: list[tuple[NDArray, Array]]  # the free item parameters' values, and their weights
     starts: list[Start]  # a draw of items and abilities from each scramble
 
     @property
@@ -59,8 +59,13 @@ class Exact:
     def reordered(self, order: NDArray[np.intp]) -> Exact:
         """With the free item parameters in another order."""
         every = np.concatenate([order, np.arange(len(order), len(self.mean))])
-        products = self.products[:, order][:, :, order]
-        return Exact(self.means[:, every], self.squares[:, every], products, [])
+        points = [(values[:, order], weights) for values, weights in self.points]
+        return Exact(self.means[:, every], self.squares[:, every], points, [])
+
+    def quantiles(self, levels: Array) -> Array:
+        """(levels, free item parameters)"""
+        values, weights = map(np.concatenate, zip(*self.points, strict=True))
+        return np.quantile(values, levels, axis=0, weights=weights, method="inverted_cdf")
 
 
 class _Points(NamedTuple):
@@ -71,7 +76,7 @@ class _Points(NamedTuple):
     of_person: NDArray[np.intp]
 
 
-@cache
+@lru_cache(maxsize=6)
 def exact_posterior(case: Case, points: int) -> Exact:
     return integrate(case.problem(), points)
 
@@ -87,13 +92,14 @@ def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
         spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
         # A proposal wider than the posterior keeps the weights tame.
         root = linalg.sqrtm(1.2 * spread + 0.12 * np.eye(size))
-    rows, starts = [], []
+    rows, kept, starts = [], [], []
     for _ in range(_SCRAMBLES):
         found = _weighted_points(problem, centre, root, points, tilt, rng)
         rows.append(_moments(problem, found))
+        kept.append((found.items[:, problem.free].astype(np.float32), found.weights))
         starts.append(_start(problem, found, rng))
-    means, squares, products = map(np.array, zip(*rows, strict=True))
-    return Exact(means, squares, products, starts)
+    means, squares = map(np.array, zip(*rows, strict=True))
+    return Exact(means, squares, kept, starts)
 
 
 def _weighted_points(
@@ -136,12 +142,11 @@ def _node_sums(problem: Problem, items: Array, patterns: NDArray) -> Array:
     return mass @ (WEIGHTS[:, None] * NODES[:, None] ** [0, 1, 2])
 
 
-def _moments(problem: Problem, points: _Points) -> tuple[Array, Array, Array]:
+def _moments(problem: Problem, points: _Points) -> tuple[Array, Array]:
     free = points.items[:, problem.free]
-    products = (points.weights * free.T) @ free
     ability = np.tensordot(points.weights, points.ability, 1)[points.of_person]
     means = np.concatenate([points.weights @ free, ability[:, 0]])
-    return means, np.concatenate([np.diag(products), ability[:, 1]]), products
+    return means, np.concatenate([points.weights @ free**2, ability[:, 1]])
 
 
 def _start(problem: Problem, points: _Points, rng: np.random.Generator) -> Start:

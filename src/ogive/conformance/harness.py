@@ -39,13 +39,16 @@ class Harness:
         if self.settings.warmup is not None:
             return self.settings.warmup
         default = self.sampler.default_warmup
-        return default if self.sampler.approximate else min(default, most)
+        return (
+            default
+            if self.sampler.approximate
+            else min(default, max(most, self.sampler.least_warmup))
+        )
 
     def run(self, problem: Problem, starts: Sequence[Start] = (), **changes: Any) -> Outcome:
         """Without `starts`, chains begin at the runner's dispersed values."""
-        kind = _WatchedEstimator if self.sampler.approximate else _Watched
         settings = replace(self.settings, **changes)
-        watched = kind(self.sampler, tuple(starts))
+        watched = _Watched(self.sampler, tuple(starts))
         return run_in_worker(self.worker, watched, problem, settings, self.progress)
 
     def affordable(self, outcome: Outcome, share: float) -> float:
@@ -89,6 +92,10 @@ class _Watched(Sampler):
 
     features = ALL_FEATURES  # the sampler itself has been asked
 
+    def __post_init__(self) -> None:
+        shared = ("name", "approximate", "least_warmup", "default_draws")
+        vars(self).update({name: getattr(self.inner, name) for name in shared})
+
     def prepare(self, problem: Problem) -> None:
         self.inner.prepare(problem)
 
@@ -103,10 +110,6 @@ class _Watched(Sampler):
         draws = self.inner.sample(problem, run)
         complain_of_changes()
         return draws
-
-
-class _WatchedEstimator(_Watched):
-    approximate = True
 
 
 def _inputs(problem: Problem, run: Run) -> list[tuple[str, NDArray]]:

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.conformance.departures import Z_LIMIT, Departures
 from ogive.conformance.exact import Exact
-from ogive.diagnostics import summarise
+from ogive.diagnostics import mean_errors, summarise
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS
 from ogive.sampling.runner import Outcome
 from ogive.text import number
 
+# Values are clipped at so many SDs, so that a heavy tail cannot make an error unknowable.
+_FARTHEST = 8.0
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
     """Each variable is taken in exact SDs from its exact mean. The moments are then, in order:
-    the variables, their squares, the products within each item, and the persons' average
-    ability and squared ability, which show what is too small to see in any one person."""
+    the variables, their squares, the products of all item parameters, and three sums that show
+    what is too small to see in any one term: of the products across items, each weighted by its
+    exact value, and of the persons' abilities and squared abilities."""
 
     problem: Problem
     exact: Exact
@@ -32,14 +37,18 @@ class Moments:
     def of(cls, outcome: Outcome, problem: Problem, exact: Exact) -> Moments:
         items = outcome.items[:, :, problem.free]
         ability = outcome.abilities.draws.reshape(*items.shape[:2], -1)
-        scores = np.clip((np.concatenate([items, ability], -1) - exact.mean) / exact.sd, -1e9, 1e9)
-        left, right = _pairs(problem)
-        summary = summarise(
-            _lined_up(problem, scores, scores**2, scores[..., left] * scores[..., right])
-        )
+        values = scores(np.concatenate([items, ability], -1), exact)
+        left, right = np.triu_indices(problem.layout.size, 1)
+        rows = _lined_up(problem, exact, values, values**2, values[..., left] * values[..., right])
         # A variable that never moves has no ESS to compute.
-        error, ess = np.nan_to_num(summary.mcse, nan=np.inf), np.nan_to_num(summary.ess_bulk)
-        return cls(problem, exact, summary.mean, error, ess)
+        error = np.nan_to_num(mean_errors(rows), nan=np.inf)
+        ess = np.nan_to_num(summarise(values).ess_bulk)
+        return cls(problem, exact, rows.mean(axis=(0, 1)), error, ess)
+
+    @cached_property
+    def departures(self) -> Departures:
+        z = self.z(self.exact)
+        return Departures(z, np.abs(z) > Z_LIMIT, self.describe)
 
     @property
     def n_variables(self) -> int:
@@ -60,18 +69,17 @@ class Moments:
 
     @property
     def least_ess(self) -> float:
-        return float(self.ess[: self.n_variables].min())
+        return float(self.ess.min())
 
     def expected(self, posterior: Exact) -> tuple[Array, Array]:
         """What these moments are under a posterior, and the error of its integration."""
-        centre, unit = self.exact.mean, self.exact.sd
-        left, right = _pairs(self.problem)
+        centre, unit, n_free = self.exact.mean, self.exact.sd, self.problem.layout.size
         shifts = posterior.means - centre
-        squares = posterior.squares - centre**2 - 2 * centre * shifts
-        products = posterior.products[:, left, right] - centre[left] * centre[right]
-        products -= centre[left] * shifts[:, right] + centre[right] * shifts[:, left]
-        scaled = shifts / unit, squares / unit**2, products / (unit[left] * unit[right])
-        rows = _lined_up(self.problem, *scaled)
+        squares = (posterior.squares - centre**2 - 2 * centre * shifts) / unit**2
+        shifts, (of_items, products) = shifts / unit, item_moments(posterior, self.exact)
+        shifts[:, :n_free], squares[:, :n_free] = of_items, products.diagonal(0, 1, 2)
+        left, right = np.triu_indices(n_free, 1)
+        rows = _lined_up(self.problem, self.exact, shifts, squares, products[:, left, right])
         return rows.mean(axis=0), rows.std(axis=0, ddof=1) / np.sqrt(len(rows))
 
     def total_error(self, posterior: Exact) -> Array:
@@ -83,7 +91,11 @@ class Moments:
     def describe(self, moment: int) -> str:
         """One moment's difference from the exact value, as a clause."""
         names, count = variable_names(self.problem), self.n_variables
-        mean, sd, (left, right) = self.exact.mean, self.exact.sd, _pairs(self.problem)
+        mean, sd, (left, right) = (
+            self.exact.mean,
+            self.exact.sd,
+            np.triu_indices(self.problem.layout.size, 1),
+        )
         if moment < 2 * count:
             at = moment % count
             if moment < count or self.means[at] ** 2 > abs(self.sds[at] ** 2 - 1):
@@ -97,8 +109,23 @@ class Moments:
             return (
                 f"the scaled covariance of {names[left[pair]]} and {names[right[pair]]} is {values}"
             )
-        what = "mean" if pair == len(left) else "mean square"
+        if pair == len(left):
+            return f"the dependence between different items, summed up, is {values}"
+        what = "mean" if pair == len(left) + 1 else "mean square"
         return f"over all persons, the {what} of the abilities in exact SDs is {values}"
+
+
+def scores(values: Array, exact: Exact) -> Array:
+    """Of the first variables, or of all."""
+    count = values.shape[-1]
+    return np.clip((values - exact.mean[:count]) / exact.sd[:count], -_FARTHEST, _FARTHEST)
+
+
+@lru_cache(maxsize=4)
+def item_moments(posterior: Exact, exact: Exact) -> tuple[Array, Array]:
+    """For each scramble, the means of the item parameters' `scores` and of their products."""
+    pairs = [(scores(values, exact), weights) for values, weights in posterior.points]
+    return np.array([w @ x for x, w in pairs]), np.array([(w * x.T) @ x for x, w in pairs])
 
 
 def variable_names(problem: Problem) -> list[str]:
@@ -111,12 +138,11 @@ def _versus(found: float, exact: float) -> str:
     return f"{number(found, 3)} where it should be {number(exact, 3)}"
 
 
-def _pairs(problem: Problem) -> tuple[list[int], list[int]]:
-    item = np.nonzero(problem.free)[0]
-    pairs = [(a, b) for a, b in combinations(range(len(item)), 2) if item[a] == item[b]]
-    return [a for a, _ in pairs], [b for _, b in pairs]
-
-
-def _lined_up(problem: Problem, scores: Array, squares: Array, products: Array) -> Array:
-    pooled = [each[..., -problem.n_persons :].mean(-1, keepdims=True) for each in (scores, squares)]
-    return np.concatenate([scores, squares, products, *pooled], axis=-1)
+def _lined_up(
+    problem: Problem, exact: Exact, values: Array, squares: Array, products: Array
+) -> Array:
+    item, (left, right) = np.nonzero(problem.free)[0], np.triu_indices(problem.layout.size, 1)
+    weights = item_moments(exact, exact)[1].mean(axis=0)[left, right] * (item[left] != item[right])
+    across = products @ weights[:, None] / np.linalg.norm(weights)
+    pooled = [each[..., -problem.n_persons :].mean(-1, keepdims=True) for each in (values, squares)]
+    return np.concatenate([values, squares, products, across, *pooled], axis=-1)

@@ -10,16 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.conformance.cases import Case
+from ogive.conformance.conditionals import conditional_departures
+from ogive.conformance.departures import Z_LIMIT, Departures
 from ogive.conformance.exact import exact_posterior
 from ogive.conformance.harness import Harness, lengths
 from ogive.conformance.known_bugs import likely_cause
 from ogive.conformance.moments import Moments, variable_names
 from ogive.conformance.result import Finding, Status
+from ogive.conformance.tails import tail_departures
 from ogive.diagnostics import MIN_ESS
 from ogive.sampling.runner import Outcome
 from ogive.text import number, significant
 
-Z_LIMIT = 4.0
 # A bias of this many standard errors passes the limit five times in six.
 VISIBLE = Z_LIMIT + 1
 # With fewer effective draws, a Monte Carlo error is itself too uncertain to convict on.
@@ -27,6 +29,7 @@ _LEAST_ESS_TO_FAIL = 100
 # Exact draws have a root mean square of 1 SD. No correct chain stays this far out.
 _ASTRAY = 6.0
 _CHAINS = 4
+_LONGER = 3  # the second run, which needs that to see an empty tail
 MOST_DRAWS = 2_000_000
 # A run grows only until it takes this share of the time limit.
 _TIME_SHARE = 0.1
@@ -36,15 +39,22 @@ class Effort(NamedTuple):
     ess: int  # runs grow until every variable has about this many effective draws
     kept: int  # for each chain, at most
     points: int  # for each scramble of the integration
+    runs: int  # whose means are set against their errors
 
 
-QUICK, THOROUGH = Effort(1500, 1500, 2**15), Effort(15_000, 10_000, 2**17)
+QUICK, THOROUGH = Effort(1500, 1500, 2**15, 10), Effort(15_000, 10_000, 2**17, 40)
 
 
 class _Trial(NamedTuple):
     draws: int
     outcome: Outcome
     moments: Moments
+
+    def departures(self) -> list[Departures]:
+        items, problem = self.outcome.items, self.moments.problem
+        ability = self.outcome.abilities.draws.reshape(*items.shape[:2], -1).astype(float)
+        tails = tail_departures(items, problem, self.moments.exact)
+        return [self.moments.departures, tails, conditional_departures(items, ability, problem)]
 
 
 @dataclass(frozen=True)
@@ -59,15 +69,25 @@ class PosteriorCheck:
             return self._finding("failed", _wandering(first.moments))
         if first.moments.least_ess < _LEAST_ESS_TO_FAIL:
             return self._too_slow(first)
-        z = first.moments.z(first.moments.exact)
-        if np.abs(z).max() > Z_LIMIT:
-            second = self._trial(2 * first.draws, "again").moments
-            again = np.sign(z) * second.z(second.exact) * (np.abs(z) > Z_LIMIT)
-            if again.max() > Z_LIMIT:
-                return self._finding("failed", _disagreement(second, again))
-        if fault := _summary_fault(first):
+        if fault := self._departure(first) or _summary_fault(first):
             return self._finding("failed", fault)
         return self._too_slow(first) if first.moments.least_ess < MIN_ESS else self._passed(first)
+
+    def _departure(self, first: _Trial) -> str | None:
+        suspected = first.departures()
+        if not any(each.suspect.any() for each in suspected):
+            return None
+        second = self._trial(_LONGER * first.draws, "again", _LONGER)
+        for kind, (before, again) in enumerate(zip(suspected, second.departures(), strict=True)):
+            if (z := before.confirmed_by(again)).max() > Z_LIMIT:
+                others = int((z > Z_LIMIT).sum()) - 1
+                return (
+                    f"In two runs the draws missed the exact posterior: "
+                    f"{again.describe(int(z.argmax()))} ({z.max():.0f} standard errors"
+                    f"{f'; {others} more are off' if others else ''}). "
+                    f"{'' if kind else likely_cause(second.moments)}"
+                ).strip()
+        return None
 
     def _long_enough(self) -> _Trial:
         draws = self.harness.settings.draws or min(self.harness.sampler.default_draws, 2000)
@@ -81,7 +101,7 @@ class PosteriorCheck:
             trial = self._trial(int(growth * trial.draws) + 1, "longer")
         return trial
 
-    def _trial(self, draws: int, name: str) -> _Trial:
+    def _trial(self, draws: int, name: str, times: int = 1) -> _Trial:
         problem, exact = self.case.problem(), exact_posterior(self.case, self.effort.points)
         outcome = self.harness.run(
             problem,
@@ -90,7 +110,7 @@ class PosteriorCheck:
             warmup=self.harness.warmup(2000),
             seed=self.harness.seed(self.case, name, draws),
             keep_abilities=True,
-            **lengths(max(draws, 20), self.effort.kept),
+            **lengths(max(draws, 20), times * self.effort.kept),
         )
         return _Trial(draws, outcome, Moments.of(outcome, problem, exact))
 
@@ -99,14 +119,15 @@ class PosteriorCheck:
         visible = VISIBLE * moments.total_error(moments.exact)
         in_mean, in_sd = float(visible[:count].max()), visible[count : 2 * count].max() / 2
         message = (
-            f"{len(visible)} moments agree. An error of {significant(in_mean, 2)} SDs in a mean, "
-            f"or {in_sd:.0%} in an SD, would have shown (ESS {moments.least_ess:,.0f})."
+            f"{len(visible)} moments, the tails and the abilities given the items agree. An error "
+            f"of {significant(in_mean, 2)} SDs in a mean, or {in_sd:.0%} in an SD, would have "
+            f"shown (ESS {moments.least_ess:,.0f})."
         )
         return self._finding("passed", message, in_mean)
 
     def _too_slow(self, trial: _Trial) -> Finding:
         moments = trial.moments
-        slowest = variable_names(moments.problem)[moments.ess[: moments.n_variables].argmin()]
+        slowest = variable_names(moments.problem)[moments.ess.argmin()]
         return self._finding(
             "inconclusive",
             f"The chains mix too slowly to be judged: {_CHAINS} × {trial.draws:,} draws give "
@@ -129,15 +150,6 @@ def _wandering(moments: Moments) -> str:
         f"The chains began in the posterior and left it: {name} is typically {distance} posterior "
         "SDs from its mean. Is the Metropolis correction missing, or a prior left out?"
     )
-
-
-def _disagreement(moments: Moments, z: np.ndarray) -> str:
-    others = int((z > Z_LIMIT).sum()) - 1
-    return (
-        f"In two runs the draws missed the exact posterior: {moments.describe(int(z.argmax()))} "
-        f"({z.max():.0f} standard errors{f'; {others} more moments are off' if others else ''}). "
-        f"{likely_cause(moments)}"
-    ).strip()
 
 
 def _summary_fault(trial: _Trial) -> str | None:

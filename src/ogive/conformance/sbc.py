@@ -13,8 +13,9 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.conformance.cases import Case
+from ogive.conformance.departures import Z_LIMIT
 from ogive.conformance.harness import Harness, lengths
-from ogive.conformance.posterior import VISIBLE, Z_LIMIT
+from ogive.conformance.posterior import VISIBLE
 from ogive.conformance.reference_model import items_at, log_probabilities
 from ogive.conformance.result import Finding, Status
 from ogive.diagnostics import summarise

@@ -7,6 +7,8 @@ from typing import Any
 
 from ogive.conformance.behaviour import check_contract, check_seeds
 from ogive.conformance.cases import CASES, FEATURE_CASES, Case
+from ogive.conformance.efficiency import NAME as ESS
+from ogive.conformance.efficiency import check_ess
 from ogive.conformance.estimates import check_nearness, check_recovery
 from ogive.conformance.harness import Harness
 from ogive.conformance.posterior import Effort, PosteriorCheck
@@ -27,6 +29,7 @@ class Session:
     harness: Harness
     display: Display
     on_finding: Callable[[Finding], None]
+    stated: Case | None = None  # the one model and priors to check, if the user has named them
     findings: list[Finding] = field(default_factory=list)
     ranks: list[dict[str, Any]] = field(default_factory=list)
 
@@ -41,10 +44,17 @@ class Session:
             self._try("seeds", cases[-1], check_seeds)
             for case in cases:
                 self._check_accuracy(case, effort)
-            if replications and not self.harness.sampler.approximate:
-                self._calibrate(replications)
+            if not self.harness.sampler.approximate:
+                self._try(ESS, cases[-1], partial(check_ess, effort=effort))
+                for case in self._calibrated_cases() if replications else ():
+                    self._calibrate(case, replications)
 
     def _accepted_cases(self) -> Iterator[Case]:
+        if self.stated:
+            if reason := self._why_not(self.stated):
+                raise UnsupportedError(reason)
+            yield from (self.stated, replace(self.stated, missing=True))
+            return
         features = self.harness.sampler.features
         declared = [case for feature, case in FEATURE_CASES.items() if feature in features]
         for case in (*declared, *CASES):
@@ -72,18 +82,23 @@ class Session:
                 lambda harness, _: PosteriorCheck(harness, case, effort).run(),
             )
 
-    def _calibrate(self, replications: int) -> None:
+    def _calibrated_cases(self) -> Iterator[Case]:
+        if self.stated:
+            yield replace(self.stated, missing=True)
+            return
         priors = "default" if LEARNED_PRIORS in self.harness.sampler.features else "weak"
         for model in MODELS:
             relatives = Case(model, priors, missing=True).relatives()
-            for case in self._first_accepted(each for each in relatives if each.model == model):
-                calibration = Calibration(self.harness, case)
-                with self.display.bars() as bars:
-                    task = bars.add_task(f"calibration ({case})", total=replications)
-                    run = partial(calibration.run, replications, partial(bars.advance, task))
-                    finding = _outcome("calibration", case, run)
-                self._add(finding)
-                self.ranks += calibration.rows()
+            yield from self._first_accepted(each for each in relatives if each.model == model)
+
+    def _calibrate(self, case: Case, replications: int) -> None:
+        calibration = Calibration(self.harness, case)
+        with self.display.bars() as bars:
+            task = bars.add_task(f"calibration ({case})", total=replications)
+            run = partial(calibration.run, replications, partial(bars.advance, task))
+            finding = _outcome("calibration", case, run)
+        self._add(finding)
+        self.ranks += calibration.rows()
 
     def _try(self, name: str, case: Case, check: Callable[[Harness, Case], Finding]) -> bool:
         with self.display.watching(f"{name} ({case})") as progress:

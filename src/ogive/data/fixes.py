@@ -34,6 +34,14 @@ def resolve_fixes(fix: Any, dataset: Dataset) -> dict[str, Array]:
     return fixed
 
 
+def common_fixes(fix: Any) -> dict[str, float]:
+    """For items that have no names: one value for all."""
+    given = dict(_entries(fix))
+    if any(np.ndim(value) or hasattr(value, "items") for value in given.values()):
+        raise InputError("Here, fix all items at one value, as in --fix guess=0.25.")
+    return {name: parameter_value(value, f"A fixed {name}") for name, value in given.items()}
+
+
 def _entries(fix: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(fix, list | tuple):
         for part in fix:

@@ -145,6 +145,11 @@ class Responses:
             self.n_categories,
         )
 
+    def of_responses(self, chosen: Mask) -> Responses:
+        """A copy in which the other responses are missing."""
+        offsets = np.concatenate([[0], np.cumsum(chosen)])[self.offsets]
+        return replace(self, offsets=offsets, item=self.item[chosen], correct=self.correct[chosen])
+
     def batches(self, size: int = _BATCH) -> Iterator[Responses]:
         """Consecutive runs of persons, with about `size` responses in each."""
         if self.n_responses <= size:
@@ -160,6 +165,11 @@ class Responses:
         some = self.answered > 0
         totals[some] = np.add.reduceat(values, self.offsets[:-1][some])
         return totals
+
+    @property
+    def totals(self) -> NDArray[np.int32]:
+        """Each person's total score."""
+        return np.concatenate([b.sum_by_person(b.correct.astype(np.int32)) for b in self.batches()])
 
     @cached_property
     def patterns(self) -> Patterns:

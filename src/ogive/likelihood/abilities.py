@@ -54,7 +54,7 @@ def summarise_abilities(
     return Abilities(mean, sd, values)
 
 
-def spaced(draws: Array, count: int) -> Array:
+def spaced(draws: NDArray, count: int) -> NDArray:
     """Exactly `count` of the draws, evenly spaced; some repeat if there are fewer."""
     return draws[((np.arange(count) + 0.5) * len(draws) / max(count, 1)).astype(int)]
 
@@ -63,7 +63,7 @@ def spaced_unless_one(draws: Array, count: int) -> Array:
     return spaced(draws, count) if len(draws) > 1 else draws
 
 
-def at_most(draws: Array, count: int) -> Array:
+def at_most(draws: NDArray, count: int) -> NDArray:
     return spaced(draws, min(count, len(draws)))
 
 

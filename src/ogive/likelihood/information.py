@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import blas
+from scipy.linalg import blas, lapack
 
 from ogive.arrays import Array, Mask
 from ogive.kernels.jit import compile_for
@@ -24,6 +24,7 @@ from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
+MOST_PARAMETERS = 12_000  # their information is a dense matrix, here of 1.2 GB
 _STEP = 1e-5
 _MASSES_AT_ONCE, _ROWS_AT_ONCE = 2_000_000, 1024
 
@@ -52,6 +53,13 @@ def observed_information(
         elif len(columns):
             subtract_block(information, columns, blas.dsyrk(1.0, deviations.T).T)
     return information
+
+
+def inverse_root(information: Array) -> Array | None:
+    """The R with R·Rᵀ its inverse, if it is positive definite. LAPACK works in place, which
+    matters at thousands of parameters."""
+    root, unidentified = lapack.dpotrf(information.T, overwrite_a=True)
+    return None if unidentified else lapack.dtrtri(root, overwrite_c=True)[0]
 
 
 def _scores(problem: Problem, grid: Quadrature, items: Array) -> Array:

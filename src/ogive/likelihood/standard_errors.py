@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ogive.arrays import Array
-from ogive.likelihood.information import observed_information
+from ogive.likelihood.information import inverse_root, observed_information
 from ogive.likelihood.mode import Mode
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
@@ -22,12 +21,9 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     blank = np.full((problem.n_items, interior.shape[1] + 1), np.nan)
     if not interior.any():
         return blank
-    information = observed_information(problem, mode, interior, advance)
-    # LAPACK works in place, which matters at thousands of parameters.
-    root, unidentified = lapack.dpotrf(information.T, overwrite_a=True)
-    if unidentified:
+    half = inverse_root(observed_information(problem, mode, interior, advance))
+    if half is None:
         return blank
-    half, _ = lapack.dtrtri(root, overwrite_c=True)  # the covariance is half · halfᵀ
 
     axes = axes_of(interior) * interior
     variance = np.where(interior, np.einsum("ij,ij->i", half, half)[axes], np.nan)

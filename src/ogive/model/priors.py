@@ -88,12 +88,12 @@ type PriorsLike = str | PathLike[str] | Mapping[str, Any] | Priors | None
 
 
 class Unnamed(str):
-    """The `priors` of a caller who named none, which may give way to other priors."""
+    """The default `priors` or `model` of a caller who named none, which may give way to others."""
 
     __slots__ = ()
 
 
-UNNAMED = Unnamed("default")
+UNNAMED, UNNAMED_MODEL = Unnamed("default"), Unnamed("4pno")
 
 
 def resolve_priors(source: PriorsLike, model: Model, usual: Priors | None = None) -> Priors | None:

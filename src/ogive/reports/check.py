@@ -9,21 +9,27 @@ from ogive.conformance.result import Check
 from ogive.conformance.sbc import N_ITEMS, N_PERSONS
 from ogive.model.spec import PARAMETERS
 from ogive.reports.figures import COLORS, RED, WIDTH, drawing
-from ogive.reports.page import write_page
+from ogive.reports.page import Table, write_page
 from ogive.results.storage import read_run
+from ogive.text import number
 
 _PANELS = [*PARAMETERS, "ability", "log-likelihood"]
 
 
-def write_report(result: Check, folder: Path) -> None:
+def write_report(result: Check, folder: Path, pdf: bool = False) -> None:
     plots = {}
-    with drawing(folder) as figures:
+    with drawing(folder, pdf) as figures:
         for model, ranks in pd.DataFrame(result.ranks).groupby("model") if result.ranks else ():
             if len(ranks) >= result.settings["replications"]:
                 figure = _rank_plot(ranks.filter(_PANELS).dropna(axis=1))
                 plots[model] = figures.add(f"ranks-{model}", figure, f"Rank plots, {model}")
     sizes = {"n_items": N_ITEMS, "n_persons": N_PERSONS}
     write_page("check.html", folder, record=read_run(folder), result=result, plots=plots, **sizes)
+
+
+def paper_tables(result: Check) -> dict[str, Table]:
+    rows = [[f.check, f.case, f.status, number(f.resolution)] for f in result.findings]
+    return {"checks": Table(["check", "case", "result", "bias seen\n(SDs)"], rows, 3)}
 
 
 def _rank_plot(ranks: pd.DataFrame) -> Figure:

@@ -10,15 +10,17 @@ from ogive import diagnostics
 from ogive.files import WriteError
 from ogive.model.spec import PARAMETERS, Model
 from ogive.reports import comparison_figures as side_by_side
-from ogive.reports.figures import Figures, drawing
+from ogive.reports import speed_figures as speed
+from ogive.reports.comparison_tables import paper_tables_of
+from ogive.reports.figures import Figures, colors_of, drawing
 from ogive.reports.fit import write_report as write_fit_report
-from ogive.reports.page import write_page
+from ogive.reports.page import Table, write_page
 from ogive.results.agreement import z_scores
 from ogive.results.comparison import Comparison
 from ogive.results.storage import read_run
 from ogive.results.verdicts import yes_or_no
 from ogive.sampling.failures import describe
-from ogive.text import number
+from ogive.text import with_spread
 
 # A longer test shows this many items, those on which the samplers differ most, and folds the rest.
 MOST_SHOWN, SHOWN_OF_MANY = 30, 12
@@ -31,8 +33,8 @@ class Cell(NamedTuple):
     disputed: bool = False
 
 
-def write_report(comparison: Comparison, folder: Path) -> None:
-    with drawing(folder) as figures:
+def write_report(comparison: Comparison, folder: Path, pdf: bool = False) -> None:
+    with drawing(folder, pdf) as figures:
         images, traces = _overview(comparison, figures), _mixing(comparison, figures)
     unfinished = _complete_folders(comparison, folder)
     write_page(
@@ -48,9 +50,14 @@ def write_report(comparison: Comparison, folder: Path) -> None:
         unfinished=unfinished,
         rules=diagnostics,
         most_followed=side_by_side.MOST_FOLLOWED,
+        tables=paper_tables(comparison),
         yes_or_no=yes_or_no,
         **_estimates(comparison),
     )
+
+
+def paper_tables(comparison: Comparison) -> dict[str, Table]:
+    return paper_tables_of(comparison.table)
 
 
 def _complete_folders(comparison: Comparison, folder: Path) -> dict[str, str]:
@@ -69,7 +76,8 @@ def _complete_folders(comparison: Comparison, folder: Path) -> dict[str, str]:
 
 def _overview(comparison: Comparison, figures: Figures) -> dict[str, Markup | None]:
     plots = {
-        "efficiency": (side_by_side.efficiency, "Each sampler's efficiency"),
+        "efficiency": (speed.efficiency, "Each sampler's time to converge, and its efficiency"),
+        "accuracy": (speed.accuracy, "Each result's error against its time"),
         "differences": (side_by_side.differences, "Differences between the samplers' estimates"),
         "rhat": (side_by_side.rhat_by_length, "R-hat against chain length"),
     }
@@ -94,7 +102,7 @@ def _mixing(comparison: Comparison, figures: Figures) -> dict[str, Markup]:
         label: figures.add(f"chains-{label}", traces_and_ranks(fit), f"Traces and ranks of {label}")
         for label, fit in fits.items()
     }
-    intervals = forest(comparison, side_by_side.colors_of(comparison))
+    intervals = forest(comparison, colors_of(comparison.fits))
     return images | {
         "": figures.add("forest", intervals, "Intervals of the worst-mixing parameters")
     }
@@ -124,9 +132,10 @@ def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[C
     for parameter, rows in estimates.groupby("parameter", sort=False):
         if parameter not in PARAMETERS:
             continue
+        decimals = 3 if parameter in ("guess", "slip") else 2
         columns = [
             [
-                Cell(_mean_and_sd(mean, sd, parameter), (label, item, parameter) in disputed)
+                Cell(with_spread(mean, sd, decimals), (label, item, parameter) in disputed)
                 for item, mean, sd in rows[["item", f"{label}_mean", f"{label}_sd"]].to_numpy()
             ]
             for label in comparison.fits
@@ -135,12 +144,6 @@ def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[C
             (item, cells) for item, *cells in zip(rows["item"], *columns, strict=True)
         ]
     return tables
-
-
-def _mean_and_sd(mean: float, sd: float, parameter: str) -> str:
-    decimals = 3 if parameter in ("guess", "slip") else 2
-    spread = " (fixed)" if sd == 0 else f" ({number(sd, decimals)})" if sd > 0 else ""
-    return number(mean, decimals) + spread
 
 
 def _disputed(comparison: Comparison) -> set[tuple[str, str, str]]:

@@ -1,60 +1,24 @@
-"""The figures that set all samplers side by side."""
+"""The figures that set all samplers' estimates and R-hats side by side."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ogive import diagnostics
 from ogive.model.spec import PARAMETERS
-from ogive.reports.figures import COLORS, GREY, INK, RED, label, log_axis, new_figure
+from ogive.reports.figures import GREY, INK, MARKERS, RED, colors_of, label, log_axis, new_figure
 from ogive.results.comparison import Comparison
 from ogive.results.fit import Fit
-from ogive.text import significant
 
 # R-hat against length follows this many parameters of each sampler: those that end worst.
 MOST_FOLLOWED = 100
 _MOST_NAMED = 30
-_MARKERS = "osD^vP<>X*h"
-
-
-def colors_of(comparison: Comparison) -> dict[str, str]:
-    return {name: COLORS[at % len(COLORS)] for at, name in enumerate(comparison.fits)}
-
-
-def efficiency(comparison: Comparison) -> Figure | None:
-    table, colors = comparison.table, colors_of(comparison)
-    table = table[(table["ess_per_s"] > 0) & (table["status"] != "stored")].sort_values("ess_per_s")
-    if table.empty:
-        return None
-    figure = new_figure(0.7 + 0.34 * len(table))
-    axes = figure.subplots()
-    for height, row in enumerate(table.itertuples()):
-        color, ends = colors[row.sampler], [row.ess_per_s_lower, row.ess_per_s_upper]
-        fault = "" if comparison.agreement.agrees.get(row.sampler, True) else "disagrees"
-        fault = fault or ("" if row.converged else "not converged")
-        axes.plot(ends, [height, height], color=color, linewidth=2)
-        axes.plot(row.ess_per_s, height, "o", ms=9, color=color, mfc="white" if fault else color)
-        axes.annotate(
-            significant(row.ess_per_s) + (f"  ({fault})" if fault else ""),
-            (np.fmax(row.ess_per_s, ends[1]), height),
-            xytext=(9, -3),
-            textcoords="offset points",
-            bbox={"color": "white", "pad": 1},
-        )
-    values = table[["ess_per_s", "ess_per_s_lower", "ess_per_s_upper"]].to_numpy(float)
-    low, high = np.nanmin(values) / 1.5, np.nanmax(values) * 1.5
-    axes.set_yticks(range(len(table)), map(label, table["sampler"]))
-    axes.set(xlim=(low, high * (high / low) ** 0.22), ylim=(-0.6, len(table) - 0.4))
-    axes.set_xlabel("smallest effective sample size per CPU second (log scale)")
-    log_axis(axes)
-    axes.grid(axis="x")
-    return figure
 
 
 def differences(comparison: Comparison) -> Figure | None:
     """Each sampler's estimates less the baseline's, a panel a parameter."""
     if comparison.baseline is None or len(comparison.fits) < 2:
         return None
-    problem, colors = comparison[comparison.baseline].problem, colors_of(comparison)
+    problem, colors = comparison[comparison.baseline].problem, colors_of(comparison.fits)
     item, kind = np.nonzero(problem.free)
     kinds, crowded = np.unique(kind), problem.n_items > 100
     others = [name for name in comparison.fits if name != comparison.baseline]
@@ -67,7 +31,7 @@ def differences(comparison: Comparison) -> Figure | None:
             axes.plot(
                 item[kind == which] + 1 + 0.5 * ((place + 0.5) / len(others) - 0.5),
                 comparison.shifts(name)[kind == which],
-                _MARKERS[place % len(_MARKERS)],
+                MARKERS[place % len(MARKERS)],
                 color=color,
                 mfc=color if converged else "none",
                 ms=1.8 if crowded else 4,
@@ -99,7 +63,7 @@ def rhat_by_length(comparison: Comparison) -> Figure | None:
     }
     if not fits:
         return None
-    figure, colors = new_figure(3.3), colors_of(comparison)
+    figure, colors = new_figure(3.3), colors_of(comparison.fits)
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     rules = (
         (diagnostics.rank_rhat, diagnostics.MAX_RHAT, "Rank-normalised split R-hat"),

@@ -3,9 +3,10 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,19 @@ from ogive.files import whole_file
 from ogive.text import printable
 
 WIDTH = 9.0  # inches: the page's column
+_PAPER_WIDTH = 6.5  # a journal's text width, so that the type is not shrunk
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four more.
 COLORS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"),
     *("#332288", "#999933", "#882255", "#44aa99"),
 )
+MARKERS = "osD^vP<>X*h"
 INK, GREY, RED = "#1f2933", "#9aa5b1", "#b42318"
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # an item may be called $x$
     "text.usetex": False,
     "svg.fonttype": "none",  # the browser sets the text, in any script
+    "pdf.fonttype": 42,  # TrueType: many journals refuse Type 3
     "svg.hashsalt": "ogive",
     "font.size": 9,
     "font.family": "sans-serif",
@@ -52,11 +56,22 @@ _STYLE: dict[Any, Any] = {
 @dataclass(frozen=True)
 class Figures:
     folder: Path
+    pdf: bool = False
 
     def add(self, name: str, figure: Figure, description: str) -> Markup:
         """Save `figures/NAME.svg`, and return the `<img>` that embeds it."""
         figure.savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
+        if self.pdf:
+            self.add_pdf(name, figure)
         return self.add_svg(name, image.getvalue(), description)
+
+    def add_pdf(self, name: str, figure: Figure) -> None:
+        """`figures/NAME.pdf`, with nothing rasterised."""
+        for artist in figure.findobj(lambda artist: artist.get_rasterized()):
+            artist.set_rasterized(False)
+        figure.set_figwidth(min(figure.get_figwidth(), _PAPER_WIDTH))
+        with whole_file(self.folder / "figures" / f"{name}.pdf") as draft:
+            figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
 
     def add_svg(self, name: str, image: bytes, description: str) -> Markup:
         with whole_file(self.folder / "figures" / f"{name}.svg") as draft:
@@ -68,19 +83,23 @@ class Figures:
 
 
 @contextmanager
-def drawing(folder: Path) -> Iterator[Figures]:
+def drawing(folder: Path, pdf: bool = False) -> Iterator[Figures]:
     """Make and add all figures inside this block, so that they get the style."""
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # only used for layout
         warnings.filterwarnings(
             "ignore", category=FutureWarning, module="arviz_"
         )  # ArviZ's to mend
-        yield Figures(folder)
+        yield Figures(folder, pdf)
 
 
 def new_figure(height: float, width: float = WIDTH, layout: Any = "constrained") -> Figure:
     """A figure that pyplot does not know of, so it needs no display and no closing."""
     return Figure(figsize=(width, height), layout=layout)
+
+
+def colors_of(names: Iterable[str]) -> dict[str, str]:
+    return dict(zip(names, cycle(COLORS), strict=False))
 
 
 def label(name: object, most: int = 24) -> str:
@@ -89,13 +108,14 @@ def label(name: object, most: int = 24) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - (most + 1) // 2 :]}"
 
 
-def log_axis(axes: Any, which: str = "x") -> None:
-    """A logarithmic axis with plain numbers; the usual labels need mathtext, which is off."""
+def log_axis(axes: Any, which: str = "x", dense_to: float = 300) -> None:
+    """A logarithmic axis with plain numbers; the usual labels need mathtext, which is off.
+    It marks 2 and 5 too if its ends are within the ratio `dense_to`."""
     from matplotlib import ticker
 
     getattr(axes, f"set_{which}scale")("log")
     axis = getattr(axes, f"{which}axis")
     low, high = sorted(axis.get_view_interval())
-    axis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5)))
+    axis.set_major_locator(ticker.LogLocator(subs=(1,) if high > dense_to * low else (1, 2, 5)))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_locator(ticker.NullLocator())

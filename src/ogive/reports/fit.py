@@ -12,11 +12,12 @@ from ogive.analysis.scoring import UNUSUAL_FIT
 from ogive.reports import fit_figures
 from ogive.reports.figures import drawing
 from ogive.reports.item_curves import MOST_CURVES, curve_sheets
-from ogive.reports.page import write_page
+from ogive.reports.page import Table, write_page
 from ogive.results.fit import Fit
 from ogive.results.fit_files import store_tables
 from ogive.results.storage import read_run
 from ogive.results.tables import shown_parameters
+from ogive.text import with_spread
 
 _MOST_ROWS = 2000
 _LIMITS = {
@@ -31,7 +32,7 @@ _LIMITS = {
 }
 
 
-def write_report(fit: Fit, folder: Path) -> None:
+def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
     """And any table that the folder still lacks."""
     store_tables(fit, folder)
     table, person_fit = fit.item_table, fit.persons["person_fit"].dropna()
@@ -44,7 +45,7 @@ def write_report(fit: Fit, folder: Path) -> None:
         checks=fit.checks,
         record=read_run(folder),
         limits=_LIMITS,
-        images=_images(fit, folder),
+        images=_images(fit, folder, pdf),
         parameters=shown_parameters(fit.problem.model),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
@@ -56,14 +57,21 @@ def write_report(fit: Fit, folder: Path) -> None:
     )
 
 
-def _images(fit: Fit, folder: Path) -> dict[str, Any]:
+def paper_tables(fit: Fit) -> dict[str, Table]:
+    """Each estimate, and its posterior SD or standard error in brackets."""
+    cells = fit.items.assign(text=list(map(with_spread, fit.items["mean"], fit.items["sd"])))
+    rows = [[item, *own["text"]] for item, own in cells.groupby("item", sort=False)]
+    return {"items": Table(["item", *cells["parameter"].unique()], rows)}
+
+
+def _images(fit: Fit, folder: Path, pdf: bool) -> dict[str, Any]:
     makers = {
         "information": (fit_figures.information_figure, "Information, error and reliability"),
         "map": (fit_figures.map_figure, "Persons and items on one scale"),
         "totals": (fit_figures.totals_figure, "Observed and replicated total scores"),
         "pairs": (fit_figures.pairs_figure, "Residual correlations of pairs of items"),
     }
-    with drawing(folder) as figures:
+    with drawing(folder, pdf) as figures:
         images: dict[str, Any] = {"curves": curve_sheets(fit, figures)}
         for name, (make, description) in makers.items():
             figure = make(fit)

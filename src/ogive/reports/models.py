@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from ogive.analysis.model_selection.criteria import CLEAR
-from ogive.reports.page import render, write_page
+from ogive.reports.page import Table, render, write_page
 from ogive.results.model_choice import ModelChoice
 from ogive.results.storage import read_run
 from ogive.text import BLANK, number
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-class Table(NamedTuple):
-    headings: list[str]
-    rows: list[list[str]]
 
 
 def likelihood_table(choice: ModelChoice) -> Table:
@@ -56,23 +51,26 @@ def _ratio_test(row: Any) -> list[str]:
     return [row.lr_against.upper(), number(row.lr_chi2, 1), number(row.lr_df, 0), p_value]
 
 
+def paper_tables(choice: ModelChoice) -> dict[str, Table]:
+    return {"likelihoods": likelihood_table(choice), "predictions": prediction_table(choice)}
+
+
 def _tables(choice: ModelChoice) -> dict[str, Any]:
-    tables = {"likelihoods": likelihood_table(choice), "predictions": prediction_table(choice)}
-    return {"choice": choice, **tables}
+    return {"choice": choice, **paper_tables(choice)}
 
 
 def notebook_view(choice: ModelChoice) -> str:
     return render("notebook_models.html", **_tables(choice))
 
 
-def write_report(choice: ModelChoice, folder: Path) -> None:
+def write_report(choice: ModelChoice, folder: Path, pdf: bool = False) -> None:
     from ogive.reports.figures import drawing
     from ogive.reports.fit import write_report as write_fit_report
 
     context: dict[str, Any] = _tables(choice)
     context |= {"record": read_run(folder), "clear": CLEAR, "image": None}
     if context["predictions"].rows:
-        with drawing(folder) as figures:
+        with drawing(folder, pdf) as figures:
             description = "Each model's elpd, less the best one's"
             context["image"] = figures.add("elpd", _differences(choice.table), description)
     write_page("models.html", folder, **context)

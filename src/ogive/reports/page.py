@@ -3,13 +3,19 @@
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup, escape
 
 from ogive.files import write_text
 from ogive.text import joined, number, problem_line, significant
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+    n_text: int = 1  # the columns after these hold numbers
 
 
 @cache

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.model.spec import Model
 from ogive.reports.figures import Figures, drawing
-from ogive.reports.page import write_page
+from ogive.reports.page import Table, write_page
 from ogive.reports.study_figure import recovery_figure
 from ogive.studies.result import Study
 from ogive.studies.wording import findings
@@ -22,14 +22,16 @@ _MEASURES = {
     "psd": "Mean posterior SD",
     "coverage": "Coverage of 95% intervals",
 }
+_FORMS = {"persons": "{:,} persons", "items": "{:,} items", "priors": "{}"}
+_FORMS |= {"ability": "{} ability", "missing": "{:.0%} missing", "fit_model": "fitted as {}"}
 _MOST_COLUMNS = 7
 _MOST_SECTIONS = 24
 
 
-def write_report(study: Study, folder: Path) -> None:
+def write_report(study: Study, folder: Path, pdf: bool = False) -> None:
     cells = study.cells[study.cells["attempted"] > 0]
     groups = list(_groups(cells))
-    with drawing(folder) as figures:
+    with drawing(folder, pdf) as figures:
         sections = [
             _section(study, group, figures, f"recovery-{position}")
             for position, group in enumerate(groups[:_MOST_SECTIONS], 1)
@@ -44,6 +46,26 @@ def write_report(study: Study, folder: Path) -> None:
         n_unshown=len(groups) - len(sections),
         settings=_settings(cells),
     )
+
+
+def paper_tables(study: Study) -> dict[str, Table]:
+    """Each measure of each group of conditions, numbered like the figures."""
+    tables = {}
+    for position, cells in enumerate(_groups(study.cells[study.cells["attempted"] > 0]), 1):
+        columns, summary = _columns(cells), study.summary.merge(cells[["condition", "sampler"]])
+        headings = ["parameter", "sampler", *("\n".join(parts) for parts in columns.values())]
+        for measure in _MEASURES:
+            rows = [
+                [
+                    parameter,
+                    sampler,
+                    *(f"{x}{'*' * marked} {error}" for x, error, marked in entries),
+                ]
+                for parameter, own in _measure_rows(summary, measure, list(columns)).items()
+                for sampler, entries in own.items()
+            ]
+            tables[f"{measure}-{position}"] = Table(headings, rows, 2)
+    return tables
 
 
 def _groups(cells: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -64,7 +86,7 @@ def _section(study: Study, cells: pd.DataFrame, figures: Figures, name: str) -> 
     figure = recovery_figure(recovery, columns, list(study.cells["sampler"].unique()))
     return {
         "heading": heading,
-        "model": Model.named(cells["model"].iloc[0]),
+        "model": Model.named(cells["fit_model"].iloc[0]),
         "image": figure and figures.add(name, figure, f"RMSE, bias and posterior SD: {heading}"),
         "columns": [", ".join(parts) for parts in columns.values()],
         "tables": {
@@ -81,6 +103,12 @@ def _section(study: Study, cells: pd.DataFrame, figures: Figures, name: str) -> 
 def _heading(cells: pd.DataFrame) -> str:
     first, experiments = cells.iloc[0], [name for name in cells["experiment"].unique() if name]
     parts = [first["scenario"], first["model"].upper()]
+    usual = {"ability": "normal", "missing": 0, "fit_model": first["model"]}
+    parts += [
+        _FORMS[factor].format(first[factor])
+        for factor, level in usual.items()
+        if cells[factor].nunique() == 1 and first[factor] != level
+    ]
     parts += [
         f"{first[size]:,} {size}" for size in ("persons", "items") if cells[size].nunique() == 1
     ]
@@ -90,7 +118,7 @@ def _heading(cells: pd.DataFrame) -> str:
 
 def _columns(cells: pd.DataFrame) -> dict[str, list[str]]:
     """Each condition, named by what sets it apart from the others of its group."""
-    forms = {"persons": "{:,} persons", "items": "{:,} items", "priors": "{}"}
+    forms = dict(_FORMS)
     varied = [factor for factor in forms if cells[factor].nunique() > 1] or ["persons"]
     if cells["experiment"].nunique() > 1:
         varied.insert(0, "experiment")

@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ogive.reports.figures import COLORS, GREY, INK, label, new_figure
+from ogive.reports.figures import GREY, INK, colors_of, label, new_figure
 
 _MEASURES = {"rmse": "RMSE", "bias": "Bias", "psd": "Posterior SD"}
 
@@ -23,7 +23,7 @@ def recovery_figure(
     rows = recovery[(recovery["included"] > 0) & (recovery["parameter"] != "difficulty")]
     if rows.empty:
         return None
-    colors = {name: COLORS[at % len(COLORS)] for at, name in enumerate(samplers)}
+    colors = colors_of(samplers)
     shown = [name for name in samplers if name in set(rows["sampler"])]
     width, order = 0.8 / len(shown), list(conditions)
     parameters = list(rows["parameter"].unique())

@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.results.accuracy import Errors, errors_of
 from ogive.results.agreement import Agreement, assess
 from ogive.results.fit import Fit
 from ogive.text import Statement, problem_line
 
-_AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients", "converged_s")
+_SPLIT = ("warmup_s", "ess_per_gradient", "s_per_gradient")
+_AVERAGED = ("wall_s", "cpu_s", "min_ess", "ess_per_s", "gradients", "converged_s", *_SPLIT)
 _COLUMNS = (
     *("sampler", "status", "converged", "agrees", "prepare_s", "wall_s", "cpu_s", "min_ess"),
     *("ess_per_s", "max_rhat", "divergences", "ess_per_s_lower", "ess_per_s_upper"),
     *("max_rhat_classic", "max_shift_sd", "form", "gradients", "chains", "warmup", "draws"),
     *("repeats", "converged_repeats", "reason", "converged_s", "discarded_divergences"),
+    *("converged_s_lower", "converged_s_upper", *_SPLIT, "kind", *Errors._fields),
 )
 
 
@@ -49,6 +52,10 @@ class Entry:
             for name in ("min_ess", "max_rhat", "max_rhat_classic", "divergences"):
                 run[name] = getattr(verdict, name)
             run["ess_per_s"] = verdict.min_ess / run["cpu_s"]
+        total, before = record["gradients"], record["warmup_gradients"]
+        if verdict and total and before is not None and total > before:
+            run["ess_per_gradient"] = verdict.min_ess / (total - before)
+            run["s_per_gradient"] = (run["cpu_s"] - run["warmup_s"]) / (total - before)
         self.runs.append(run)
 
     def values(self, name: str) -> np.ndarray:
@@ -98,6 +105,13 @@ class Comparison:
 
         return max(self.mcmc, key=trust, default=None)
 
+    @property
+    def yardstick(self) -> str | None:
+        """The baseline, if it can stand for the exact posterior."""
+        label = self.baseline
+        trusted = label and self[label].converged and self.agreement.agrees.get(label, True)
+        return label if trusted else None
+
     def shifts(self, label: str) -> np.ndarray:
         """Each free parameter's distance from the baseline's mean, in its posterior SDs."""
         if self.baseline is None:
@@ -125,13 +139,17 @@ class Comparison:
         with np.errstate(divide="ignore"):
             row |= {name: np.exp(np.log(entry.values(name)).mean()) for name in _AVERAGED}
         row |= {name: entry.values(name).max() for name in ("max_rhat", "max_rhat_classic")}
-        row["ess_per_s_lower"], row["ess_per_s_upper"] = _interval(entry.values("ess_per_s"))
+        for name in ("ess_per_s", "converged_s"):
+            row[f"{name}_lower"], row[f"{name}_upper"] = _interval(entry.values(name))
+        if self.yardstick:
+            row |= errors_of(entry.fit, self[self.yardstick])._asdict()
         return row | {
             "converged": entry.values("converged").all(),
             "prepare_s": entry.runs[0]["prepare_s"],
             "divergences": entry.values("divergences").sum(),
             "discarded_divergences": entry.values("discarded_divergences").sum(),
             "max_shift_sd": np.abs(self.shifts(entry.label)).max(),
+            "kind": entry.fit.kind,
             "form": entry.fit.record["sampler"]["form"],
             "repeats": len(entry.runs),
             "converged_repeats": entry.values("converged").sum(),

@@ -6,7 +6,7 @@ from ogive.files import PathLike, write_csv
 from ogive.results.comparison import Comparison, Entry
 from ogive.results.fit import Fit
 from ogive.results.fit_files import load_fit, store_draws
-from ogive.results.storage import RUN_FILE, Output, read_run, reading
+from ogive.results.storage import RUN_FILE, Output, inside, read_run, reading
 
 COMPARISON_FILES = ("comparison.csv", "estimates.csv", "agreement.csv", "repeats.csv")
 
@@ -37,7 +37,6 @@ def load_comparison[Kind: Comparison](
     with reading(folder / RUN_FILE):
         entries = [Entry(**row) for row in record.pop("samplers")]
         for entry in entries:
-            if Path(entry.label).name != entry.label or entry.label == "..":
-                raise ValueError("A label names a folder inside this one.")
-            entry.fit = load_fit(folder / entry.label, fit_kind) if entry.runs else None
+            place = inside(folder, entry.label)
+            entry.fit = load_fit(place, fit_kind) if entry.runs else None
     return kind(entries, record, folder)

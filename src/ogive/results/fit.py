@@ -34,13 +34,15 @@ if TYPE_CHECKING:
 
     from ogive.analysis.checks.predictive import Checks
 
+_CLOCKS = ("prepare_s", "wall_s", "cpu_s", "warmup_s")
+
 
 @dataclass(eq=False, repr=False)
 class Fit:
     """`record` is what `run.json` holds. Everything derived is computed on first use."""
 
     problem: Problem
-    draws: Array  # (chains, kept, fitted items, 4); (1, 1, …) if approximate
+    draws: Array  # (chains, kept, fitted items, 4); (1, 1, …) for a point estimate
     stats: Mapping[str, NDArray]
     abilities: Abilities
     standard_errors: Array | None
@@ -61,8 +63,9 @@ class Fit:
         record: FitRecord = {
             "sampler": about | {"options": options_of(sampler)},
             "settings": asdict(settings) | asdict(outcome.plan),
-            "clocks": {key: getattr(outcome, key) for key in ("prepare_s", "wall_s", "cpu_s")},
+            "clocks": {key: getattr(outcome, key) for key in _CLOCKS},
             "gradients": outcome.gradients,
+            "warmup_gradients": outcome.warmup_gradients,
             "settled": all(chain.settled for chain in outcome.chains),
             "info": [dict(chain.info) for chain in outcome.chains],
             "notes": outcome.notes,
@@ -81,7 +84,18 @@ class Fit:
 
     @property
     def approximate(self) -> bool:
-        return self.record["sampler"]["approximate"]
+        """Whether it is not by MCMC."""
+        return bool(self.record["sampler"]["approximate"])
+
+    @property
+    def point_estimate(self) -> bool:
+        return self.approximate and self.record["sampler"]["approximate"] != "draws"
+
+    @property
+    def kind(self) -> str:
+        if self.approximate:
+            return "point estimate" if self.point_estimate else "approximation"
+        return "MCMC"
 
     @property
     def findings(self) -> list[str]:
@@ -195,6 +209,12 @@ class Fit:
         from ogive.results import fit_files, tree
 
         return tree.to_tree(fit_files.groups(self), fit_files.attributes(self))
+
+    def to_arviz(self) -> xr.DataTree:
+        """A tree for `az.loo`, `az.compare`, prior sensitivity and predictive plots."""
+        from ogive.results.arviz_tree import arviz_tree
+
+        return arviz_tree(self)
 
     def __repr__(self) -> str:
         head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"

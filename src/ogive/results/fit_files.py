@@ -11,6 +11,7 @@ from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
 from ogive.model.abilities import Abilities
+from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.priors import resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
@@ -19,7 +20,7 @@ from ogive.results.storage import RUN_FILE, Output, read_run, reading
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
 
 FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv")
-_DRAW = ("chain", "draw")
+DRAW = ("chain", "draw")
 
 
 def fit_files(knew: bool) -> tuple[str, ...]:
@@ -56,13 +57,11 @@ def attributes(fit: Fit) -> dict[str, str]:
 
 def groups(fit: Fit) -> Groups:
     responses = fit.problem.responses
-    sizes = zip(_DRAW, fit.draws.shape, strict=False)
+    sizes = zip(DRAW, fit.draws.shape, strict=False)
     draw: Group = {name: ((name,), np.arange(size)) for name, size in sizes}
     item: Group = {"item": (("item",), np.array(responses.item_names, dtype=object))}
     person: Group = {"person": (("person",), responses.person_ids)}
-    posterior = draw | item | {"difficulty": ((*_DRAW, "item"), fit.difficulty)}
-    for column, name in enumerate(fit.problem.model.parameters):
-        posterior[name] = ((*_DRAW, "item"), fit.draws[..., column])
+    posterior = draw | item_group(fit.problem, fit.draws)
     abilities = person | {
         "mean": (("person",), fit.abilities.mean),
         "sd": (("person",), fit.abilities.sd),
@@ -70,12 +69,12 @@ def groups(fit: Fit) -> Groups:
     n_draws = len(fit.pooled)
     if fit.record["settings"]["keep_abilities"] and n_draws == len(fit.abilities.draws) > 1:
         values = fit.abilities.draws.reshape(*fit.draws.shape[:2], -1)
-        posterior |= person | {"ability": ((*_DRAW, "person"), values)}
+        posterior |= person | {"ability": ((*DRAW, "person"), values)}
     elif len(fit.abilities.draws):
         abilities["ability"] = (("plausible_value", "person"), fit.abilities.draws)
     result: Groups = {
         "posterior": posterior,
-        "sample_stats": draw | _sample_stats(fit),
+        "sample_stats": draw | sample_stats(fit),
         "abilities": abilities,
         "observed_data": {"correct": (("response",), responses.correct)},
         "constant_data": item | _constant_data(fit.problem),
@@ -88,14 +87,28 @@ def groups(fit: Fit) -> Groups:
     return result
 
 
-def _sample_stats(fit: Fit) -> Group:
+def item_group(problem: Problem, draws: NDArray, only_free: bool = False) -> Group:
+    """With `only_free`, a parameter that some items have fixed gets a dimension of the others."""
+    names = np.array(problem.responses.item_names, dtype=object)
+    group: Group = {"item": (("item",), names)}
+    group["difficulty"] = (*DRAW, "item"), draws[..., THRESHOLD] / draws[..., SLOPE]
+    for column, name in enumerate(problem.model.parameters):
+        if (free := problem.free[:, column]).all() or not only_free:
+            group[name] = (*DRAW, "item"), draws[..., column]
+        elif free.any():
+            group[f"{name}_item"] = (f"{name}_item",), names[free]
+            group[name] = (*DRAW, f"{name}_item"), draws[..., free, column]
+    return group
+
+
+def sample_stats(fit: Fit) -> Group:
     """ArviZ wants `diverging` as a flag, so a blockwise sampler's count goes beside it."""
     stats = dict(fit.stats)
     counts = np.asarray(stats.get("diverging", np.zeros(fit.draws.shape[:2])))
     stats["diverging"] = counts > 0
     if "n_updates" in stats:
         stats["n_diverging"] = counts.astype(np.int64)
-    return {name.replace("/", "_"): (_DRAW, values) for name, values in stats.items()}
+    return {name.replace("/", "_"): (DRAW, values) for name, values in stats.items()}
 
 
 def _constant_data(problem: Problem) -> Group:
@@ -126,7 +139,7 @@ def _assembled[Kind: Fit](
     draws = np.zeros((*posterior["slope"].shape, len(problem.model.columns)))
     for column, name in enumerate(problem.model.parameters):
         draws[..., column] = posterior[name]
-    stats = {name: each for name, each in stored["sample_stats"].items() if name not in _DRAW}
+    stats = {name: each for name, each in stored["sample_stats"].items() if name not in DRAW}
     stats["diverging"] = stats.pop("n_diverging", stats["diverging"])
     persons = stored["abilities"]
     values = posterior.get("ability", persons.get("ability", np.empty(0)))

@@ -18,6 +18,7 @@ def _from_version_1(record: dict[str, Any]) -> None:
     if record["kind"] == "fit":
         # No history is not an empty one: restarts went unrecorded.
         record |= {"history": None, "faults": [], "stopped": None, "modes": []}
+        record["warmup_gradients"] = record["clocks"]["warmup_s"] = None
     if record["kind"] == "comparison":
         for run in (run for row in record["samplers"] for run in row["runs"]):
             run["converged_s"] = run["cpu_s"] if run["converged"] and "min_ess" in run else None

@@ -14,8 +14,9 @@ class ProblemRecord(TypedDict):
 class FitRecord(ProblemRecord):
     sampler: dict[str, Any]
     settings: dict[str, Any]  # the fields of `Settings` and `Plan`
-    clocks: dict[str, float]
+    clocks: dict[str, Any]  # warmup_s is None outside MCMC, and in format 1
     gradients: float | None
+    warmup_gradients: float | None
     settled: bool
     info: list[dict[str, float | str]]  # a chain each
     notes: list[str]

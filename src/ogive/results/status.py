@@ -29,6 +29,11 @@ def _headline(fit: Fit) -> str:
         return f"Not converged: {fit.sampler} stopped short of its tolerance."
     if fit.faults:
         return f"Not converged: {joined(fit.faults)}."
+    if verdict is None and not fit.point_estimate:
+        return (
+            "These draws are from an approximation, whose error only MCMC can show: "
+            "`ogive compare` measures it."
+        )
     if verdict is None:
         return "Converged to a point estimate. This is not MCMC, so its intervals are approximate."
     kept = " kept" if any(event["divergences"] for event in fit.record["history"] or ()) else ""

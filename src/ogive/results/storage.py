@@ -21,7 +21,7 @@ from ogive.machine import memory_limit, usable_cores
 from ogive.results.migrations import FORMAT_VERSION, migrated
 
 RUN_FILE = "run.json"
-REPORT_FILES = ("report.html", "figures")
+REPORT_FILES = ("report.html", "figures", "tables")
 _DRAFT = ".writing"
 _PACKAGES = ("ogive", "numpy", "scipy", "numba", "arviz", "pymc", "nutpie", "cmdstanpy")
 
@@ -90,6 +90,24 @@ def claim(out: PathLike, names: Iterable[str] = (), overwrite: bool = False) -> 
             stale = _replaceable(path, {*names, *REPORT_FILES}, overwrite)
             _try_writing(path / _DRAFT)
         yield Output(path, stale)
+
+
+@contextmanager
+def reopened(out: PathLike) -> Iterator[Output]:
+    """A folder of results, to add to."""
+    path = Path(out).expanduser()
+    read_run(path)
+    with ExitStack() as cleanup:
+        with writing_to(path):
+            cleanup.enter_context(_locked(path))
+            _try_writing(path / _DRAFT)
+        yield Output(path, [], set(read_run(path)["files"]))
+
+
+def inside(folder: Path, name: str) -> Path:
+    if Path(name).name != name or name == "..":
+        raise ValueError("A stored name must be that of a folder inside this one.")
+    return folder / name
 
 
 def _remove_if_empty(path: Path) -> None:

@@ -26,11 +26,7 @@ def shown_parameters(family: Family) -> list[str]:
 def item_rows(fit: Fit) -> pd.DataFrame:
     """A fixed value has an SD of 0 and no diagnostics; an item that was not fitted is blank."""
     family = fit.problem.model
-    values = (
-        wald_measures(fit.pooled[0], fit.standard_errors, family)
-        if fit.approximate
-        else _from_draws(fit)
-    )
+    values = measures_by_item(fit)
     item, column = np.nonzero(~fit.problem.free)
     values[item, column] = np.nan
     values[item, column, :4] = np.outer(fit.problem.fixed[item, column], [1, 0, 1, 1])
@@ -44,10 +40,13 @@ def item_rows(fit: Fit) -> pd.DataFrame:
     return table.reindex(wanted).reset_index()
 
 
-def _from_draws(fit: Fit) -> Array:
+def measures_by_item(fit: Fit) -> Array:
+    """(items, columns and then difficulty, MEASURES). Only MCMC has diagnostics."""
+    if fit.point_estimate:
+        return wald_measures(fit.pooled[0], fit.standard_errors, fit.problem.model)
     values = np.full((fit.problem.n_items, fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
     difficulty = summarise(fit.difficulty)
-    for position, measure in enumerate(MEASURES):
+    for position, measure in enumerate(MEASURES[:4] if fit.approximate else MEASURES):
         values[:, :-1, position][fit.problem.free] = getattr(fit.summary, measure)
         values[:, -1, position] = getattr(difficulty, measure)
     return values

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ogive.results.agreement import Pair
 from ogive.results.status import advice, history_line, modes_line
+from ogive.results.storage import provenance
 from ogive.text import BLANK, Statement, joined, number, significant
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ def statements(comparison: Comparison) -> list[Statement]:
         _convergence,
         _agreement,
         _speed,
+        _machines,
         _unconverged,
         _discarded,
         _estimators,
@@ -91,11 +93,18 @@ def _agreement(comparison: Comparison) -> Iterator[Statement]:
         yield Statement("warn", f"{reference} cannot serve as the reference.", detail)
 
 
+def ran_to_convergence(comparison: Comparison) -> bool:
+    """Otherwise lengths were fixed, and a time says little of how soon a sampler converges."""
+    return all(comparison[e.label].record["settings"]["until_converged"] for e in _ran(comparison))
+
+
 def ranking(comparison: Comparison) -> list[Any]:
     """The rows of those that may win, best first: converged, undisputed, and timed here."""
     table = comparison.table
     fit_to_win = table["converged"].fillna(False) & table["agrees"].fillna(True)
     rows = table[fit_to_win & (table["status"] == "ok") & table["ess_per_s"].notna()]
+    if ran_to_convergence(comparison):
+        return list(rows.sort_values("converged_s").itertuples())
     return list(rows.sort_values("ess_per_s", ascending=False).itertuples())
 
 
@@ -103,23 +112,39 @@ def _speed(comparison: Comparison) -> Iterator[Statement]:
     if not (ranked := ranking(comparison)):
         return
     best, *rest = ranked
-    rate = f"{significant(best.ess_per_s)} effective draws per CPU second"
+    timed = ran_to_convergence(comparison)
+    rate = f"gave {significant(best.ess_per_s)} effective draws per CPU second"
+    time = f"reached a converged posterior in {significant(best.converged_s, 2)} CPU seconds"
     if not rest:
-        yield Statement("plain", f"{best.sampler} gave {rate}.")
+        yield Statement("plain", f"{best.sampler} {f'{time}, and ' * timed}{rate}.")
         return
-    ratios = [
-        f"{significant(best.ess_per_s / row.ess_per_s, 2)} times {row.sampler}'s" for row in rest
-    ]
-    detail = f"It gave {rate}: {joined(ratios, most=len(ratios))}."
-    if best.ess_per_s_lower <= rest[0].ess_per_s_upper:
-        detail += f" Its interval overlaps {rest[0].sampler}'s, so that order may be chance."
-    elif math.isnan(best.ess_per_s_lower) and best.ess_per_s < 2 * rest[0].ess_per_s:
-        detail += " With one seed, a lead this small may be chance: use --repeats."
+    rates = [f"{significant(best.ess_per_s / r.ess_per_s, 2)} times {r.sampler}'s" for r in rest]
+    times = [f"{row.sampler} in {significant(row.converged_s, 2)}" for row in rest]
+    detail = f"It {time}; {joined(times, len(times))}. " * timed
+    detail += f"It {rate}: {joined(rates, len(rates))}.{_doubt(best, rest[0], timed)}"
     yield Statement("good", f"{best.sampler} is fastest.", detail)
-    if comparison.record["settings"]["until_converged"]:
-        soonest = sorted(ranked, key=lambda row: row.converged_s)
-        times = [f"{row.sampler} {significant(row.converged_s, 2)}" for row in soonest]
-        yield Statement("plain", "CPU seconds to a converged posterior:", f"{joined(times, 20)}.")
+
+
+def _doubt(best: Any, second: Any, timed: bool) -> str:
+    lead, overlap = (
+        best.ess_per_s / second.ess_per_s,
+        best.ess_per_s_lower <= second.ess_per_s_upper,
+    )
+    if timed:
+        lead = second.converged_s / best.converged_s
+        overlap = second.converged_s_lower <= best.converged_s_upper
+    if overlap:
+        return f" Its interval overlaps {second.sampler}'s, so that order may be chance."
+    unsure = best.repeats == 1 and lead < 2
+    return " With one seed, a lead this small may be chance: use --repeats." * unsure
+
+
+def _machines(comparison: Comparison) -> Iterator[Statement]:
+    records: list[Any] = [e.fit.record for e in comparison.entries if e.fit and e.status == "ok"]
+    processors = {(provenance() | record)["hardware"]["processor"] for record in records}
+    if len(processors) > 1:
+        detail = f"They come from {joined(sorted(processors))}. Run all on one machine."
+        yield Statement("warn", "The times cannot be compared.", detail)
 
 
 def _unconverged(comparison: Comparison) -> Iterator[Statement]:
@@ -154,14 +179,27 @@ def _estimators(comparison: Comparison) -> Iterator[Statement]:
     for row in comparison.table.itertuples():
         if (fit := comparison.fits.get(row.sampler)) is None or not fit.approximate:
             continue
-        detail = f"It took {significant(row.cpu_s, 2)} CPU seconds"
-        detail += "." if fit.converged else f". {fit.status}"
-        if not math.isnan(row.max_shift_sd):
-            distance = f"{significant(row.max_shift_sd, 2)} posterior SDs"
-            detail += f" Its estimates are within {distance} of {comparison.baseline}'s means."
+        detail = f"It took {significant(row.cpu_s, 2)} CPU seconds."
+        detail += "" if fit.converged else f" {fit.status}"
+        what = "gives point estimates" if fit.point_estimate else "is an approximation"
         yield Statement(
-            "plain" if fit.converged else "warn", f"{row.sampler} gives point estimates.", detail
+            "plain" if fit.converged else "warn",
+            f"{row.sampler} {what}.",
+            f"{detail} {_errors(row, comparison.yardstick)}",
         )
+
+
+def _errors(row: Any, yardstick: str | None) -> str:
+    if yardstick is None:
+        return "Its error is not judged, since that takes a converged MCMC sampler."
+    text = (
+        f"Against {yardstick}, its means are off by {number(row.mean_error)} posterior SDs "
+        f"(root mean square; at most {number(row.max_shift_sd)})"
+    )
+    if math.isnan(row.sd_error):
+        return f"{text}."
+    ends = f"its intervals' ends by {number(row.interval_error)} SDs"
+    return f"{text}, its SDs by {row.sd_error:.0%} and {ends}."
 
 
 def _absent(comparison: Comparison) -> Iterator[Statement]:
@@ -180,6 +218,14 @@ def yes_or_no(flag: Any) -> str:
     return BLANK if pd.isna(flag) else "yes" if flag else "no"
 
 
+def outcome_of(row: Any) -> str:
+    if row.status != "ok":
+        return row.status
+    if not row.converged:
+        return "unconverged"
+    return "approximate" if row.kind == "approximation" else "converged"
+
+
 def brief_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     """Headings and rows that fit an 80-column terminal."""
     rows = [_brief_row(row) for row in comparison.table.itertuples()]
@@ -187,10 +233,9 @@ def brief_table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
 
 
 def _brief_row(row: Any) -> dict[str, str]:
-    ran = row.status == "ok"
     return {
         "sampler": row.sampler,
-        "status": ("converged" if row.converged else "unconverged") if ran else row.status,
+        "status": outcome_of(row),
         "agrees": yes_or_no(row.agrees),
         "wall s": significant(row.wall_s, 2),
         "CPU s": significant(row.cpu_s, 2),

@@ -15,6 +15,8 @@ from ogive.model.abilities import Abilities
 from ogive.threads import Map, thread_map
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import numpy as np
     from numpy.typing import NDArray
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from ogive.model.problem import Problem
     from ogive.model.quadrature import Quadrature
     from ogive.sampling.history import Event
+    from ogive.sampling.settings import Plan, Size
 
 hookspec = pluggy.HookspecMarker("ogive")
 hookimpl = pluggy.HookimplMarker("ogive")
@@ -29,7 +32,13 @@ hookimpl = pluggy.HookimplMarker("ogive")
 
 @hookspec
 def ogive_samplers() -> Iterable[Sampler]:
-    """The one hook: return the plugin's samplers, with their default options."""
+    """Return the plugin's samplers, with their default options."""
+    raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def ogive_sampler_for(program: Path | Callable[..., Any]) -> Sampler | None:
+    """Optional: the sampler that runs a user's own file or function, if the plugin knows how."""
     raise NotImplementedError
 
 
@@ -65,13 +74,13 @@ class Chain:
 
 @dataclass(frozen=True)
 class Draws:
-    """One chain's result, or an approximate estimator's.
+    """One chain's result, or that of a method which is not MCMC.
 
     `stats` holds a value for each kept draw, under ArviZ's names: `lp`, `diverging`, `n_steps`,
     `tree_depth`, `reached_max_treedepth`, `energy`, `step_size`, `acceptance_rate`. A sampler
     that updates blocks gives `diverging` as a count, and the number of updates in `n_updates`.
     Without `abilities`, the runner derives them from the item draws, on the sampler's clock.
-    An approximate estimator returns its estimate as the only draw, with `standard_errors`.
+    A point estimator returns its estimate as the only draw, with `standard_errors`.
     """
 
     items: NDArray[np.float64]  # (kept, items, 4)
@@ -84,6 +93,7 @@ class Draws:
     notes: Sequence[str] = ()  # sentences that the user should read
     grid: Quadrature | None = None  # the one that a marginal sampler ended on
     state: Any = None  # all that the chain needs to go on
+    warmup_gradients: float | None = None  # the part of `gradients` before the first draw
 
 
 @dataclass(frozen=True)
@@ -109,10 +119,14 @@ class Sampler:
     name: ClassVar[str]
     version: ClassVar[str] = "1"  # part of the key under which a study stores its fits
     form: ClassVar[Literal["joint", "marginal"]] = "joint"
-    approximate: ClassVar[bool] = False  # not MCMC: run once, never judged on R-hat or ESS
+    # True for a point estimate, "draws" for draws that are no Markov chain. Either is run as one
+    # chain, and never judged on R-hat or ESS.
+    approximate: ClassVar[bool | Literal["draws"]] = False
+    own_posterior: ClassVar[bool] = False  # it ignores the problem's priors: the user states them
     continues: ClassVar[bool] = False  # it returns `Draws.state`, and honours `Chain.resume`
     features: ClassVar[Collection[str]] = ()  # those of `ogive.ALL_FEATURES` that it handles
     default_warmup: ClassVar[int] = 1000
+    least_warmup: ClassVar[int] = 0
     default_draws: ClassVar[int] = 1000
     default_kept: ClassVar[int | None] = None  # thin to about this many draws a chain
     default_rank: ClassVar[int | None] = None  # its place among `compare`'s defaults, if any
@@ -124,6 +138,10 @@ class Sampler:
     def unsupported(self, problem: Problem) -> str | None:
         """Why this sampler cannot fit this problem."""
         return None
+
+    def working_memory(self, size: Size, plan: Plan) -> float:
+        """The bytes that it holds besides the draws that it returns."""
+        return 0
 
     def prepare(self, problem: Problem) -> None:
         """Compile. This is the only step off the clock, so it must learn nothing from the data.

@@ -26,6 +26,7 @@ def after(earlier: Draws, later: Draws) -> Draws:
     return replace(
         later,
         gradients=(earlier.gradients or 0) + (later.gradients or 0) or None,
+        warmup_gradients=earlier.warmup_gradients,
         notes=list(dict.fromkeys([*earlier.notes, *later.notes])),
     )
 

@@ -32,6 +32,7 @@ class Outcome:
     stopped: Stop | None = None
     modes: Sequence[dict[str, Any]] = ()
     faults: Sequence[str] = ()  # beyond those that the draws themselves show
+    warmup_s: float | None = None  # the part of `cpu_s` before the first draw
 
     @property
     def items(self) -> Array:
@@ -48,8 +49,20 @@ class Outcome:
 
     @property
     def gradients(self) -> float | None:
-        counts = [chain.gradients for chain in self.chains if chain.gradients is not None]
-        return float(sum(counts)) if counts else None
+        return _total([chain.gradients for chain in self.chains])
+
+    @property
+    def warmup_gradients(self) -> float | None:
+        """For a sampler that does not count them apart, its gradients are shared out by time."""
+        counted = _total([chain.warmup_gradients for chain in self.chains])
+        if counted is None and self.gradients and self.warmup_s is not None:
+            return self.gradients * self.warmup_s / self.cpu_s
+        return counted
+
+
+def _total(counts: Sequence[float | None]) -> float | None:
+    known = [count for count in counts if count is not None]
+    return float(sum(known)) if known else None
 
 
 def stack_stats(chains: Sequence[Draws]) -> dict[str, NDArray]:

@@ -1,15 +1,11 @@
-"""Finding samplers: installed plugins, or a class that the user names."""
+"""Finding samplers: installed plugins, or a class or program that the user names."""
 
 from __future__ import annotations
 
-import io
-import os
 import sys
-from collections.abc import Mapping
-from contextlib import redirect_stdout, suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
-from importlib import import_module
+from functools import cached_property, lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
@@ -20,11 +16,10 @@ from ogive.errors import InputError
 from ogive.sampling import contract
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import SamplerError, describe
+from ogive.sampling.importing import imported, rehearse_import
 from ogive.sampling.options import with_options
 
-IMPORT_LIMIT = 60.0  # seconds
-
-type SamplerLike = str | Sampler | type[Sampler]
+type SamplerLike = str | Path | Sampler | Callable[..., Any]
 
 
 @dataclass
@@ -35,13 +30,14 @@ class Installed:
     packages: dict[str, str] = field(default_factory=dict)
     broken: dict[str, str] = field(default_factory=dict)
 
-    def add(self, plugin: _Plugin) -> None:
+    def add(self, plugin: _Plugin) -> bool:
+        """False if it does not load."""
         entry = plugin.entry
         try:
             samplers = plugin.samplers
         except (Exception, SystemExit) as error:
             self.broken[entry.name] = describe(error)
-            return
+            return False
         for sampler in samplers:
             if sampler.name in self.samplers:
                 owner = self.packages[sampler.name]
@@ -49,6 +45,7 @@ class Installed:
             else:
                 self.samplers[sampler.name] = sampler
                 self.packages[sampler.name] = plugin.package
+        return True
 
 
 def installed() -> Installed:
@@ -66,10 +63,31 @@ def default_samplers() -> list[Sampler]:
 
 
 def resolve_sampler(spec: SamplerLike, options: Mapping[str, Any] | None = None) -> Sampler:
-    """A sampler from its name, `module:Class`, its class or itself, with `options` set."""
+    """A sampler from its name, `module:Class`, its class, itself, or a user's program (a file or
+    a function), with `options` set."""
     if isinstance(spec, str):
-        spec = _imported(spec.strip()) if ":" in spec else _named(spec.strip())
+        text = spec.strip()
+        spec = (
+            Path(text) if is_program_file(text) else imported(text) if ":" in text else _named(text)
+        )
+    if isinstance(spec, Path) or (callable(spec) and not isinstance(spec, type | Sampler)):
+        spec = _for_program(spec)
     return with_options(_instance(spec), options or {})
+
+
+def is_program_file(text: str) -> bool:
+    return Path(text).suffix.lower() in (".stan", ".py")
+
+
+def _for_program(program: Path | Callable[..., Any]) -> Sampler:
+    if isinstance(program, Path) and not (program := program.expanduser()).is_file():
+        raise InputError(f"There is no file {program}.")
+    for plugin in _plugins():
+        if not Installed().add(plugin):
+            continue
+        if sampler := plugin.manager.hook.ogive_sampler_for(program=program):
+            return sampler
+    raise InputError(f"Name the function or class in {program}, as in {program}:build.")
 
 
 def _plugins() -> list[_Plugin]:
@@ -95,12 +113,17 @@ class _Plugin:
         return self.entry.dist.name if self.entry.dist else self.entry.name
 
     @cached_property
-    def samplers(self) -> list[Sampler]:
+    def manager(self) -> pluggy.PluginManager:
         entry, manager = self.entry, pluggy.PluginManager("ogive")
-        _rehearse_import(entry.module)
+        rehearse_import(entry.module)
         manager.add_hookspecs(contract)
         manager.register(entry.load(), entry.name)
         manager.check_pending()
+        return manager
+
+    @cached_property
+    def samplers(self) -> list[Sampler]:
+        entry, manager = self.entry, self.manager
         if not manager.hook.ogive_samplers.get_hookimpls():
             raise SamplerError(
                 f"{entry.value} has no ogive_samplers() marked with @ogive.hookimpl."
@@ -122,44 +145,6 @@ def _named(name: str) -> Sampler:
         raise InputError(message)
     reasons = (f"The plugin {plugin} did not load: {why}" for plugin, why in found.broken.items())
     raise SamplerError(" ".join([message, *reasons]))
-
-
-def _imported(spec: str) -> Any:
-    module_name, _, attribute = spec.partition(":")
-    module_name = module_name.removesuffix(".py")
-    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
-        raise InputError(f"Cannot read {spec!r}. Write module:Class, as in my_sampler:Slice.")
-    # A console script does not have the working folder on its path, as `python` does.
-    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
-        sys.path.append(here)
-    try:
-        _rehearse_import(module_name)
-        module = import_module(module_name)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == module_name:
-            raise InputError(f"There is no module {module_name!r}, here or installed.") from None
-        raise SamplerError(f"Importing {module_name} failed: {describe(error)}") from error
-    try:
-        return reduce(getattr, attribute.split("."), module)
-    except AttributeError:
-        raise InputError(f"The module {module_name} has no {attribute!r}.") from None
-
-
-def _rehearse_import(module: str) -> None:
-    """Import a stranger's module in a worker first, in case that crashes or hangs."""
-    if module in sys.modules or module.startswith("ogive."):
-        return
-    from ogive.sampling import workers
-
-    if not workers.inside_worker():
-        with workers.Worker() as worker:
-            worker.call(_try_import, module, timeout=IMPORT_LIMIT)
-
-
-def _try_import(module: str) -> None:
-    # An ordinary error is reported, and anything printed is shown, by the import that follows.
-    with suppress(Exception, SystemExit), redirect_stdout(io.StringIO()):
-        import_module(module)
 
 
 def _instance(thing: Any) -> Sampler:

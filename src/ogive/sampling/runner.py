@@ -27,7 +27,7 @@ from ogive.sampling.history import Event
 from ogive.sampling.joining import pooled
 from ogive.sampling.monitor import GRACE, Monitor, time_limit_error
 from ogive.sampling.outcome import Outcome
-from ogive.sampling.settings import Plan, Settings, chain_seeds, derive_seed, plan_run
+from ogive.sampling.settings import Plan, Settings, Size, chain_seeds, derive_seed, plan_run
 from ogive.sampling.stages import FIRST_LOOK, Stages
 
 if TYPE_CHECKING:
@@ -51,7 +51,11 @@ def run_sampler(
     with _blamed_on_sampler():
         if reason := why_not(sampler, problem):
             raise UnsupportedError(reason)
-        plan = plan_run(sampler, problem, settings)
+        plan = plan_run(sampler, Size.of(problem), settings)
+        if plan.warmup < sampler.least_warmup:
+            raise UnsupportedError(
+                f"{sampler.name} needs a --warmup of at least {sampler.least_warmup}."
+            )
         # No sampler profits from what another left in a cache.
         fresh = replace(problem, responses=replace(problem.responses))
         prepare_s = _prepare(sampler, fresh, settings, progress)
@@ -71,10 +75,11 @@ def _timed(
     monitor.expect(plan.warmup + plan.draws)
     monitor.report()
     history: list[Event] = []
-    modes = cache(lambda: _modes(problem, settings.seed, sampler.approximate, monitor))
+    approximate = bool(sampler.approximate)
+    modes = cache(lambda: _modes(problem, settings.seed, approximate, monitor))
     with monitor.deadline():
         chains = _chains(problem, plan, settings, monitor)
-        if not sampler.approximate and len(modes()) > 1:
+        if not approximate and len(modes()) > 1:
             chains = started_on(modes(), chains, problem, settings.seed)
     run = Run(chains, plan.cores, monitor.map, modes, history.append)
     stages = Stages(sampler, problem, run, plan, settings, monitor)
@@ -82,10 +87,11 @@ def _timed(
     if monitor.hurried:
         history.insert(0, Event("short warm-up", "it had taken half of the time limit"))
     found = described(modes(), draws, problem) if modes.cache_info().currsize else []
-    faults = [*stages.faults, *(mode_faults(found, sampler.approximate) if problem.priors else ())]
+    faults = [*stages.faults, *(mode_faults(found, approximate) if problem.priors else ())]
     abilities = _abilities(problem, run, draws, settings.seed)
     spent = monitor.clocks() - stages.abandoned
-    results = history, stages.stopped, found, faults
+    warmup_s = None if approximate else stages.warmup_s
+    results = history, stages.stopped, found, faults, warmup_s
     return Outcome(draws, abilities, stages.plan, 0.0, spent.wall_s, spent.cpu_s, *results)
 
 
@@ -104,10 +110,10 @@ def run_in_worker(
 def why_not(sampler: Sampler, problem: Problem) -> str | None:
     """Why this sampler cannot fit this problem on this machine."""
     with _blamed_on_sampler():
-        if problem.priors is None and not sampler.approximate:
+        if problem.priors is None and sampler.approximate is not True:
             return (
-                "MCMC needs priors. Give --priors a preset or a file, "
-                "or use an estimator that is not MCMC for maximum likelihood."
+                "A posterior needs priors. Give --priors a preset or a file, "
+                "or use a point estimator for maximum likelihood."
             )
         if undeclared := sorted(problem.features.difference(sampler.features)):
             return (
@@ -181,7 +187,7 @@ def _chains(problem: Problem, plan: Plan, settings: Settings, monitor: Monitor) 
 
 
 def _modes(problem: Problem, seed: int, approximate: bool, monitor: Monitor) -> list[Mode]:
-    """A point estimate does not depend on the seed, so its search has no random starts."""
+    """Outside MCMC the search has no random starts, so that no estimate depends on the seed."""
     from ogive.likelihood.search import search_modes
     from ogive.sampling.modes import start_rng
 

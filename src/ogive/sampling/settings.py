@@ -6,7 +6,7 @@ import hashlib
 import math
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ogive.errors import InputError
 from ogive.machine import memory_limit, usable_cores
@@ -71,6 +71,20 @@ class Plan:
     max_draws: int
 
 
+class Size(NamedTuple):
+    """Of a problem, for judging what it will cost before there are data."""
+
+    n_persons: int
+    n_items: int
+    n_responses: int
+    n_parameters: int  # of the items, that are free
+
+    @staticmethod
+    def of(problem: Problem) -> Size:
+        responses = problem.responses
+        return Size(problem.n_persons, problem.n_items, responses.n_responses, problem.layout.size)
+
+
 def whole_number(name: str, value: object, least: int, most: int) -> int:
     if (
         isinstance(value, bool)
@@ -81,36 +95,42 @@ def whole_number(name: str, value: object, least: int, most: int) -> int:
     return int(value)
 
 
-def plan_run(sampler: Sampler, problem: Problem, settings: Settings) -> Plan:
-    """Fill in the sampler's defaults, and refuse a run whose draws would not fit in memory."""
+def plan_run(sampler: Sampler, size: Size, settings: Settings) -> Plan:
+    """Fill in the sampler's defaults, and refuse a run that would not fit in memory."""
     warmup = sampler.default_warmup if settings.warmup is None else settings.warmup
     draws = settings.draws or sampler.default_draws
     cores = settings.cores or usable_cores()
-    if sampler.approximate:
+    if sampler.approximate is True:
         return Plan(1, warmup, 1, 1, cores, 1)
     thin = settings.thin or max(1, draws // (sampler.default_kept or draws))
     if thin > draws:
         raise InputError(f"Thinning by {thin} would keep none of the {draws} draws.")
-    plan = Plan(settings.chains, warmup, draws, thin, cores, draws)
-    needed = _bytes_needed(plan, problem, settings.keep_abilities)
-    if needed > memory_limit():
+    plan = Plan(1 if sampler.approximate else settings.chains, warmup, draws, thin, cores, draws)
+    if (needed := bytes_needed(sampler, size, plan, settings.keep_abilities)) > memory_limit():
+        cure = ", or leave out --keep-abilities." if settings.keep_abilities else "."
+        if sampler.working_memory(size, plan) > needed / 2:
+            cure = f". Most of it is {sampler.name}'s own: lower --cores, or change its options."
         raise InputError(
             f"{plan.chains:,} chains of {draws:,} draws need about {needed / 1e9:,.1f} GB, and "
-            f"there are {memory_limit() / 1e9:,.1f} GB. Lower --draws or --chains"
-            + (", or leave out --keep-abilities." if settings.keep_abilities else ".")
+            f"there are {memory_limit() / 1e9:,.1f} GB. Lower --draws or --chains{cure}"
         )
     if not settings.until_converged or plan.chains < 2:  # one chain never has an R-hat
         return plan
-    return replace(
-        plan, max_draws=draws * max(1, min(MAX_EXTENSION, memory_limit() // needed // 2))
-    )
+    for times in range(MAX_EXTENSION, 1, -1):
+        longer = replace(plan, draws=times * draws)
+        if (
+            bytes_needed(sampler, size, longer, settings.keep_abilities)
+            < (memory_limit() + needed) / 2
+        ):
+            return replace(plan, max_draws=longer.draws)
+    return plan
 
 
-def _bytes_needed(plan: Plan, problem: Problem, keep_abilities: bool) -> int:
+def bytes_needed(sampler: Sampler, size: Size, plan: Plan, keep_abilities: bool) -> float:
     """Draws are held about three times over: by chain, stacked, and while being summarised."""
-    a_draw = 5 * problem.n_items + 8 + (problem.n_persons if keep_abilities else 0)
-    a_chain = 3 * a_draw * (plan.draws // plan.thin) + (PLAUSIBLE_VALUES + 3) * problem.n_persons
-    return 8 * plan.chains * a_chain
+    a_draw = 5 * size.n_items + 8 + (size.n_persons if keep_abilities else 0)
+    a_chain = 3 * a_draw * (plan.draws // plan.thin) + (PLAUSIBLE_VALUES + 3) * size.n_persons
+    return 8 * plan.chains * a_chain + sampler.working_memory(size, plan)
 
 
 def derive_seed(seed: int, *names: object) -> int:

@@ -59,7 +59,7 @@ def _resolved(samplers: SamplersLike, taken: Iterable[str]) -> dict[str, Sampler
             sampler = spec if isinstance(spec, SamplerError) else resolve_sampler(spec)
         except SamplerError as error:
             sampler = error
-        found[_label(given, getattr(sampler, "name", str(spec)), [*found, *taken])] = sampler
+        found[free_label(given, getattr(sampler, "name", str(spec)), [*found, *taken])] = sampler
     if not found:
         raise InputError("Name at least one sampler. `ogive samplers` lists them.")
     return found
@@ -77,7 +77,7 @@ def labelled(samplers: SamplersLike) -> list[tuple[str | None, Any]]:
     return pairs
 
 
-def _label(given: str | None, name: str, taken: list[str]) -> str:
+def free_label(given: str | None, name: str, taken: list[str]) -> str:
     used = {label.casefold() for label in taken}  # some file systems ignore case
     if given is None:
         stem = re.sub(r"[^\w+-]+", "-", name).strip("+-")[:50] or "sampler"

@@ -1,7 +1,6 @@
 """How long a run goes on: for a fixed length, or in stages until it has converged."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +10,13 @@ from ogive import diagnostics
 from ogive.diagnostics import MIN_DRAWS, Verdict
 from ogive.model.problem import Problem
 from ogive.sampling import divergences, joining
-from ogive.sampling.contract import Chain, Draws, Run, Sampler
+from ogive.sampling.contract import Draws, Run, Sampler
 from ogive.sampling.failures import TimeLimitError
 from ogive.sampling.history import Event, Stop
 from ogive.sampling.monitor import Clocks, Monitor
 from ogive.sampling.outcome import checked, stack_stats
 from ogive.sampling.settings import MAX_ITERATIONS, Plan, Settings, derive_seed
+from ogive.sampling.warmup_share import WarmupShare
 from ogive.text import joined
 
 # Convergence is first looked for after this share of the sampler's usual draws.
@@ -48,6 +48,8 @@ class Stages:
         self.stopped: Stop | None = None
         self.faults: list[str] = []
         self.abandoned = Clocks(0.0, 0.0)  # the time of runs that a longer one replaced
+        self.warmup_s = 0.0  # of CPU time
+        self._setup_s = monitor.clocks().cpu_s
         self._thin, self._calls = plan.thin, 0
         self._cost = Clocks(0.0, 0.0)  # of an iteration of all chains, in the last stage
         self._spots: list[Any] = []  # where discarded draws diverged
@@ -194,26 +196,27 @@ class Stages:
 
     def _start(self, draws: int, thin: int | None = None) -> list[Draws]:
         thin = thin or self._thin
-        return self._sample([replace(chain, draws=draws, thin=thin) for chain in self.run.chains])
+        chains = [replace(chain, draws=draws, thin=thin) for chain in self.run.chains]
+        timer, began = WarmupShare(replace(self.run, chains=chains)), self.monitor.clocks()
+        returned = self._sample(timer.run)
+        self.warmup_s = self._setup_s + timer.share * (self.monitor.clocks() - began).cpu_s
+        return returned
 
     def _resume(self, kept: int, step_factor: float = 1.0) -> list[Draws]:
         orders: dict[str, Any] = {"warmup": 0, "draws": kept * self._thin, "thin": self._thin}
         orders["step_factor"] = step_factor
-        return self._sample(
-            [
-                replace(
-                    chain, seed=derive_seed(chain.seed, self._calls), resume=so_far.state, **orders
-                )
-                for chain, so_far in zip(self.run.chains, self.held, strict=True)
-            ]
-        )
+        chains = [
+            replace(chain, seed=derive_seed(chain.seed, self._calls), resume=so_far.state, **orders)
+            for chain, so_far in zip(self.run.chains, self.held, strict=True)
+        ]
+        return self._sample(replace(self.run, chains=chains))
 
-    def _sample(self, chains: Sequence[Chain]) -> list[Draws]:
-        grid = self.held[0].grid if self.held else None
+    def _sample(self, run: Run) -> list[Draws]:
+        chains, grid = run.chains, self.held[0].grid if self.held else None
         problem = self.problem.on_grid(grid) if grid else self.problem
         began, done = self.monitor.clocks(), self.monitor.done
         with self.monitor.deadline(patient=bool(self.held)):
-            returned = self.sampler.sample(problem, replace(self.run, chains=chains))
+            returned = self.sampler.sample(problem, run)
         planned = chains[0].warmup + chains[0].draws
         made = (self.monitor.done - done) / len(chains) if self.monitor.hurried else 0
         self._cost = (self.monitor.clocks() - began) * (1 / (made or planned))

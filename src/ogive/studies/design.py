@@ -6,20 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
 from ogive.data.limits import check_size
 from ogive.errors import InputError
 from ogive.model.priors import PRESETS, Priors, preset, resolve_priors
-from ogive.model.problem import Problem
 from ogive.model.simulation import SCENARIOS
 from ogive.model.spec import Model
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.options import options_of
-from ogive.sampling.settings import Plan, Settings, plan_run
+from ogive.sampling.registry import is_program_file
+from ogive.sampling.settings import Plan, Settings, Size, plan_run
 from ogive.sampling.specs import OptionsLike, SamplerSpec, sampler_specs
+from ogive.sampling.usual_priors import Chosen, unstated
 from ogive.studies.fingerprint import fingerprint
 from ogive.studies.spec import Experiment, Lengths, SamplerEntry, Spec
 from ogive.studies.truth import Listed, Recipe, digest, resolve_scenario
@@ -35,11 +35,21 @@ class Factors(NamedTuple):
     items: int
     model: str
     priors: str
+    ability: str
+    missing: float
+    fit_model: str
 
     @property
     def name(self) -> str:
         start = f"{self.experiment}/" if self.experiment else ""
-        return f"{start}{self.scenario}-{self.persons}x{self.items}-{self.model}-{self.priors}"
+        parts = [f"{start}{self.scenario}-{self.persons}x{self.items}-{self.model}-{self.priors}"]
+        parts += [self.ability] * (self.ability != "normal")
+        parts += [f"missing{self.missing:g}"] * (self.missing > 0)
+        return "-".join(parts + [f"as{self.fit_model}"] * (self.fit_model != self.model))
+
+    def level(self, factor: str) -> str:
+        """As a user would type it."""
+        return f"{self.missing:g}" if factor == "missing" else str(getattr(self, factor))
 
 
 class Usual(NamedTuple):
@@ -65,7 +75,7 @@ class Request:
 
     def chooses(self, factors: Factors, label: str) -> bool:
         return (not self.samplers or label in self.samplers) and all(
-            str(getattr(factors, factor)) in levels for factor, levels in self.only.items()
+            factors.level(factor) in levels for factor, levels in self.only.items()
         )
 
 
@@ -80,10 +90,16 @@ class Cell:
     replications: int
     chosen: bool
 
+    @property
+    def model(self) -> Model:
+        """The one that is fitted."""
+        return Model.named(self.factors.fit_model)
+
     @cached_property
     def plan(self) -> Plan:
-        sizes = SimpleNamespace(n_persons=self.recipe.n_persons, n_items=self.recipe.n_items)
-        return plan_run(self.sampler, cast(Problem, sizes), self.settings)
+        persons, items = self.recipe.n_persons, self.recipe.n_items
+        size = Size(persons, items, persons * items, items * self.model.n_parameters)
+        return plan_run(self.sampler, size, self.settings)
 
     @cached_property
     def method(self) -> dict[str, Any]:
@@ -93,6 +109,7 @@ class Cell:
             "priors": self.priors and self.priors.to_table(),
             **{key: getattr(self.plan, key) for key in ("chains", "warmup", "draws", "thin")},
             "time_limit": self.settings.time_limit and float(self.settings.time_limit),
+            **({} if self.model == self.recipe.model else {"fit_model": self.model.name}),
         }
 
     @property
@@ -142,10 +159,7 @@ def lay_out(spec: Spec, folder: Path, request: Request) -> list[Cell]:
 
 def _check_count(experiments: Iterable[Experiment], request: Request) -> None:
     count = sum(
-        math.prod(
-            len(levels or [1])
-            for levels in (each.scenario, each.persons, each.items, each.model, each.priors)
-        )
+        math.prod(len(getattr(each, factor) or [1]) for factor in Factors._fields[1:])
         * len(each.samplers.keys() | request.samplers.keys() or [1])
         for each in experiments
     )
@@ -167,23 +181,34 @@ def _cells(
     where = f"Experiment {name}" if name else "The spec"
     if not entries:
         raise InputError(f'{where} needs samplers, as in samplers = ["collapsed", "em"].')
-    samplers = {label: _sampler(label, entry) for label, entry in entries.items()}
-    levels = [(each, folder) for each in experiment.priors]
+    samplers = {
+        label: _sampler(label, entry, folder if label in experiment.samplers else Path())
+        for label, entry in entries.items()
+    }
+    levels: list[tuple[Any, Path]] = [(each, folder) for each in experiment.priors]
+    levels = levels if request.priors is None else [(request.priors, Path())]
     for scenario, recipe in _recipes(where, experiment, spec, folder):
-        for level, start in levels if request.priors is None else [(request.priors, Path())]:
-            shared = _priors(level, recipe.model, start, request.usual)
-            sizes = recipe.n_persons, recipe.n_items
-            factors = Factors(name, scenario, *sizes, recipe.model.name, priors_name(shared))
+        models = [Model.named(each) for each in experiment.fit_model or [recipe.model.name]]
+        for model, shared in itertools.product(models, levels):
+            factors = Factors(
+                *(name, scenario, recipe.n_persons, recipe.n_items, recipe.model.name),
+                priors=priors_name(_priors(*shared, model, request.usual)),
+                ability=recipe.ability,
+                missing=recipe.missing,
+                fit_model=model.name,
+            )
             for label, entry in entries.items():
                 asked = request if (chosen := request.chooses(factors, label)) else Request()
                 lengths = experiment.given(Lengths) | entry.given(Lengths) | dict(asked.lengths)
                 count = asked.replications or experiment.replications
-                own = entry.priors
+                source: tuple[Any, Path] = (
+                    shared if entry.priors is None else (entry.priors, folder)
+                )
                 yield Cell(
                     factors,
                     label,
                     recipe,
-                    shared if own is None else _priors(own, recipe.model, folder, request.usual),
+                    _priors(*source, model, request.usual, {label: samplers[label]}),
                     samplers[label],
                     Settings(**lengths),
                     min(count, entry.replications or count),
@@ -209,14 +234,20 @@ def _recipes(
             if most and n_items > most:
                 raise InputError(f"{where} asks for {n_items} items, but {name} has {most}.")
             check_size("responses", n_persons * n_items)
-            yield Path(name).stem, Recipe(scenario, n_persons, n_items, model, hold, spec.seed)
+            for shape in itertools.product(experiment.ability, map(float, experiment.missing)):
+                sizes = n_persons, n_items
+                yield Path(name).stem, Recipe(scenario, *sizes, model, hold, spec.seed, *shape)
 
 
-def _priors(source: Any, model: Model, folder: Path, usual: Usual) -> Priors | None:
+def _priors(
+    source: Any, folder: Path, model: Model, usual: Usual, samplers: Any = None
+) -> Priors | None:
     if not isinstance(source, str | Path | Mapping | Priors):
         raise InputError(f"priors cannot be {source!r}. Give a preset, a TOML file or a table.")
     if isinstance(source, str | Path) and str(source).strip().lower() not in (*PRESETS, "none"):
         source = folder / Path(source).expanduser()
+    if samplers:
+        Chosen(None, unstated=unstated(source, model, samplers)).check(range(model.n_parameters))
     otherwise = replace(preset(usual.preset, model), name=usual.name)
     if str(source).strip().lower() == usual.name:
         return otherwise
@@ -227,8 +258,11 @@ def priors_name(priors: Priors | None) -> str:
     return priors.name.removesuffix(".toml") if priors else "none"
 
 
-def _sampler(label: str, entry: SamplerEntry) -> Sampler:
+def _sampler(label: str, entry: SamplerEntry, folder: Path) -> Sampler:
     named = label if entry.sampler is None else entry.sampler
+    file = isinstance(named, str) and (named.rpartition(":")[0] or named).strip()
+    if file and is_program_file(file) and (folder / file).is_file():
+        named = str(folder / named.strip())
     [entered] = sampler_specs({label: named}, {label: entry.options}, Settings())
     if isinstance(entered.sampler, SamplerError):
         raise entered.sampler
@@ -239,7 +273,7 @@ def _sampler(label: str, entry: SamplerEntry) -> Sampler:
 
 def _check_choice(cells: list[Cell], request: Request) -> None:
     for factor, wanted in request.only.items():
-        levels = list(dict.fromkeys(str(getattr(cell.factors, factor)) for cell in cells))
+        levels = list(dict.fromkeys(cell.factors.level(factor) for cell in cells))
         if absent := [level for level in wanted if level not in levels]:
             raise InputError(
                 f"--only: no condition has {factor} {absent[0]!r}. "

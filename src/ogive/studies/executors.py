@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -11,10 +12,12 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
+from ogive.console import Display
 from ogive.errors import InputError, OgiveError
 from ogive.sampling.failures import describe
 from ogive.sampling.workers import Worker
-from ogive.studies.trial import Task, Trial, attempt
+from ogive.studies.fingerprint import own_code
+from ogive.studies.trial import SAME_PACKAGES, SetupError, Task, Trial, attempt
 
 # Fits handed to a scheduler at a time: enough for a large cluster, and a bound on memory.
 _DASK_WINDOW = 4096
@@ -29,8 +32,9 @@ _pools_lock = threading.Lock()
 class Site(NamedTuple):
     """`submit(task)` starts a fit; `window` is how many may be under way or waiting."""
 
-    submit: Callable[[Task], futures.Future[Trial]]
+    submit: Callable[[Task], futures.Future[Any]]
     window: int
+    unwrap: Callable[[Any], Trial] = lambda trial: trial
 
 
 def results(site: Site, tasks: Iterable[Task]) -> Iterator[Trial]:
@@ -44,7 +48,7 @@ def results(site: Site, tasks: Iterable[Task]) -> Iterator[Trial]:
         if not under_way:
             return
         under_way -= 1
-        yield _result(_next_of(ended))
+        yield site.unwrap(_result(_next_of(ended)))
 
 
 def _next_of[Thing](queue: SimpleQueue[Thing]) -> Thing:
@@ -75,18 +79,67 @@ def on_this_machine(n_threads: int) -> Iterator[Site]:
 
 
 @contextmanager
-def on_dask(scheduler: Any) -> Iterator[Site]:
+def on_dask(scheduler: Any, display: Display) -> Iterator[Site]:
     """`scheduler` is an address, or a cluster object such as dask-jobqueue's."""
     study = uuid.uuid4().hex
     with _connected(scheduler) as client:
         executor = client.get_executor(pure=False)
+        errand, code = _errand(), own_code()
+
+        def submit(task: Task) -> futures.Future[Any]:
+            return executor.submit(errand, code, pickle.dumps((carry_out, study, task)))
+
         try:
-            yield Site(lambda task: executor.submit(carry_out, study, task), _DASK_WINDOW)
+            if not client.scheduler_info(n_workers=1)["workers"]:
+                display.say("The scheduler has no workers yet. The fits start when one joins.")
+            yield Site(submit, _DASK_WINDOW, _unwrapped)
         finally:
             with suppress(Exception):  # the scheduler may have gone
                 if client.status == "running":
                     executor.shutdown(wait=False)
-                    client.run(dismiss, study, on_error="ignore", callback_timeout=10)
+                    client.run(
+                        errand,
+                        code,
+                        pickle.dumps((dismiss, study)),
+                        on_error="ignore",
+                        callback_timeout=10,
+                    )
+
+
+def _errand() -> Callable[[str, bytes], bytes | str]:
+    """An inner function is sent whole, and its load is bytes. So a scheduler needs no ogive, and a
+    worker with none, or with another, answers with the reason."""
+
+    def errand(code: str, load: bytes) -> bytes | str:
+        import pickle
+        import socket
+        from importlib import import_module
+
+        try:
+            import_module("ogive")
+        except Exception as error:
+            return f"{socket.gethostname()} cannot import ogive ({error})."
+        try:
+            same = import_module("ogive.studies.fingerprint").own_code() == code
+        except (ImportError, AttributeError):
+            same = False
+        if not same:
+            return f"{socket.gethostname()} has another version of ogive."
+        function, *arguments = pickle.loads(load)
+        try:
+            return pickle.dumps(function(*arguments))
+        except import_module("ogive").OgiveError as error:
+            return pickle.dumps(error)
+
+    return errand
+
+
+def _unwrapped(answer: bytes | str) -> Trial:
+    if isinstance(answer, str):
+        raise SetupError(f"A worker on {answer} {SAME_PACKAGES}")
+    if isinstance(trial := pickle.loads(answer), OgiveError):
+        raise trial
+    return trial
 
 
 def _connected(scheduler: Any) -> Any:

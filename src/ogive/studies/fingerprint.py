@@ -10,7 +10,14 @@ from pathlib import Path
 _CORE = Path(__file__).parents[1]
 # What simulates, fits and summarises. Tables and reports are made anew each time.
 _PARTS = ["data", "model", "kernels", "likelihood", "sampling", "diagnostics.py"]
-_PARTS += ["studies/trial.py", "studies/truth.py"]
+_PARTS += ["studies/trial.py", "studies/truth.py", "studies/abilities.py"]
+
+
+def own_code() -> str:
+    """Of the core and of all built-in samplers. Every host of a study must have the same."""
+    homes = (import_module(f"ogive.{name}").__path__[0] for name in ("samplers", "backends"))
+    sources = map(_source, [*(_CORE / part for part in _PARTS), *map(Path, homes)])
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 
 @cache

@@ -55,7 +55,9 @@ class Study:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """A row for each condition and sampler: factors, settings, counts and costs."""
-        return self._read("cells.csv")
+        cells = self._read("cells.csv")
+        usual = {"ability": "normal", "missing": 0.0, "fit_model": cells["model"]}  # in format 1
+        return cells.assign(**{name: x for name, x in usual.items() if name not in cells})
 
     @property
     def failed(self) -> int:

@@ -84,7 +84,7 @@ def fit_missing(
     if not n_fits:
         return
     if scheduler:
-        site, tasks = executors.on_dask(scheduler), _tasks(missing, 1)
+        site, tasks = executors.on_dask(scheduler, display), _tasks(missing, 1)
     else:
         site, tasks = executors.on_this_machine(cores), _tasks(missing, max(1, cores // n_fits))
     labels, troubled = {cell.key: cell.label for cell, _ in missing}, set()

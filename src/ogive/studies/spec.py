@@ -10,13 +10,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ogive.data.limits import LIMITS
 from ogive.errors import InputError
 from ogive.model.priors import UNNAMED
+from ogive.sampling.registry import is_program_file
 from ogive.sampling.settings import MAX_CHAINS, MAX_ITERATIONS
 from ogive.sampling.specs import labelled
+from ogive.studies.abilities import ABILITIES
 
 MAX_REPLICATIONS = 1_000_000
 MAX_SPEC_BYTES = 1_000_000
@@ -32,12 +34,24 @@ def _as_entry(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else {"sampler": value}
 
 
+def _known_ability(name: str) -> str:
+    if name not in ABILITIES:
+        raise ValueError(f"there is no shape {name!r}. Choose from {', '.join(ABILITIES)}")
+    return name
+
+
+def _usual_label(sampler: Any) -> str:
+    text = str(getattr(sampler, "name", getattr(sampler, "__name__", sampler)))
+    name = text.removesuffix(":build").rpartition(":")[2]
+    return Path(name).stem if is_program_file(name) else name
+
+
 def _by_label(value: Any) -> Any:
     """A list of samplers is short for a table of them, each under its own name."""
     if isinstance(value, Mapping):
         return dict(value)
     pairs = labelled(_as_list(value))
-    labels = [label or str(getattr(each, "name", each)).rpartition(":")[2] for label, each in pairs]
+    labels = [label or _usual_label(each) for label, each in pairs]
     if len(set(labels)) < len(labels):
         raise ValueError("a sampler is listed twice. Give each a [samplers.LABEL] table")
     return dict(zip(labels, (each for _, each in pairs), strict=True))
@@ -83,6 +97,9 @@ class Experiment(Lengths):
     items: Levels[Annotated[int, Field(ge=2, le=LIMITS["items"])]] | None = None
     model: Levels[str] = ["4pno"]
     priors: Levels[PriorsEntry] = [UNNAMED]
+    ability: Levels[Annotated[str, AfterValidator(_known_ability)]] = ["normal"]
+    missing: Levels[Annotated[float, Field(ge=0, lt=1)]] = [0.0]
+    fit_model: Levels[str] | None = None  # by default, the true one
     hold: Annotated[list[Literal["items", "persons"]], BeforeValidator(_as_list)] = ["items"]
     replications: Replications = 10
     samplers: Annotated[

@@ -54,7 +54,7 @@ def _names(cell: Cell) -> dict[str, str]:
 
 def _shown(cell: Cell) -> tuple[list[str], list[int]]:
     """The model's parameters, and their places in a trial's values."""
-    names = shown_parameters(cell.recipe.model)
+    names = shown_parameters(cell.model)
     return names, [(*PARAMETERS, "difficulty").index(name) for name in names]
 
 

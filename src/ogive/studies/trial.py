@@ -15,9 +15,10 @@ from ogive.arrays import Array
 from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
 from ogive.model.abilities import Abilities
-from ogive.model.family import SLOPE, THRESHOLD
+from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
+from ogive.model.spec import Model
 from ogive.results.tables import wald_measures
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import describe, status_of
@@ -27,6 +28,8 @@ from ogive.sampling.workers import Worker
 from ogive.studies.design import Cell, identity
 from ogive.studies.recovery import VALUES, losses
 from ogive.studies.truth import Recipe
+
+SAME_PACKAGES = "Install the same packages on every worker, and run the same command again."
 
 
 class SetupError(OgiveError):
@@ -49,6 +52,7 @@ class Task:
     key: str
     replication: int
     recipe: Recipe
+    model: Model  # that is fitted
     priors: Priors | None
     sampler: bytes  # unpacked only in the process that may crash
     identity: dict[str, Any]
@@ -62,13 +66,23 @@ class Task:
         settings = replace(cell.settings, seed=seed, cores=cores)
         packed, who = cloudpickle.dumps(cell.sampler), cell.method["sampler"]
         return Task(
-            cell.key, replication, cell.recipe, cell.priors, packed, who, settings, cell.code
+            cell.key,
+            replication,
+            cell.recipe,
+            cell.model,
+            cell.priors,
+            packed,
+            who,
+            settings,
+            cell.code,
         )
 
 
 def attempt(task: Task, worker: Worker) -> Trial:
     """A fit that fails is a trial too: it has the truth, the reason and no estimates."""
-    truth = _with_difficulty(task.recipe.items(task.replication))
+    items = task.recipe.items(task.replication)
+    items[:, :GUESS] *= task.model.scale / task.recipe.model.scale  # onto the fitted link's scale
+    truth = _with_difficulty(items)
     values = np.full((*truth.shape, len(VALUES)), np.nan)
     values[..., 0] = truth
     try:
@@ -84,9 +98,9 @@ def attempt(task: Task, worker: Worker) -> Trial:
 def _fit(task: Task) -> tuple[dict[str, Any], Array]:
     sampler = _unpacked(task)
     responses, abilities = task.recipe.data(task.replication)
-    problem = Problem.build(responses, task.recipe.model, task.priors)
+    problem = Problem.build(responses, task.model, task.priors)
     outcome = run_sampler(sampler, problem, task.settings)
-    facts, values = (_of_estimate if sampler.approximate else _of_draws)(outcome, problem)
+    facts, values = (_of_approximation if sampler.approximate else _of_draws)(outcome, problem)
     facts |= {clock: getattr(outcome, clock) for clock in ("prepare_s", "wall_s", "cpu_s")}
     return facts | {
         "status": "done",
@@ -99,21 +113,21 @@ def _fit(task: Task) -> tuple[dict[str, Any], Array]:
 
 def _unpacked(task: Task) -> Sampler:
     name, host = task.identity["name"], socket.gethostname()
-    cure = "Install the same packages on every worker, and run the same command again."
     try:
         sampler = pickle.loads(task.sampler)
     except Exception as error:
-        raise SetupError(f"{host} cannot load {name}: {describe(error)}. {cure}") from None
+        raise SetupError(f"{host} cannot load {name}: {describe(error)}. {SAME_PACKAGES}") from None
     here = identity(sampler)
     if any(list(here[part]) != list(task.identity[part]) for part in ("version", "options")):
-        raise SetupError(f"{host} has another version of {name}. {cure}")
+        raise SetupError(f"{host} has another version of {name}. {SAME_PACKAGES}")
     return sampler
 
 
-def _of_estimate(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
+def _of_approximation(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
     [result] = outcome.chains
     values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
-    values[..., :4] = wald_measures(result.items[0], result.standard_errors, problem.model)[..., :4]
+    wald = wald_measures(result.items[0], result.standard_errors, problem.model)[..., :4]
+    values[..., :4] = _spread(_with_difficulty(result.items)) if len(result.items) > 1 else wald
     facts = dict.fromkeys(
         ("converged", "converged_classic"), bool(result.settled) and not outcome.faults
     )
@@ -128,9 +142,7 @@ def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array
     values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
     least = np.minimum(summary.ess_bulk, summary.ess_tail)
     values[:, :4][problem.free] = np.column_stack([*summary[:5], least, summary.rhat])
-    ratio = (items[..., THRESHOLD] / items[..., SLOPE]).reshape(-1, problem.n_items)
-    ends = np.quantile(ratio, [0.025, 0.975], axis=0)
-    values[:, 4, :4] = np.column_stack([ratio.mean(axis=0), ratio.std(axis=0), *ends])
+    values[:, 4, :4] = _spread(np.concatenate(items[..., THRESHOLD] / items[..., SLOPE]))
     return {
         "converged": bool(verdict.converged) and not outcome.faults,
         "converged_classic": bool(verdict.converged_classic),
@@ -143,6 +155,12 @@ def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array
     }, values
 
 
+def _spread(draws: Array) -> Array:
+    """The mean, the SD and the ends of the 95% interval, along a new last axis."""
+    ends = np.quantile(draws, [0.025, 0.975], axis=0)
+    return np.stack([draws.mean(axis=0), draws.std(axis=0), *ends], axis=-1)
+
+
 def _ability_losses(estimated: Abilities, truth: Array) -> list[float]:
     """Means over the persons. Their draws are not kept, so intervals are normal ones."""
     mean, reach = estimated.mean, special.ndtri(0.975) * estimated.sd
@@ -151,4 +169,4 @@ def _ability_losses(estimated: Abilities, truth: Array) -> list[float]:
 
 
 def _with_difficulty(items: Array) -> Array:
-    return np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
+    return np.concatenate([items, items[..., [THRESHOLD]] / items[..., [SLOPE]]], axis=-1)

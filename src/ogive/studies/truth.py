@@ -17,6 +17,7 @@ from ogive.model.distributions import FAMILIES, Distribution, read_distribution
 from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses
 from ogive.model.spec import PARAMETERS, Model
+from ogive.studies.abilities import ABILITIES
 
 # Items are drawn so many at a time, so that a shorter test is the start of a longer one.
 _BLOCK = 256
@@ -66,6 +67,8 @@ class Recipe:
     model: Model
     hold: tuple[str, ...]
     seed: int
+    ability: str = "normal"
+    missing: float = 0.0  # the share of answers, missing completely at random
 
     @cached_property
     def item_names(self) -> tuple[str, ...]:
@@ -77,7 +80,8 @@ class Recipe:
     def key(self) -> str:
         """Stored fits and the seeds of the data hang on this, so its form must never change."""
         sizes = self.n_persons, self.n_items
-        return digest(1, vars(self.scenario), sizes, self.model.name, self.hold, self.seed)
+        more = [] if (self.ability, self.missing) == ("normal", 0) else [self.ability, self.missing]
+        return digest(1, vars(self.scenario), sizes, self.model.name, self.hold, self.seed, *more)
 
     def items(self, replication: int) -> Array:
         items = self.scenario.draw(self.n_items, self._rng("items", replication))
@@ -86,9 +90,11 @@ class Recipe:
 
     def data(self, replication: int) -> tuple[Responses, Array]:
         """The responses, and the true abilities."""
-        abilities = self._rng("persons", replication).standard_normal(self.n_persons)
+        abilities = ABILITIES[self.ability](self._rng("persons", replication), self.n_persons)
         rng = self._rng("responses", replication)
         responses = simulate_responses(self.items(replication), abilities, self.model.logistic, rng)
+        if self.missing:
+            responses = responses.of_responses(rng.random(responses.n_responses) >= self.missing)
         return replace(responses, item_names=self.item_names), abilities
 
     def _rng(self, part: str, replication: int) -> np.random.Generator:

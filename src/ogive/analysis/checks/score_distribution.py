@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.e_step import batches, some_persons
+from ogive.analysis.kernels import add_scores
 from ogive.arrays import Array
 from ogive.likelihood.abilities import at_most, spaced_unless_one
-from ogive.model.curves import probabilities
+from ogive.likelihood.curves import curves_at
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
@@ -52,31 +53,37 @@ class Extreme(NamedTuple):
 def check_totals(
     problem: Problem, draws: Array, grid: Quadrature, rng: np.random.Generator
 ) -> Totals:
-    responses = some_persons(problem, _MOST_RESPONSES).responses
+    responses = (sample := some_persons(problem, _MOST_RESPONSES)).responses
     answered = responses.answered
     width = int(answered.max()) // _MOST_BARS + 1
-    start = responses.item.astype(np.intp) * grid.n_nodes
 
-    def bars(correct: NDArray) -> NDArray:
-        totals = responses.sum_by_person(correct.astype(np.int32))
+    def bars(totals: NDArray) -> NDArray:
         return np.bincount(totals // width, minlength=answered.max() // width + 1)
 
-    def replicates(items: Array, count: int) -> Iterator[NDArray]:
-        right = probabilities(items, grid.nodes, problem.model.logistic).astype(np.float32)
-        for _ in range(count):
-            node = rng.choice(grid.n_nodes, len(answered), p=grid.weights)
-            probability = right.take(start + np.repeat(node, answered))
-            yield bars(rng.random(len(probability), np.float32) < probability)
-
-    observed = bars(responses.correct)
-    used = spaced_unless_one(draws, _CURVE_DRAWS)
-    replicated = np.array(
-        [row for items in used for row in replicates(items, N_REPLICATES // len(used))]
-    )
+    observed, used = bars(responses.totals), spaced_unless_one(draws, _CURVE_DRAWS)
+    scores = replicated_scores(sample, used, grid, rng, N_REPLICATES // len(used))
+    replicated = np.array(list(map(bars, scores)))
     # Freeman and Tukey's distance: roots keep nearly empty bars from ruling it.
     roots = np.sqrt(np.vstack([observed, replicated]) + 0.375)
     distance = ((roots - roots.mean(axis=0)) ** 2).sum(axis=1)
     return Totals(width, observed, replicated, float(np.mean(distance >= distance[0])))
+
+
+def replicated_scores(
+    problem: Problem, draws: Array, grid: Quadrature, rng: np.random.Generator, times: int = 1
+) -> Iterator[NDArray]:
+    """Each person's total, `times` for each draw of the items."""
+    responses = problem.responses
+    for items in draws:
+        below = curves_at(problem.model, items, grid.nodes)[0][:, :-1].cumsum(axis=1)
+        below = np.ascontiguousarray(below.transpose(2, 0, 1), np.float32)
+        for _ in range(times):
+            node = rng.choice(grid.n_nodes, responses.n_persons, p=grid.weights)
+            uniform, totals = rng.random(responses.n_responses, np.float32), np.zeros_like(node)
+            add_scores(
+                responses.offsets.copy(), responses.item.copy(), node, below, uniform, totals
+            )
+            yield totals
 
 
 def check_extreme(problem: Problem, draws: Array, grid: Quadrature, answer: int) -> Extreme:

@@ -29,6 +29,7 @@ class Fit(Protocol):
     """What is needed of a fitted model."""
 
     problem: Problem
+    draws: np.ndarray
 
     @property
     def pooled(self) -> np.ndarray: ...
@@ -81,7 +82,7 @@ def _ratio_test(name: str, fits: Mapping[str, Fit], modes: Mapping[str, Mode]) -
 
 def _cross_validation(fits: Mapping[str, Fit], each: Map) -> pd.DataFrame:
     """Differences are from the best of the fits that converged."""
-    loos = {name: leave_persons_out(fit.problem, fit.pooled, each) for name, fit in fits.items()}
+    loos = {name: leave_persons_out(fit.problem, fit.draws, each) for name, fit in fits.items()}
     elpds = {name: np.nan_to_num(loo.elpd.sum(), nan=-np.inf) for name, loo in loos.items()}
     best = loos[max(fits, key=lambda name: (fits[name].converged, elpds[name]))]
     root_n = np.sqrt(len(best.elpd))

@@ -13,8 +13,9 @@ from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 from ogive.threads import Map
 
-# Draws are thinned to this many, which leaves them about independent.
-_MOST_DRAWS = 1000
+# Draws are thinned to the most, which leaves them about independent, and with many persons further,
+# to bound the table of log-likelihoods. One person then hardly moves the posterior, so few serve.
+_MOST_DRAWS, _FEWEST_DRAWS, _MOST_VALUES = 1000, 100, 20_000_000
 _PATTERNS_AT_ONCE, _SMOOTHED_AT_ONCE = 10_000, 200
 
 
@@ -27,14 +28,18 @@ class Loo(NamedTuple):
     good_k: float  # above this, a person's value is unreliable
 
 
+def thinned(problem: Problem, n_chains: int, n_draws: int) -> NDArray[np.intp]:
+    """Which of each chain's draws are used."""
+    total = np.clip(_MOST_VALUES // problem.n_persons, _FEWEST_DRAWS, _MOST_DRAWS)
+    return at_most(np.arange(n_draws), max(1, total // n_chains))
+
+
 def leave_persons_out(problem: Problem, draws: Array, each: Map) -> Loo:
     """Abilities are summed out, so a person's likelihood depends on the items alone and the
-    importance weights are mild. Persons with the same answers are worked out once."""
-    grid, draws, patterns = (
-        quadrature_for(problem, draws),
-        at_most(draws, _MOST_DRAWS),
-        problem.patterns,
-    )
+    importance weights are mild. Persons with the same answers are worked out once. `draws` are by
+    chain."""
+    draws = draws[:, thinned(problem, *draws.shape[:2])].reshape(-1, *problem.fixed.shape)
+    grid, patterns = quadrature_for(problem, draws), problem.patterns
     answering = np.flatnonzero(patterns.responses.answered)
     values = np.full((3, len(patterns.counts)), np.nan)
 

@@ -16,15 +16,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from ogive.arrays import Array
-from ogive.kernels.binary_item import Four
-from ogive.kernels.jit import inlined
+from ogive.arrays import Array, Mask
+from ogive.kernels.binary_item import Four, row_of, set_row
+from ogive.kernels.jit import inlined, kernel
 from ogive.model.family import GUESS
 from ogive.model.problem import Problem
 
 # An asymptote's coordinate is its log up to about this share of p, and linear beyond.
-_SOFTNESS = 0.1
-_PROBIT_TO_LOGIT = 1.7
+SOFTNESS = 0.1
+PROBIT_TO_LOGIT = 1.7
 
 
 class Parts(NamedTuple):
@@ -44,21 +44,39 @@ def unconstrain(problem: Problem, items: Array) -> Array:
     if not problem.binary:
         return problem.layout.to_standard(items)
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
-    logit = -threshold * _PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
+    logit = -threshold * PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
     between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
     free = problem.free[:, GUESS:]
     exponents = np.log1p(free * items[..., GUESS:] / between)
-    softplus = np.where(free, exponents / _SOFTNESS, 1)
+    softplus = np.where(free, exponents / SOFTNESS, 1)
     shares = free * (softplus + np.log(-np.expm1(-softplus)))
     line = np.stack([np.log(slope), logit + exponents[..., 0] - exponents[..., 1]], axis=-1)
     return np.concatenate([line, shares], axis=-1)
+
+
+def constrained(problem: Problem, coordinates: Array) -> Array:
+    """The items at (..., items, columns) coordinates."""
+    if not problem.binary:
+        return problem.layout.from_standard(coordinates)
+    rows = np.array(coordinates, dtype=float, order="C").reshape(-1, 4)
+    constrain_rows(rows, np.nan_to_num(problem.fixed), problem.free, problem.model.scale)
+    return rows.reshape(coordinates.shape)
+
+
+@kernel
+def constrain_rows(rows: Array, known: Array, free: Mask, scale: float) -> None:
+    """In place, for draw after draw of all the items."""
+    for row in range(len(rows)):
+        item = row % len(known)
+        floors, estimated = row_of(known, item)[GUESS:], row_of(free, item)[GUESS:]
+        set_row(rows, row, constrain(row_of(rows, row), floors, estimated, scale)[0])
 
 
 @inlined
 def _share(x: float) -> tuple[float, float, float]:
     """A, 1 − exp(−A) and expit(x)."""
     small = math.exp(-abs(x))
-    exponent = _SOFTNESS * (max(x, 0.0) + math.log1p(small))
+    exponent = SOFTNESS * (max(x, 0.0) + math.log1p(small))
     return exponent, -math.expm1(-exponent), (1.0 if x > 0 else small) / (1 + small)
 
 
@@ -73,7 +91,7 @@ def constrain(
     inside, room = odds * outside, 1 - floors[0] - floors[1]
     down, guess_share, guess_rate = _share(for_guess) if free[0] else (0.0, 0.0, 1.0)
     up, slip_share, slip_rate = _share(for_slip) if free[1] else (0.0, 0.0, 1.0)
-    stretch = math.sqrt(scale * scale + slope * slope) / _PROBIT_TO_LOGIT
+    stretch = math.sqrt(scale * scale + slope * slope) / PROBIT_TO_LOGIT
     guess, slip = floors[0] + room * inside * guess_share, floors[1] + room * outside * slip_share
     parts = Parts(inside, outside, stretch, guess_share, slip_share, guess_rate, slip_rate)
     return (slope, -stretch * (logit - down + up), guess, slip), parts
@@ -93,17 +111,17 @@ def with_jacobian(
     by_slope, by_threshold, by_guess, by_slip = gradient
     span, by_logit = 1 - guess - slip, -stretch * by_threshold
     jacobian = slope * stretch * span
-    bend = (slope / (stretch * _PROBIT_TO_LOGIT)) ** 2
+    bend = (slope / (stretch * PROBIT_TO_LOGIT)) ** 2
     by_log_slope = slope * by_slope + (by_threshold * threshold + 1) * bend + 1
     by_t, by_u, by_v = by_logit, 0.0, 0.0
     if free[0]:
         jacobian *= inside * guess_rate
         push = (by_guess - 1 / span) * room * inside
         by_t += (push * guess_share + 1) * outside
-        by_u = (push * (1 - guess_share) - by_logit) * _SOFTNESS * guess_rate + 1 - guess_rate
+        by_u = (push * (1 - guess_share) - by_logit) * SOFTNESS * guess_rate + 1 - guess_rate
     if free[1]:
         jacobian *= outside * slip_rate
         push = (by_slip - 1 / span) * room * outside
         by_t -= (push * slip_share + 1) * inside
-        by_v = (push * (1 - slip_share) + by_logit) * _SOFTNESS * slip_rate + 1 - slip_rate
+        by_v = (push * (1 - slip_share) + by_logit) * SOFTNESS * slip_rate + 1 - slip_rate
     return math.log(jacobian), (by_log_slope, by_t, by_u, by_v)

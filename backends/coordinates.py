@@ -1,0 +1,115 @@
+"""The positions on which the Stan and PyMC models are sampled.
+
+Items come first, a column of their array at a time: slopes, thresholds, free guesses, free slips.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from ogive.arrays import Array
+from ogive.kernels.reparametrisation import unconstrain
+from ogive.likelihood.laplace import item_normals, items_around, joint_normal
+from ogive.likelihood.mode import ROUGH_TOLERANCE, find_mode
+from ogive.likelihood.search import WORTH_A_CHAIN, search_modes, within
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.problem import Problem
+from ogive.sampling.contract import Chain, Run
+
+# With more parameters, a dense whitening costs more than it saves, so they are only scaled.
+MOST_ROTATED = 1200
+
+
+class Coordinates:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.known = problem, np.nan_to_num(problem.fixed)
+        self.guess_items = np.flatnonzero(problem.free[:, GUESS])
+        self.slip_items = np.flatnonzero(problem.free[:, SLIP])
+        self.ends = np.cumsum(problem.free.sum(axis=0))
+
+    def start(self, chain: Chain) -> Array:
+        raise NotImplementedError
+
+    def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
+        """The (items, 4) array and the abilities at a position."""
+        raise NotImplementedError
+
+
+class Shares(Coordinates):
+    """The joint form's: log slopes, thresholds, logits of shares, and then abilities.
+
+    A free guess is a share of the room that a fixed slip leaves, and a free slip is a share of
+    1 − guess. So guess + slip < 1 everywhere, and no trajectory diverges at that boundary.
+    """
+
+    @property
+    def guess_room(self) -> Array:
+        return 1 - self.known[self.guess_items, SLIP]
+
+    def start(self, chain: Chain) -> Array:
+        return np.concatenate([self.position(chain.start_items), chain.start_ability])
+
+    def position(self, items: NDArray) -> Array:
+        guess_share = items[self.guess_items, GUESS] / self.guess_room
+        slip_share = items[self.slip_items, SLIP] / (1 - items[self.slip_items, GUESS])
+        line = np.log(items[:, SLOPE]), items[:, THRESHOLD]
+        return np.concatenate([*line, logit(guess_share), logit(slip_share)])
+
+    def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
+        log_slope, threshold, for_guess, for_slip, ability = np.split(position, self.ends)
+        items = self.known.copy()
+        items[:, SLOPE], items[:, THRESHOLD] = np.exp(log_slope), threshold
+        items[self.guess_items, GUESS] = expit(for_guess) * self.guess_room
+        items[self.slip_items, SLIP] = expit(for_slip) * (1 - items[self.slip_items, GUESS])
+        return items, ability
+
+
+class Whitened(Coordinates):
+    """The marginal form's: those of `collapsed` are centre + root·position, where centre and root
+    are Laplace's approximation at the main mode. `root` is a vector if it only scales."""
+
+    def __init__(self, problem: Problem, run: Run) -> None:
+        super().__init__(problem)
+        advance, modes = run.chains[0].advance, run.modes() or search_modes(problem)
+        mode = find_mode(problem, modes[0].items, ROUGH_TOLERANCE, advance, ROUGH_TOLERANCE)
+        self._homes = [mode.items, *(each.items for each in within(modes, WORTH_A_CHAIN)[1:])]
+        self._order = np.argsort(np.nonzero(problem.free)[1], kind="stable")
+        self._centre, covariance = item_normals(problem, mode)
+        self.centre = self._centre[problem.free][self._order]
+        self.root = np.sqrt(covariance.diagonal(0, 1, 2))[problem.free][self._order]
+        if self.rotates(problem):
+            root = joint_normal(problem, mode, advance)[1]
+            self.root = np.diag(self.root) if root is None else root[self._order]
+
+    @staticmethod
+    def rotates(problem: Problem) -> bool:
+        return problem.layout.size <= MOST_ROTATED
+
+    def start(self, chain: Chain) -> Array:
+        """A draw from the approximation. Chains take turns among the modes that matter."""
+        noise = np.random.default_rng(chain.seed).normal(size=len(self.centre))
+        home = chain.index % len(self._homes)
+        return noise + (self.position(self._homes[home]) if home else 0)
+
+    def position(self, items: NDArray) -> Array:
+        gap = unconstrain(self.problem, items)[self.problem.free][self._order] - self.centre
+        return np.linalg.solve(self.root, gap) if self.root.ndim == 2 else gap / self.root
+
+    def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
+        """For one position, or for a row each of several."""
+        offsets = np.empty(position.shape)
+        offsets[..., self._order] = (
+            position @ self.root.T if self.root.ndim == 2 else position * self.root
+        )
+        return items_around(self.problem, self._centre, offsets), np.empty(0)
+
+
+def coordinates_for(problem: Problem, run: Run, marginal: bool) -> Any:
+    """Chains that go on keep theirs."""
+    if state := run.chains[0].resume:
+        return state.coordinates
+    return Whitened(problem, run) if marginal else Shares(problem)

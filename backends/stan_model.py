@@ -1,0 +1,110 @@
+"""Our own Stan program, with a problem's data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ogive.errors import OgiveError
+from ogive.model.family import GUESS, SLIP
+from ogive.model.problem import Problem
+from ogive.sampling.contract import Chain, Draws
+
+from .answers import SHORT_TEST, answers_by_item, pattern_design
+from .coordinates import Coordinates, Whitened
+from .stan_build import executable
+from .stan_process import StanProcess, to_json
+
+_PATHS = 4  # CmdStan's default
+_START_SPREAD = 2.0  # in posterior SDs. From the mode itself, a path would have no steps.
+
+
+class BuiltInModel:
+    def __init__(self, problem: Problem, coordinates: Coordinates) -> None:
+        self.program, self.coordinates = executable(), coordinates
+        self.data = to_json(stan_data(problem, coordinates))
+
+    def starts(self, chain: Chain) -> list[dict[str, Any]]:
+        return [{"position": self.coordinates.start(chain)}]
+
+    def read(self, value_of: Callable[[str], NDArray]) -> tuple[NDArray, NDArray]:
+        return self.coordinates.split(value_of("position"))
+
+    def pathfinder(self, chain: Chain) -> Draws:
+        arguments = (
+            f"random seed={chain.seed} init={_START_SPREAD} method=pathfinder num_paths={_PATHS} "
+            f"num_draws={chain.kept} num_psis_draws={chain.kept}"
+        )
+        with StanProcess(self.program, arguments, {"data.json": self.data}) as process:
+            positions = np.array([process.value("position", row) for row in process])
+        if len(positions) != chain.kept:
+            raise OgiveError("Pathfinder found no approximation. Try another --seed.")
+        notes, distinct = [], len(np.unique(positions, axis=0))
+        if distinct < chain.kept / 10:
+            notes = [f"Importance resampling left only {distinct:,} distinct draws."]
+        return Draws(self.coordinates.split(positions)[0], notes=notes)
+
+
+def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
+    """The program's data block."""
+    data = {
+        "n_items": problem.n_items,
+        "logistic_link": int(problem.model.logistic),
+        "link_scale": problem.model.scale,
+        "n_guesses": coordinates.guess_items.size,
+        "n_slips": coordinates.slip_items.size,
+        "guess_item": coordinates.guess_items + 1,
+        "slip_item": coordinates.slip_items + 1,
+        "fixed_guess": coordinates.known[:, GUESS],
+        "fixed_slip": coordinates.known[:, SLIP],
+        "temper": problem.n_items / SHORT_TEST,
+        # Each form fills in its own part.
+        "bin_size": [0] * (2 * problem.n_items),
+        **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial"), 0),
+        **dict.fromkeys(("n_centred", "n_rotated", "n_scaled"), 0),
+    }
+    if isinstance(coordinates, Whitened):
+        return data | _marginal_data(problem, coordinates) | _prior_data(problem)
+    return data | _joint_data(problem) | _prior_data(problem)
+
+
+def _joint_data(problem: Problem) -> dict[str, Any]:
+    answers = answers_by_item(problem)
+    return {
+        "n_persons": problem.n_persons,
+        "bin_size": np.bincount(answers["bins"], minlength=2 * problem.n_items),
+        "person": answers["answerer"] + 1,
+    }
+
+
+def _marginal_data(problem: Problem, coordinates: Whitened) -> dict[str, Any]:
+    data, root = pattern_design(problem), coordinates.root
+    count, name = ("n_rotated", "rotation") if root.ndim == 2 else ("n_scaled", "scales")
+    return data | {
+        "n_nodes": data["nodes"].size,
+        "n_patterns": data["counts"].size,
+        "n_partial": data["partial"].size,
+        "partial": data["partial"] + 1,
+        "design": data["design"].astype(np.int8),
+        "n_centred": len(root),
+        "centre": coordinates.centre,
+        count: len(root),
+        name: root,
+    }
+
+
+def _prior_data(problem: Problem) -> dict[str, Any]:
+    priors = problem.priors
+    assert priors is not None
+    return {
+        "slope_is_log_normal": int(priors.slope.family == "log-normal"),
+        "on_difficulty": int(priors.on_difficulty),
+        "guess_is_beta": int(priors.guess.family == "beta"),
+        "slip_is_beta": int(priors.slip.family == "beta"),
+        "slope_prior": list(priors.slope[1:]),
+        "location_prior": list(priors.location[1:]),
+        "guess_prior": list(priors.guess[1:]),
+        "slip_prior": list(priors.slip[1:]),
+        "prior_weights": np.array([weights or (0, 0) for weights in priors.weights], float),
+    }
