@@ -179,8 +179,10 @@ class StanMarginal(MarginalSampler, Stan):
     """CmdStan's NUTS on the items, abilities being summed out by matrix products."""
 
     name = "stan-marginal"
-    default_warmup = 150
+    default_warmup = 75
     default_rank = None
+
+    metric: str = "unit"
 
 
 @dataclass(frozen=True)
@@ -188,8 +190,10 @@ class PyMCMarginal(MarginalSampler, PyMC):
     """PyMC's own NUTS on the items, abilities being summed out by matrix products."""
 
     name = "pymc-marginal"
-    default_warmup = 150
+    default_warmup = 75
     default_rank = None
+
+    metric: str = "unit"
 
 
 @dataclass(frozen=True)
@@ -197,4 +201,5 @@ class NutpieMarginal(MarginalSampler, Nutpie):
     """nutpie's NUTS on the items, abilities being summed out by matrix products."""
 
     name = "nutpie-marginal"
-    default_warmup = 150
+    default_warmup = 75
+    default_draws = 500  # it cannot go on, so a longer first run would be charged to it in full

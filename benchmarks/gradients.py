@@ -30,7 +30,7 @@ def main(names: list[str]) -> None:
     print(f"{cells:,} answers, {len(problem.patterns.counts):,} patterns, {grid.n_nodes} nodes")
     print(f"{'sampler':16} {'gradients':>9} {'µs each':>8} {'ns a cell':>9}")
     for sampler in ogive_samplers():
-        if names and sampler.name not in names:
+        if sampler.approximate or (names and sampler.name not in names):
             continue
         if reason := sampler.unavailable():
             print(f"{sampler.name:16} {reason}")

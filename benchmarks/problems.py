@@ -63,3 +63,10 @@ def four_parameter_problem(name):
 def peak_gigabytes():
     """Of this process, on Linux."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def named_problem(name, model):
+    """A file, or simulated data of a size such as 1000x60, under the default priors."""
+    sizes = name.split("x")
+    simulate = len(sizes) == 2 and all(map(str.isdecimal, sizes))
+    return Problem.build(simulated(*map(int, sizes), model) if simulate else from_file(name), model)

@@ -56,9 +56,13 @@ def wait_for(condition, seconds=300):
         time.sleep(0.05)
 
 
-def start(module, *arguments, gate=None, **keywords):
+def start(module, *arguments, gate=None, before=None, **keywords):
     """`python -m module`, able to import the tests' samplers."""
-    env = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "SKETCH_GATE": str(gate or "")}
+    path = [before, Path(__file__).parent, os.environ.get("PYTHONPATH")]
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join(map(str, filter(None, path))),
+        "SKETCH_GATE": str(gate or ""),
+    }
     return subprocess.Popen(
         [sys.executable, "-m", module, *map(str, arguments)], env=env, **keywords
     )

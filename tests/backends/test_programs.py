@@ -31,7 +31,7 @@ def build(J, N, n_responses, person, item, correct, unused=3):
 
 @pytest.fixture(scope="module")
 def data():
-    matrix = ogive.simulate("example", 120, model="2pl", seed=3).data.to_numpy(float)
+    matrix = ogive.simulate("example", 120, model="2pl", seed=3).data.to_numpy(float, copy=True)
     matrix[np.random.default_rng(1).random(matrix.shape) < 0.15] = np.nan
     return matrix
 

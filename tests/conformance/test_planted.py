@@ -1,11 +1,12 @@
 """Each planted bug is caught and named, and the sampler that they are planted in passes."""
 
 import pytest
-from planted_samplers import Walk
+from planted_samplers import JOINT_BUGS, Walk
 
 import ogive
 from ogive.conformance.behaviour import check_contract, check_seeds
 from ogive.conformance.cases import CASES, Case
+from ogive.conformance.efficiency import check_ess
 from ogive.conformance.harness import Harness
 from ogive.conformance.posterior import QUICK, PosteriorCheck
 from ogive.conformance.sbc import Calibration
@@ -106,3 +107,29 @@ def test_calibration_sees_shrunken_draws(harness):
 def test_breaches_of_the_contract(harness, bug, words):
     with pytest.raises(ogive.OgiveError, match=words):
         check_contract(harness(Walk(bug)), EVERYTHING)
+
+
+@pytest.mark.parametrize(
+    ("bug", "case", "words"),
+    [
+        ("items sorted apart", TWO, "the dependence between different items"),
+        ("stale abilities", TWO, "do not go with the items of the same draw"),
+        ("one ability a pattern", TWO, "abilities depend on each other"),
+        ("guesses over 0.03", THREE, "far lower tail of q3's guess"),
+        ("skips the last person", TWO, "No chain ever moves person 50's ability"),
+    ],
+)
+def test_a_fault_of_the_joint_posterior_is_named(harness, bug, case, words):
+    finding = PosteriorCheck(harness(Walk(bug)), case, QUICK).run()
+    assert (finding.status, words in finding.message) == ("failed", True), finding
+
+
+@pytest.mark.parametrize(("bug", "status"), [("", "passed"), ("shuffled", "failed")])
+def test_an_overstated_ess_fails(harness, bug, status):
+    assert check_ess(harness(Walk(bug)), EVERYTHING, QUICK).status == status
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bug", JOINT_BUGS)
+def test_each_bug_of_dependence_tails_or_ess_fails_the_quick_check(bug):
+    assert ogive.check(Walk(bug), cores=1, progress=False).status == "failed"

@@ -13,7 +13,7 @@ from ogive.model.curves import probabilities
 
 @pytest.fixture(scope="module")
 def choice():
-    matrix = ogive.simulate("example", 150, seed=2).data.to_numpy(float)
+    matrix = ogive.simulate("example", 150, seed=2).data.to_numpy(float, copy=True)
     matrix[::7, :3] = matrix[5] = np.nan
     fix = {"guess": {"q1": 0.2}}
     with pytest.warns(UserWarning):
@@ -49,17 +49,23 @@ def test_the_groups_hold_what_they_say(choice, trees):
             < 1e-9
         )
         assert stats.kstest(tree.prior[name].values.ravel(), prior.cdf).pvalue > 0.001
-    observed, replicated = tree.observed_data["score"], tree.posterior_predictive["score"]
+    observed, replicated = (
+        tree[group]["score"].values for group in ("observed_data", "posterior_predictive")
+    )
     assert (observed == np.nansum(answers, axis=1)).all()
     assert (replicated <= np.isfinite(answers).sum(axis=1)).all()
     assert replicated.mean() == pytest.approx(observed.mean(), abs=0.1)
     assert replicated.std() == pytest.approx(observed.std(), rel=0.1)
 
 
-def test_prior_sensitivity_finds_the_guesses_most_in_the_priors_hands(trees):
-    prior = az.psense_summary(trees["3pno"])["prior"]
-    assert prior.notna().all()
-    assert prior.filter(like="guess").mean() > prior.filter(like="threshold").mean()
+def test_prior_sensitivity_falls_as_the_data_grow(trees):
+    large = ogive.simulate("example", 5000, model="2pno", seed=2)
+    tree = ogive.fit(large, "2pno", priors="weak", progress=False).to_arviz()
+    assert (
+        az.psense_summary(tree)["prior"].max()
+        < 0.05
+        < az.psense_summary(trees["3pno"])["prior"].mean()
+    )
 
 
 @pytest.mark.parametrize(

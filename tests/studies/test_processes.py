@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
+from importlib import import_module
+from pathlib import Path
 
 import psutil
 import pytest
@@ -80,14 +83,40 @@ def test_killed_interrupted_and_resumed_it_equals_an_uninterrupted_run(
     assert (out / "estimates.csv").read_bytes() == uninterrupted
 
 
-def test_on_dask_with_a_worker_killed_it_equals_a_local_run(spec, uninterrupted, launch, tmp_path):
+def scheduler_without_ogive(launch, tmp_path):
+    """Its address, the options that keep a process to this machine, and a broken ogive's folder."""
+    (broken := tmp_path / "broken" / "ogive").mkdir(parents=True)
+    (broken / "__init__.py").write_text("raise ImportError('no numba')")
     if not os.environ.get("CI"):
         pytest.importorskip("distributed")
     card, quiet = tmp_path / "scheduler.json", ("--host", "127.0.0.1", "--no-dashboard")
     quiet += ("--dashboard-address", "127.0.0.1:0")
-    launch("dask", "scheduler", *quiet, "--port", 0, "--scheduler-file", card)
+    launch("dask", "scheduler", *quiet, "--port", 0, "--scheduler-file", card, before=broken.parent)
     wait_for(lambda: card.exists() and card.read_text().strip().endswith("}"))
-    address = json.loads(card.read_text())["address"]
+    return json.loads(card.read_text())["address"], quiet, broken
+
+
+@pytest.mark.parametrize("words", ["cannot import ogive .no numba", "has another version of ogive"])
+def test_a_worker_without_this_ogive_stops_the_study(spec, launch, tmp_path, words):
+    address, quiet, other = scheduler_without_ogive(launch, tmp_path)
+    if "version" in words:
+        for name in ("", "samplers", "backends"):
+            home = Path(import_module(f"ogive.{name}".strip(".")).__file__).parent
+            shutil.copytree(
+                home, (other := tmp_path / "other" / "ogive") / name, dirs_exist_ok=True
+            )
+        with (other / "samplers" / "em.py").open("a") as file:
+            file.write("# changed\n")
+    worker = ("dask", "worker", address, *quiet, "--no-nanny", "--local-directory", tmp_path)
+    launch(*worker, before=other.parent, cwd=tmp_path)
+    with pytest.raises(ogive.OgiveError, match=words):
+        ogive.study(spec, out=tmp_path / "out", scheduler=address, progress=False)
+    with pytest.raises(ogive.InputError, match="holds no fit"):
+        ogive.study(spec, out=tmp_path / "out", collect=True)
+
+
+def test_on_dask_with_a_worker_killed_it_equals_a_local_run(spec, uninterrupted, launch, tmp_path):
+    address, quiet, _ = scheduler_without_ogive(launch, tmp_path)
     (elsewhere := tmp_path / "elsewhere").mkdir()
     worker = ("dask", "worker", address, *quiet, "--nthreads", 1, "--local-directory", elsewhere)
     # A nanny's worker is a daemon process; the one without is not restarted when it is killed.

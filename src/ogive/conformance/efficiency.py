@@ -1,7 +1,7 @@
 """Is the ESS that a run's draws suggest the one that they have?
 
 Draws that are shuffled, repeated or shared among chains look more independent than they are.
-Then the means of separate runs differ by more than their Monte Carlo errors say.
+Then the means of separate chains and runs differ by more than their Monte Carlo errors say.
 """
 
 import numpy as np
@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.conformance.cases import Case
 from ogive.conformance.exact import exact_posterior
 from ogive.conformance.harness import Harness, lengths
-from ogive.conformance.moments import item_moments, scores
+from ogive.conformance.moments import scores
 from ogive.conformance.posterior import MOST_DRAWS, Effort
 from ogive.conformance.result import Finding
 from ogive.diagnostics import mean_errors
@@ -18,18 +18,17 @@ from ogive.diagnostics import mean_errors
 NAME = "effective sample size"
 _CHAINS, _MOST_KEPT = 2, 1000
 # With fewer effective draws, any sampler's errors are underestimated.
-_LEAST_ESS = 120
+_LEAST_ESS = 60  # a chain
 _TIME_SHARE = 0.02
 # For correct samplers the ratio of variances is 1.05 ± 0.2 in a batch of ten runs.
-_LIMIT = 1.6
+_SUSPECT, _LIMIT = 1.35, 1.6
 
 
 def check_ess(harness: Harness, case: Case, effort: Effort) -> Finding:
     problem, exact = case.problem(), exact_posterior(case, effort.points)
-    variances, directions = np.linalg.eigh(item_moments(exact, exact)[1].mean(axis=0))
 
     def run(draws: float, number: int) -> tuple[Array, Array, float]:
-        """The means of the principal components, their errors, and how much longer it may be."""
+        """Each chain's means and their errors, by that chain alone, and how much longer it may be."""
         outcome = harness.run(
             problem,
             [exact.starts[(_CHAINS * number + at) % len(exact.starts)] for at in range(_CHAINS)],
@@ -38,13 +37,19 @@ def check_ess(harness: Harness, case: Case, effort: Effort) -> Finding:
             seed=harness.seed(case, NAME, number),
             **lengths(draws, _MOST_KEPT),
         )
-        values = scores(outcome.items[:, :, problem.free], exact) @ directions / variances**0.5
-        errors = np.nan_to_num(mean_errors(values), nan=np.inf)
-        return values.mean(axis=(0, 1)), errors, harness.affordable(outcome, _TIME_SHARE)
+        values = scores(outcome.items[:, :, problem.free], exact)
+        errors = np.nan_to_num([mean_errors(chain[None]) for chain in values], nan=np.inf)
+        return values.mean(axis=1), errors, harness.affordable(outcome, _TIME_SHARE)
 
     def ratio(draws: float, numbers: range) -> float:
         means, errors, _ = zip(*(run(draws, number) for number in numbers), strict=True)
-        return float(np.mean(np.var(means, axis=0, ddof=1) / np.mean(np.square(errors), axis=0)))
+        of_chains = np.concatenate(means).var(axis=0, ddof=1)
+        of_runs = _CHAINS * np.mean(means, axis=1).var(
+            axis=0, ddof=1
+        )  # larger if chains share draws
+        return float(
+            np.mean([of_chains, of_runs] / np.mean(np.square(errors), (0, 1)), axis=1).max()
+        )
 
     draws = min(harness.sampler.default_draws, 2000) / 4 + 50
     while (shortfall := _LEAST_ESS * (pilot := run(draws, 0))[1].max() ** 2) > 1:
@@ -53,7 +58,7 @@ def check_ess(harness: Harness, case: Case, effort: Effort) -> Finding:
             return Finding(NAME, str(case), "inconclusive", message)
         draws *= growth
     count = effort.runs
-    if (found := ratio(draws, range(1, 1 + count))) > _LIMIT:
+    if (found := ratio(draws, range(1, 1 + count))) > _SUSPECT:
         found = ratio(draws, range(1 + count, 1 + 3 * count))
     if found > _LIMIT:
         message = (

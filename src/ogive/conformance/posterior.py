@@ -67,6 +67,10 @@ class PosteriorCheck:
         first = self._long_enough()
         if _wanders(first.moments):
             return self._finding("failed", _wandering(first.moments))
+        if stuck := _stuck(first):
+            return self._finding(
+                "failed", f"No chain ever moves {stuck}. Is it left out of a loop?"
+            )
         if first.moments.least_ess < _LEAST_ESS_TO_FAIL:
             return self._too_slow(first)
         if fault := self._departure(first) or _summary_fault(first):
@@ -92,7 +96,9 @@ class PosteriorCheck:
     def _long_enough(self) -> _Trial:
         draws = self.harness.settings.draws or min(self.harness.sampler.default_draws, 2000)
         trial = self._trial(draws, "first")
-        while trial.moments.least_ess < self.effort.ess and not _wanders(trial.moments):
+        while trial.moments.least_ess < self.effort.ess:
+            if _wanders(trial.moments) or _stuck(trial):
+                break
             wanted = min(1.4 * self.effort.ess / max(trial.moments.least_ess, 1), 30)
             affordable = self.harness.affordable(trial.outcome, _TIME_SHARE)
             growth = min(wanted, affordable, MOST_DRAWS / trial.draws)
@@ -137,6 +143,17 @@ class PosteriorCheck:
 
     def _finding(self, status: Status, message: str, resolution: float | None = None) -> Finding:
         return Finding("exact posterior", str(self.case), status, message, resolution)
+
+
+def _stuck(trial: _Trial) -> str | None:
+    """The name of a variable that stands still while others move."""
+    problem, items = trial.moments.problem, trial.outcome.items
+    ability = trial.outcome.abilities.draws.reshape(*items.shape[:2], -1)
+    moves = np.count_nonzero(
+        np.diff(np.dstack([items[:, :, problem.free], ability]), axis=1), (0, 1)
+    )
+    stuck = moves.min() == 0 and np.median(moves) > _LEAST_ESS_TO_FAIL
+    return variable_names(problem)[moves.argmin()] if stuck else None
 
 
 def _wanders(moments: Moments) -> bool:
