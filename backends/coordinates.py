@@ -14,7 +14,6 @@ from scipy.special import expit, logit
 from ogive.arrays import Array
 from ogive.kernels.reparametrisation import unconstrain
 from ogive.likelihood.laplace import item_normals, items_around, joint_normal
-from ogive.likelihood.mode import ROUGH_TOLERANCE, find_mode
 from ogive.likelihood.search import WORTH_A_CHAIN, search_modes, within
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
@@ -74,15 +73,14 @@ class Whitened(Coordinates):
 
     def __init__(self, problem: Problem, run: Run) -> None:
         super().__init__(problem)
-        advance, modes = run.chains[0].advance, run.modes() or search_modes(problem)
-        mode = find_mode(problem, modes[0].items, ROUGH_TOLERANCE, advance, ROUGH_TOLERANCE)
-        self._homes = [mode.items, *(each.items for each in within(modes, WORTH_A_CHAIN)[1:])]
+        mode, *_ = homes = within(run.modes() or search_modes(problem), WORTH_A_CHAIN)
+        self._homes = [home.items for home in homes]
         self._order = np.argsort(np.nonzero(problem.free)[1], kind="stable")
         self._centre, covariance = item_normals(problem, mode)
         self.centre = self._centre[problem.free][self._order]
         self.root = np.sqrt(covariance.diagonal(0, 1, 2))[problem.free][self._order]
         if self.rotates(problem):
-            root = joint_normal(problem, mode, advance)[1]
+            root = joint_normal(problem, mode, run.chains[0].advance)[1]
             self.root = np.diag(self.root) if root is None else root[self._order]
 
     @staticmethod

@@ -149,7 +149,7 @@ def test_every_position_is_inside_the_support_and_maps_back(make_problem, margin
 
 
 def test_whitened_positions_are_near_standard_normal(make_problem):
-    problem = make_problem("2pl", n_persons=2000)
+    problem = make_problem("2pl", n_persons=2000, gaps=False)
     coordinates = coordinates_of(problem, True)
     draws = ogive.fit(problem.responses, "2pl", draws=500, progress=False).pooled
     white = np.array(list(map(coordinates.position, draws)))
