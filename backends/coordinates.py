@@ -21,6 +21,7 @@ from ogive.sampling.contract import Chain, Run
 
 # With more parameters, a dense whitening costs more than it saves, so they are only scaled.
 MOST_ROTATED = 1200
+_WIDEST = 2.0  # a scale above this comes from a flat spot at the mode, not from a wide posterior
 
 
 class Coordinates:
@@ -79,6 +80,7 @@ class Whitened(Coordinates):
         self._centre, covariance = item_normals(problem, mode)
         self.centre = self._centre[problem.free][self._order]
         self.root = np.sqrt(covariance.diagonal(0, 1, 2))[problem.free][self._order]
+        self.root = np.minimum(self.root, _WIDEST)
         if self.rotates(problem):
             root = joint_normal(problem, mode, run.chains[0].advance)[1]
             self.root = np.diag(self.root) if root is None else root[self._order]
