@@ -1,5 +1,10 @@
 """Short forms for the tests of reading data."""
 
+import argparse
+import re
+import shlex
+from dataclasses import fields
+
 import numpy as np
 import pytest
 
@@ -14,6 +19,19 @@ def refusal(data, **options):
     with pytest.raises(InputError) as caught:
         load(data, **options)
     return str(caught.value)
+
+
+def followed(data, choice=0, read=load, **options):
+    """Read with the options that a refusal prints, parsed as a shell and the command line would."""
+    with pytest.raises(InputError) as caught:
+        read(data, **options)
+    advice = re.findall(r"^(?:Use|If .*, use): (.*)", str(caught.value), re.MULTILINE)
+    assert advice, caught.value
+    parser = argparse.ArgumentParser(argument_default=argparse.SUPPRESS)
+    for field in fields(DataOptions):
+        action = "store_true" if field.default is False else "store"
+        parser.add_argument(f"--{field.name.replace('_', '-')}", action=action)
+    return read(data, **options | vars(parser.parse_args(shlex.split(advice[choice]))))
 
 
 def assert_holds(dataset, frame):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import sys
 import threading
 import warnings
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
 
 # Preparing for longer than this is worth a line, even if nobody has said that it is compiling.
 _SLOW_PREPARATION = 8.0
+_PLAIN_SIGNS = str.maketrans(
+    dict(zip("−–×·✓µ─…≥≤±χ²", [*"--x**u-", "...", ">=", "<=", "+/-", "chi", "2"], strict=True))
+)
 
 
 class Progress(NamedTuple):
@@ -34,6 +39,19 @@ type OnProgress = Callable[[Progress], None]
 
 class OgiveWarning(UserWarning):
     """A finding about the data or the fit, when there is no terminal to show it in."""
+
+
+def spell_for_terminal() -> None:
+    """From now on, a sign that the terminal's encoding lacks is spelled out, and raises nothing."""
+
+    def spelled(error: Any) -> tuple[str, int]:
+        lacking = error.object[error.start : error.end].translate(_PLAIN_SIGNS)
+        return lacking.encode("ascii", "backslashreplace").decode(), error.end
+
+    codecs.register_error("ogive", spelled)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="ogive")
 
 
 def console(stderr: bool = False) -> Console:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # What a spreadsheet would run: text that opens with = + - or @, unless it is a plain number.
-_FORMULA = r"^(?![+-]?\d*\.?\d+$)(?=[\t\r]|\s*[=+\-@])"
+# One that splits on semicolons or tabs starts a cell after each of those too.
+_FORMULA = r"""^(?![+-]?\d*\.?\d+$)(?=[\t\r]|\s*[=+\-@])|(?<=[;\t\n\r])(?=[ "]*[=+\-@])"""
 
 type PathLike = str | os.PathLike[str]
 
@@ -106,6 +107,6 @@ def _defused(table: pd.DataFrame) -> pd.DataFrame:
 
 def _as_text(column: pd.Series) -> pd.Series:
     text = column.astype("str")
-    suspect = text.str.match(r"[\s=+\-@]", na=False)
+    suspect = text.str.contains(r"^[\s=+\-@]|[;\t\n\r]", na=False)
     text[suspect] = text[suspect].astype(object).str.replace(_FORMULA, "'", regex=True)
     return text

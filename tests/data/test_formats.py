@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import tracemalloc
 
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ogive.data import limits
-from ogive.data.blocks import TextBlock
+from ogive.data.readers.delimited import DelimitedRows
 from ogive.data.tokens import text_of
 
 
@@ -64,27 +65,24 @@ def test_ordinary_variants_of_text(clean, save, variant, shape):
     assert_holds(load(save(VARIANTS[variant](shape(clean).to_csv(index=False)))), clean)
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(
     st.lists(
         st.lists(
-            st.sampled_from(["", "1", " 0", '"a"', '"', '"a,', 'b"', '""', "é" * 5]),
-            min_size=2,
-            max_size=4,
+            st.sampled_from(["", "1", "0", 'a"b', "a,\nb", "é" * 5, "é"]), min_size=3, max_size=3
         ),
         min_size=1,
-        max_size=3,
+        max_size=5,
     )
 )
-def test_the_quick_splitter_agrees_with_the_csv_module_or_declines(rows):
-    lines = [",".join(row) + "\n" for row in rows]
-    if (block := TextBlock.split(lines, ",", 3, 1)) is None:
-        assert any(len(row) != 3 or '"' in "".join(row) for row in rows)
-        return
-    expected = [[cell.strip() for cell in row] for row in csv.reader(lines, strict=True)]
+def test_cells_come_back_as_they_were_written(rows):
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    reader = DelimitedRows(iter(["sep=,\n", *io.StringIO(text.getvalue())]))
+    assert [cells for _, cells in reader] == rows
+    [block] = reader.blocks(2, 3, 3)
     values, place = block.distinct(np.arange(3))
-    assert [[text_of(values[i]) for i in row] for row in place] == expected
-    assert block.texts(0) == [row[0] for row in expected]
+    assert [[text_of(values[i]) for i in row] for row in place] == rows
+    assert block.texts(0) == [row[0] for row in rows]
 
 
 def test_quoted_cells_that_span_lines_in_a_file_of_many_blocks(clean, save):

@@ -1,5 +1,6 @@
 """Item parameters as other programs write them."""
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ogive.model.spec import LOGISTIC_SCALE, Model
@@ -8,6 +9,11 @@ EQUATIONS = {
     "mirt": "P(correct) = g + (u − g)·logistic(a1·ability + d)",
     "bilog": "P(correct) = asymptote + (1 − asymptote)·logistic(1.702·slope·(ability − threshold))",
 }
+
+
+def unreversed(items: NDArray, turned: NDArray) -> NDArray:
+    """The `turned` items' curves of 1 − P: falling, and with their asymptotes exchanged."""
+    return np.where(turned[:, None], items[:, [0, 1, 3, 2]] * [-1, -1, 1, 1], items)
 
 
 def in_convention(items: NDArray, model: Model, convention: str) -> dict[str, NDArray]:

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ogive.api.objects import Comparison, Fit
-from ogive.api.steps import rescued
+from ogive.api.steps import Posed, rescued
 from ogive.console import Display
 from ogive.errors import InputError, OgiveError
 from ogive.files import WriteError
-from ogive.model.problem import Problem
 from ogive.results.comparison import Entry
 from ogive.results.comparison_files import store_comparison
 from ogive.results.storage import Output
@@ -27,7 +26,7 @@ from ogive.text import joined, number, significant
 class Contest:
     """`entries` are all the table's rows, and `field` the samplers that are to run now."""
 
-    problem: Problem
+    posed: Posed
     field: list[SamplerSpec]
     entries: list[Entry]
     record: dict[str, Any]
@@ -36,7 +35,7 @@ class Contest:
     def __post_init__(self) -> None:
         for entered in self.field:  # refuse now what would not fit in memory
             if isinstance(entered.sampler, Sampler):
-                plan_run(entered.sampler, Size.of(self.problem), entered.settings)
+                plan_run(entered.sampler, Size.of(self.posed.problem), entered.settings)
 
     def run(
         self, worker: Worker, display: Display, keep: Callable[[Comparison], None]
@@ -62,18 +61,21 @@ class Contest:
         return [by_label[entered.label] for entered in self.field]
 
     def _runs(self, worker: Worker, display: Display) -> Generator[None]:
+        problem = self.posed.problem
         for entered, entry in zip(self.field, self._ran, strict=True):
             for name, settings in _repeats(entered, self.repeats):
                 try:
                     if not isinstance(sampler := entered.sampler, Sampler):
                         raise sampler
                     with display.watching(name) as watch:
-                        outcome = run_in_worker(worker, sampler, self.problem, settings, watch)
+                        outcome = run_in_worker(worker, sampler, problem, settings, watch)
                 except OgiveError as error:
                     entry.status, entry.reason = status_of(error), str(error)
                     display.say(f"{name}: {entry.status}. {error}", "yellow")
                 else:
-                    entry.add(Fit.of(outcome, sampler, self.problem, settings, self.record["data"]))
+                    entry.add(
+                        Fit.of(outcome, sampler, problem, settings, self.posed.about_with(outcome))
+                    )
                     display.say(f"{name}: {_in_brief(entry.runs[-1])}")
                 yield
                 if entry.status != "ok":

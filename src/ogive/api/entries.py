@@ -10,7 +10,7 @@ from ogive.api.contest import Contest
 from ogive.api.objects import Fit
 from ogive.api.options import FitOptions, OutputOptions
 from ogive.api.reference import check_same_posterior, is_folder, stored_reference
-from ogive.api.steps import pose_problem
+from ogive.api.steps import Posed, pose_problem
 from ogive.data.options import DataOptions
 from ogive.errors import InputError
 from ogive.model.priors import Unnamed
@@ -65,13 +65,13 @@ class Request:
         self, data: Any, field: list[SamplerSpec], stored: list[Entry], judge: Any
     ) -> Contest:
         reference = next((entry.fit for entry in stored), None)
-        problem, about = self._posed(data, Model.named(self.model), field, reference)
+        problem, about, _ = posed = self._posed(data, Model.named(self.model), field, reference)
         if reference:
             check_same_posterior(reference, problem, "The reference")
         record = {"reference": judge, **describe_problem(problem, about)}
         record["settings"] = asdict(self.settings) | {"repeats": self.repeats}
         entries = [Entry(entered.label) for entered in field] + stored
-        return Contest(problem, field, entries, record, self.repeats)
+        return Contest(posed, field, entries, record, self.repeats)
 
     def addition(self, data: Any, stored: Comparison, output: Output) -> Contest:
         """What is not asked for otherwise is as in the stored comparison."""
@@ -102,11 +102,10 @@ class Request:
                 raise InputError(f"{output.path} holds {label}. Move that away, or give a label.")
             entries[label.casefold()] = Entry(label)
         repeats = self.repeats if self.repeats > 1 else earlier["repeats"]
-        return Contest(first.problem, field, list(entries.values()), stored.record, repeats)
+        posed = Posed(first.problem, first.record["data"])
+        return Contest(posed, field, list(entries.values()), stored.record, repeats)
 
-    def _posed(
-        self, data: Any, model: Model, field: list[SamplerSpec], stored: Any
-    ) -> tuple[Problem, dict[str, Any]]:
+    def _posed(self, data: Any, model: Model, field: list[SamplerSpec], stored: Any) -> Posed:
         samplers = {each.label: each.sampler for each in field}
         chosen = choose_priors(
             self.fitting.priors, model, samplers, stored and stored.problem.priors

@@ -38,11 +38,11 @@ def fit(
     label, sampler, settings = sole_sampler(sampler, run.options, settings)
     display, model = to.display, Model.named(model)
     chosen = choose_priors(fitting.priors, model, {label: sampler})
-    with to.folder(fit_files(knew)) as output:
-        problem, about_data = pose_problem(data, model, chosen, fitting.fix, reading, display)
+    with to.folder(fit_files(knew, reading.key is not None)) as output:
+        posed = pose_problem(data, model, chosen, fitting.fix, reading, display)
         with display.watching(label) as on_progress:
-            outcome = run_once(sampler, problem, settings, on_progress)
-        result = Fit.of(outcome, sampler, problem, settings, about_data)
+            outcome = run_once(sampler, posed.problem, settings, on_progress)
+        result = Fit.of(outcome, sampler, posed.problem, settings, posed.about_with(outcome))
         for note in result.notes:
             display.note(note)
         if output:

@@ -45,14 +45,14 @@ def models(
     names = ["models.csv", *(model.name for model in wanted)]
     with to.folder(names) as output:
         largest = max(wanted, key=lambda model: model.n_parameters)
-        posed, about_data = pose_problem(
-            data, largest, chosen[largest], fitting.fix, reading, display
-        )
+        posed = pose_problem(data, largest, chosen[largest], fitting.fix, reading, display)
         fits = {}
-        for problem in [_as_model(posed, model, chosen[model].priors) for model in wanted]:
+        for problem in [_as_model(posed.problem, model, chosen[model].priors) for model in wanted]:
             with display.watching(problem.model.name) as on_progress:
                 outcome = run_once(sampler, problem, settings, on_progress)
-            fits[problem.model.name] = Fit.of(outcome, sampler, problem, settings, about_data)
+            fits[problem.model.name] = Fit.of(
+                outcome, sampler, problem, settings, posed.about_with(outcome)
+            )
             if output:
                 try:
                     store_fits(fits, None, output)

@@ -12,7 +12,7 @@ class Fit(fit.Fit):
         """Write the results and the report to a folder, as `out=` would have."""
         from ogive.reports.fit import write_report
 
-        with claim(out, fit_files.fit_files(knew), overwrite) as output:
+        with claim(out, fit_files.fit_files(knew, not self.distractors.empty), overwrite) as output:
             fit_files.store_draws(self, output, knew)
             write_report(self, output.path)
         return output.path

@@ -3,10 +3,10 @@
 import tempfile
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ogive.console import Display, OnProgress
-from ogive.data.dataset import load_dataset
+from ogive.data.dataset import Dataset, load_dataset
 from ogive.data.fixes import resolve_fixes
 from ogive.data.options import DataOptions
 from ogive.data.tokens import Finding
@@ -37,10 +37,22 @@ def sole_sampler(
     return entered.label, entered.sampler, replace(settings, keep_partial=True)
 
 
+class Posed(NamedTuple):
+    problem: Problem
+    about: dict[str, Any]  # what `run.json` keeps about the data
+    dataset: Dataset | None = None
+
+    def about_with(self, outcome: Outcome) -> dict[str, Any]:
+        """And about who chose which option, which takes their abilities."""
+        return self.about | (
+            self.dataset.distractors(outcome.abilities.mean) if self.dataset else {}
+        )
+
+
 def pose_problem(
     data: Any, model: Model, chosen: Chosen, fix: Any, options: DataOptions, display: Display
-) -> tuple[Problem, dict[str, Any]]:
-    """Read and screen the data. Returns the problem, and what `run.json` keeps about the data."""
+) -> Posed:
+    """Read and screen the data."""
     with blas_threads(1):
         dataset = load_dataset(data, options)
         about_data = dataset.to_json()
@@ -50,7 +62,7 @@ def pose_problem(
         display.note(finding["message"])
     problem = Problem.build(dataset.responses, model, chosen.priors, resolve_fixes(fix, dataset))
     chosen.check(problem.layout.roles)
-    return problem, about_data
+    return Posed(problem, about_data, dataset if dataset.choices else None)
 
 
 def run_once(

@@ -15,6 +15,7 @@ from typing import Annotated
 import typer
 
 from ogive.cli.shared import BAD_INPUT, FAILED, INTERRUPTED
+from ogive.console import spell_for_terminal
 from ogive.errors import InputError, OgiveError
 
 COMMANDS = ["fit", "compare", "models", "score", "export", "simulate", "study", "report"]
@@ -62,6 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
         # more on the way out, is about a seventh of a short command's time.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+    spell_for_terminal()
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
     try:
         build_app()(arguments, prog_name="ogive")

@@ -47,6 +47,20 @@ def _rest_moments(sums: Sums, excess: Array, others: Array, own: Array) -> Array
     return np.array([n, means - own * shares, means_2 - 2 * own * both + own**2 * shares_2])
 
 
+def cronbach_alpha(responses: Responses) -> float:
+    """From the items' mean variance and mean covariance. With missing answers those are over the
+    persons who have both items, and the test's length is the mean number answered."""
+    tally, sums = responses.tally, np.zeros(2)
+    for batch in responses.batches():
+        excess, count = excess_scores(Sums(batch), tally.proportion, np.ones(batch.n_items, bool))
+        sums += excess @ excess, count @ (count - 1)
+    squares = tally.right @ (1 - tally.proportion)
+    variance, covariance = squares / responses.n_responses, (sums[0] - squares) / max(sums[1], 1)
+    length = responses.n_responses / np.count_nonzero(responses.answered)
+    with np.errstate(all="ignore"):
+        return float(length * covariance / (variance + (length - 1) * covariance))
+
+
 class Classical(NamedTuple):
     """Each item's proportion correct and correlation with `score`, a standardised total."""
 

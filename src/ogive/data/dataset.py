@@ -13,19 +13,36 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ogive.arrays import Mask
-from ogive.data.answers import Answers, read_answers
+from ogive.arrays import Array, Mask
+from ogive.data.advice import with_advice
+from ogive.data.answers import Answers
 from ogive.data.classical import item_rest
-from ogive.data.files import is_file
+from ogive.data.columns import refuse_repeats, selected
+from ogive.data.distractors import Choices
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
+from ogive.data.readers.files import is_file
+from ogive.data.readers.tables import open_table
+from ogive.data.reading import read_answers, refuse_open_cells
+from ogive.data.reshaping import reshaped
 from ogive.data.responses import Responses
 from ogive.data.screening import find_faults
-from ogive.data.tables import open_table
-from ogive.data.tokens import BLANK, Finding, listed, matches, places, shown
+from ogive.data.tokens import (
+    BLANK,
+    Finding,
+    chosen,
+    code_tokens,
+    listed,
+    matches,
+    matching,
+    places,
+    shown,
+)
 from ogive.errors import InputError
 
 __all__ = ["Dataset", "Finding", "load_dataset", "load_for_scoring"]
+
+_QUICKLY_READ = 100_000_000  # bytes or cells
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +58,7 @@ class Dataset:
     all_responses: Responses
     responses: Responses
     findings: tuple[Finding, ...] = ()
+    choices: Choices | None = None  # under a key, of `all_responses`
 
     @property
     def item_names(self) -> tuple[str, ...]:
@@ -83,6 +101,14 @@ class Dataset:
             },
         }
 
+    def distractors(self, ability: Array) -> dict[str, Any]:
+        """What a fit with these abilities adds to `to_json()`."""
+        return (
+            {"options_chosen": self.choices.table(self.all_responses, ability)}
+            if self.choices
+            else {}
+        )
+
     def __repr__(self) -> str:
         size = f"{self.responses.n_persons:,} persons × {len(self.item_names):,} items"
         messages = (finding.message for finding in self.findings)
@@ -96,16 +122,23 @@ def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = T
         if options != DataOptions():
             raise InputError("This Dataset is read already. Give the options to `load_dataset`.")
         return data
-    with _naming(data) as source:
-        answers = _scored_answers(data, options) or read_answers(open_table(data, options), options)
-        responses, answers, options = mark(answers, options)
+
+    def read(options: DataOptions) -> Dataset:
+        if (answers := _scored_answers(data, options)) is None:
+            answers = read_answers(table := reshaped(open_table(data, options), options), options)
+            refuse_open_cells(answers, table, options)
+        responses, answers, options, choices = mark(answers, options, fitting=screen)
         _refuse_nulls(responses)
         options = replace(options, id=options.id or answers.id_column or None)
         fitted, findings = responses, list(answers.findings)
         if screen:
-            findings += find_faults(responses, options, answers)
+            findings += find_faults(responses, options, choices)
             fitted = _arranged(responses, np.flatnonzero(responses.tally.varies).tolist())
-    return Dataset(source, options, responses, fitted, (*findings, *_empty_persons(fitted)))
+        findings += _empty_persons(fitted)
+        return Dataset(source, options, responses, fitted, tuple(findings), choices)
+
+    with _naming(data) as source:
+        return with_advice(read, options, _can_read_again(data))
 
 
 def load_for_scoring(
@@ -116,12 +149,15 @@ def load_for_scoring(
     The data may hold the items in any order, only some of them, and other columns too.
     `options` say how this file is laid out, and override the `stored` ways of scoring.
     """
-    options = options or DataOptions()
-    with _naming(data) as source:
+
+    def read(options: DataOptions) -> Dataset:
+        table = None
         if (answers := _scored_answers(data, options)) is None:
-            table = open_table(data, options)
-            options = _inherited(options, stored, table.names)
-            answers = read_answers(table, options)
+            table = open_table(data, options := _inherited_codes(options, stored))
+            table = reshaped(table, options, strict=False)
+            answers = read_answers(
+                table, options := _inherited(options, stored, table.names), item_names
+            )
         found = matches(item_names, answers.item_names)
         present = [name for name, i in zip(item_names, found, strict=True) if i is not None]
         if not present:
@@ -129,14 +165,29 @@ def load_for_scoring(
                 f"None of the fit's items ({listed(item_names)}) is among "
                 f"{listed(answers.item_names)}. Items are matched by name."
             )
-        answers = _only_fitted(answers, found, item_names, stored)
-        turned = places("--reverse", options.reverse, item_names) if options.reverse else []
+        refuse_repeats(list(filter(set(present).__contains__, answers.item_names)))
+        answers = replace(
+            _only_fitted(answers, found, item_names, stored), item_names=tuple(present)
+        )
+        if table:
+            refuse_open_cells(answers, table, options)
+        turned = chosen("--reverse", options.reverse, item_names)
         reverse = {item_names[i] for i in turned} if turned else _stored_reversals(data, stored)
-        options = replace(options, reverse=[name for name in present if name in reverse])
-        responses, answers, options = mark(replace(answers, item_names=tuple(present)), options)
-    responses = _widened(responses, tuple(item_names))
-    findings = (*answers.findings, *_empty_persons(responses))
-    return Dataset(source, options, responses, responses, findings)
+        options = replace(options, reverse=[n for n in present if n in reverse], items=("*",))
+        responses, answers, options, _ = mark(answers, options, fitting=False)
+        responses = _widened(responses, tuple(item_names))
+        findings = (*answers.findings, *_empty_persons(responses))
+        return Dataset(source, options, responses, responses, findings)
+
+    with _naming(data) as source:
+        return with_advice(read, options or DataOptions(), _can_read_again(data))
+
+
+def _can_read_again(data: Any) -> bool:
+    """A pipe cannot be, and a huge file would keep its user waiting."""
+    if not isinstance(data, str | os.PathLike):
+        return bool(np.prod(getattr(data, "shape", 0)) < _QUICKLY_READ)
+    return is_file(data) and 0 < Path(data).expanduser().stat().st_size < _QUICKLY_READ
 
 
 @contextmanager
@@ -170,12 +221,11 @@ def _scored(data: Any) -> Responses | None:
 def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
     if (responses := _scored(data)) is None:
         return None
-    if unused := sorted(options.to_json().keys() - {"drop", "reverse", "keep"}):
+    if unused := sorted(options.to_json().keys() - {"items", "drop", "reverse", "keep"}):
         raise InputError(f"These responses are scored already, so --{unused[0]} does not apply.")
     names, ids = responses.item_names, responses.person_ids
     answers = Answers(_matrix(responses), [BLANK, "0", "1"], ids, names, lambda row, _: row + 1)
-    dropped = set(places("--drop", options.drop, names))
-    return answers.select([i for i in range(len(names)) if i not in dropped])
+    return answers.select(selected(names, options))
 
 
 def _matrix(responses: Responses) -> sparse.csr_array:
@@ -205,16 +255,35 @@ def _widened(responses: Responses, names: tuple[str, ...]) -> Responses:
     return replace(responses, item=place[responses.item], item_names=names)
 
 
-def _inherited(options: DataOptions, stored: DataOptions, columns: list[str]) -> DataOptions:
-    changes = {
-        name: getattr(options, name) or getattr(stored, name) for name in ("missing", "wrong")
+def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
+    """New codes add to the fit's, or move one from missing to wrong or back."""
+    given = set(code_tokens([*options.missing, *options.wrong]))
+    changes: dict[str, Any] = {
+        name: (
+            *getattr(options, name),
+            *(c for c in getattr(stored, name) if code_tokens([c])[0] not in given),
+        )
+        for name in ("missing", "wrong")
     }
     ways = ("key", "recode", "cut")
     if all(getattr(options, name) is None for name in ways):
         changes |= {name: getattr(stored, name) for name in ways}
+    # A row's number means nothing in another file.
+    changes["drop_rows"] = (*options.drop_rows, *(x for x in stored.drop_rows if not x.isdecimal()))
+    return replace(options, blocks=stored.blocks, **changes)
+
+
+def _inherited(options: DataOptions, stored: DataOptions, columns: list[str]) -> DataOptions:
+    changes: dict[str, Any] = {}
+    if not options.items:
+        changes["items"] = [pattern for pattern in stored.items if matching(pattern, columns)]
+    if options.counts is None and stored.counts in columns:
+        changes["counts"] = stored.counts
     if options.id is None and stored.id in columns:
         changes["id"] = stored.id
-    if not options.long and set(stored.long) <= set(columns):
+    if not options.long and all(
+        part in columns or set(part.split("+")) <= set(columns) for part in stored.long
+    ):
         changes["long"] = stored.long
     # A column that the fit dropped is no id either.
     changes["drop"] = (*options.drop, *(name for name in stored.drop if name in columns))

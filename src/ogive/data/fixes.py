@@ -9,8 +9,8 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data.dataset import Dataset
-from ogive.data.files import is_file
 from ogive.data.parameters import parameter_value, read_parameters
+from ogive.data.readers.files import is_file
 from ogive.data.tokens import listed, quoted, text_of
 from ogive.errors import InputError
 

@@ -7,6 +7,7 @@ LIMITS = {
     "items": 200_000,
     "responses": 500_000_000,
     "bytes in a file": 4_000_000_000,
+    "characters in a line": 100_000_000,
     "bytes in an unpacked workbook": 2_000_000_000,
     "cells in a sheet's used range": 50_000_000,
     "different answers": 2_000_000,

@@ -1,38 +1,64 @@
-"""From answers to right and wrong, and what to tell the user when that cannot be done."""
+"""From answers to right and wrong."""
 
-from collections.abc import Container
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from ogive.arrays import Mask
-from ogive.data.answers import Answers, code_tokens
+from ogive.data import misfits
+from ogive.data.advice import Cure, Refusal
+from ogive.data.answers import Answers
+from ogive.data.blanks import SKIPPED, settle_blanks
+from ogive.data.choices import by_key, noting_strays
+from ogive.data.columns import about_the_person, keeping, refuse_repeats
+from ogive.data.cuts import item_cuts
+from ogive.data.distractors import Choices
 from ogive.data.keys import resolve_key
+from ogive.data.marks import ABSENT, OMITTED, UNKNOWN
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
-from ogive.data.tokens import as_option, listed, number_of, places, quoted, shown, token_of
+from ogive.data.strangers import refuse_odd_rows
+from ogive.data.tokens import (
+    BLANK,
+    MISSING_TOKENS,
+    chosen,
+    code_of,
+    code_tokens,
+    in_order,
+    listed,
+    number_of,
+    token_of,
+)
 from ogive.errors import InputError
-from ogive.text import joined
-
-# Marks beside 0 and 1. An omitted answer is wrong whichever way its item runs.
-_UNKNOWN, _OMITTED = -1, 2
 
 
-def mark(answers: Answers, options: DataOptions) -> tuple[Responses, Answers, DataOptions]:
-    """The responses; the answers behind them, cell for cell; and options that need no key file."""
-    tokens = [token_of(text) for text in answers.texts]
-    omitted = set(code_tokens(options.wrong))
-    if options.key is not None:
-        options = replace(options, key=resolve_key(options, answers.item_names))
-        answers = _only_keyed(answers, tokens, options)
-        marks, answers = _by_key(answers, tokens, omitted, options.key)
+class Marked(NamedTuple):
+    responses: Responses
+    answers: Answers  # with the findings
+    options: DataOptions  # that score new persons alike, and need no key file
+    choices: Choices | None
+
+
+def mark(answers: Answers, options: DataOptions, fitting: bool) -> Marked:
+    """With `fitting`, these are a test's data, and not only some new persons'."""
+    turned = chosen("--reverse", options.reverse, answers.item_names)
+    options = replace(options, reverse=[answers.item_names[at] for at in turned])
+    if _are_plain(answers, options):
+        ones = np.array([code_of(text) == "1" for text in answers.texts], np.int8)
+        marks, choices = ones[answers.codes.data], None
     else:
-        marks, answers = _by_code(answers, _marks(tokens, omitted, options), options)
-    if turned := places("--reverse", options.reverse, answers.item_names):
-        options = replace(options, reverse=[answers.item_names[i] for i in turned])
-        marks ^= np.isin(np.arange(len(answers.item_names)), turned)[answers.codes.indices]
+        answers, options, kinds, names = _marked_kinds(answers, options, fitting)
+        if fitting:
+            _refuse_new_constants(answers, kinds, options)
+        marks = answers.per_cell(kinds)
+        choices = Choices.of(answers, names, kinds) if names else None
+        if (kinds == ABSENT).any():
+            answers, marks = answers.only(held := marks != ABSENT), marks[marks != ABSENT]
+            choices = choices and choices._replace(picked=choices.picked[held])
+    refuse_repeats(answers.item_names)
+    if options.reverse:
+        marks ^= np.isin(answers.item_names, options.reverse)[answers.codes.indices]
     responses = Responses(
         answers.codes.indptr.astype(np.int64),
         answers.codes.indices.astype(np.int32, copy=False),
@@ -40,173 +66,167 @@ def mark(answers: Answers, options: DataOptions) -> tuple[Responses, Answers, Da
         answers.person_ids,
         answers.item_names,
     )
-    return responses, answers, options
+    if fitting and options.key is None:
+        _refuse_ticks(responses, options)
+    return Marked(responses, answers, options, choices)
 
 
-def _marks(tokens: list[str], omitted: set[str], options: DataOptions) -> NDArray[np.int8]:
+def _are_plain(answers: Answers, options: DataOptions) -> bool:
+    given = options.to_json().keys() & {"key", "recode", "cut", "wrong", "missing"}
+    return not given and all(code_of(text) in ("0", "1") for text in answers.texts[1:])
+
+
+def _marked_kinds(
+    answers: Answers, options: DataOptions, fitting: bool
+) -> tuple[Answers, DataOptions, NDArray[np.int8], list[str]]:
+    """The items' answers, a mark for each kind of them and, under a key, the choice that it is."""
+    if answers.columns:
+        refuse_odd_rows(answers, options)
+    if options.key is not None:
+        answers, options = settle_blanks(*_only_keyed(answers, options))
+        keyed = by_key(answers, options)
+        return noting_strays(answers, keyed), replace(options, key=keyed.key), *keyed[:2]
+    if not options.items:
+        answers = misfits.without_words(answers, _known_codes(options))
+    if fitting and options.cut is not None and not options.items:
+        _refuse_totals(answers, options)
+    answers, options = settle_blanks(answers, options)
+    marks, options = _by_code(answers, options, fitting)
+    if (marks == UNKNOWN).any():
+        raise misfits.refusal(answers, marks, options)
+    if options.recode and fitting:
+        _refuse_uneven_reversal(answers, marks, options)
+    return _noting_codes(answers, marks, options), options, marks, []
+
+
+def _known_codes(options: DataOptions) -> dict[str, int]:
     recode = options.recode or {"0": 0, "1": 1}
-    known = dict(zip(code_tokens(list(recode)), recode.values(), strict=True))
-
-    def mark_of(token: str) -> int:
-        if token in omitted:
-            return _OMITTED
-        if options.cut is None:
-            return known.get(token, known.get("other", _UNKNOWN))
-        number = number_of(token)
-        return _UNKNOWN if number is None else int(number >= options.cut)
-
-    return np.array([_OMITTED, *map(mark_of, tokens[1:])], dtype=np.int8)
+    wrong = [BLANK if code == SKIPPED else code for code in code_tokens(options.wrong)]
+    known = dict.fromkeys([*MISSING_TOKENS, *code_tokens(options.missing)], ABSENT)
+    scores = zip(code_tokens(recode), recode.values(), strict=True)
+    known |= {code: score for code, score in scores if options.recode or code not in known}
+    return known | dict.fromkeys(wrong, OMITTED)
 
 
-def _by_code(
-    answers: Answers, marks: NDArray[np.int8], options: DataOptions
-) -> tuple[NDArray[np.int8], Answers]:
-    if (marks == _UNKNOWN).any():
-        answers = _without_words(answers, marks)
-        if (unknown := (marks == _UNKNOWN)[answers.codes.data]).any():
-            raise _refusal(answers, unknown, options)
-    if options.cut is not None or "other" in code_tokens(list(options.recode or ())):
-        # These rules take any value, so a stray 99 would otherwise pass unseen.
-        used = _used_codes(answers)
-        wrong, right = (
-            listed(_sorted([answers.texts[code] for code in used if marks[code] == value]))
-            for value in (0, 1)
+def _by_code(answers: Answers, options: DataOptions, fitting: bool) -> tuple[NDArray, DataOptions]:
+    known, cuts = _known_codes(options), dict[str, float]()
+    codes = [list(map(code_of, texts)) for texts in answers.by_item()]
+    if options.cut is not None:
+        ratings = (
+            (number_of(code) for code in own if known.get(code, 0) < OMITTED) for own in codes
         )
-        message = f"Scored as 0: {wrong or 'nothing'}. Scored as 1: {right or 'nothing'}."
-        answers = answers.noting("codes", (), message)
-    return marks[answers.codes.data], answers
+        numbers = [{number for number in own if number is not None} for own in ratings]
+        cuts = item_cuts(answers.item_names, numbers, options, fitting)
+        if fitting and (options.reverse or not isinstance(options.cut, float)):
+            options = replace(options, cut=cuts)
+
+    def mark_of(code: str, cut: float | None) -> int:
+        if cut is None or known.get(code, 0) >= OMITTED:
+            return known.get(code, known.get("other", UNKNOWN))
+        return UNKNOWN if (number := number_of(code)) is None else int(number >= cut)
+
+    pairs = zip(answers.item_names, codes, strict=True)
+    return np.array(
+        [mark_of(code, cuts.get(n)) for n, own in pairs for code in own], np.int8
+    ), options
 
 
-def _used_codes(answers: Answers) -> list[int]:
-    """Columns that were left out may have had codes of their own."""
-    used = np.zeros(len(answers.texts), bool)
-    used[answers.codes.data[:100_000]] = True
-    if not used[1:].all():
-        used[answers.codes.data] = True
-    return np.flatnonzero(used).tolist()
-
-
-def _sorted(texts: list[str]) -> list[str]:
-    return sorted(texts, key=lambda text: (number_of(token_of(text)) or 0, text))
-
-
-def _without_words(answers: Answers, marks: NDArray[np.int8], keep: Container[str] = ()) -> Answers:
-    """Names, remarks and the like: columns of words alone, in a table that is mostly scores."""
-    is_word = np.array([number_of(token_of(text)) is None for text in answers.texts])
-    code, item = answers.codes.data, answers.codes.indices
-    words, scores = np.zeros((2, len(answers.item_names)), bool)
-    words[item[(is_word & (marks == _UNKNOWN))[code]]] = True
-    scores[item[((~is_word | (marks != _UNKNOWN)) & (marks != _OMITTED))[code]]] = True
-    words &= ~scores & np.array([name not in keep for name in answers.item_names], bool)
-    if not 0 < words.sum() < scores.sum():
+def _noting_codes(answers: Answers, marks: NDArray, options: DataOptions) -> Answers:
+    """These rules take any value, so a stray 99 would otherwise pass unseen."""
+    if options.cut is None and "other" not in code_tokens(options.recode or ()):
         return answers
-    names = [answers.item_names[i] for i in np.flatnonzero(words)]
-    message = f"Left out, as they hold words and no scores: {listed(names)}."
-    return answers.select(np.flatnonzero(~words).tolist()).noting("words", names, message)
+    texts = np.array([text for texts in answers.by_item() for text in texts], dtype=object)
+    wrong, right = (listed(in_order(set(texts[marks == value]))) or "nothing" for value in (0, 1))
+    varies = " It depends on the item." * bool(set(texts[marks == 0]) & set(texts[marks == 1]))
+    return answers.noting("codes", (), f"Scored as 0: {wrong}. Scored as 1: {right}.{varies}")
 
 
-def _only_keyed(answers: Answers, tokens: list[str], options: DataOptions) -> Answers:
-    if len(options.key) < len(answers.item_names):
-        choices = {token_of(part) for choice in options.key.values() for part in choice.split("|")}
-        marks = np.array([0 if token in choices else _UNKNOWN for token in tokens], np.int8)
-        answers = _without_words(answers, marks, keep=options.key)
-    if lacking := [name for name in answers.item_names if name not in options.key]:
-        raise InputError(
-            f"The key has no choice for {listed(lacking)}. Add to the key, or use "
-            f"{as_option('--drop', [*options.drop, *lacking])}."
+def _only_keyed(answers: Answers, options: DataOptions) -> tuple[Answers, DataOptions]:
+    key, by_item = resolve_key(answers, options), answers.by_item()
+    # NA in a key is no choice, unless the item offers it among other words.
+    for name, texts in zip(answers.item_names, by_item, strict=True):
+        offered = key.get(name) in texts and sum(len(text) > 1 for text in texts) > 1
+        if token_of(key.get(name)) in MISSING_TOKENS and not offered and (texts or name not in key):
+            key.pop(name, None)
+    if len(key) < len(answers.item_names) and not options.items:
+        choices = {token_of(part): 0 for choice in key.values() for part in choice.split("|")}
+        answers = misfits.without_words(answers, _known_codes(options) | choices, keep=key)
+    if lacking := [name for name in answers.item_names if name not in key]:
+        reason = f"The key has no choice for {listed(lacking)}."
+        if not key:
+            raise InputError(f"{reason} Its names must be those of the data's columns.")
+        cure = keeping(
+            list(key), answers.item_names, answers.columns or answers.item_names, options
         )
-    return answers
+        raise Refusal(f"{reason} If those are items, add them to it.", cure)
+    return answers, replace(options, key=key)
 
 
-def _by_key(
-    answers: Answers, tokens: list[str], omitted: set[str], key: dict[str, str]
-) -> tuple[NDArray[np.int8], Answers]:
-    right = [list(map(token_of, key[name].split("|"))) for name in answers.item_names]
-    number = {token: n for n, token in enumerate({token for some in right for token in some}, 1)}
-    chosen = np.array([number.get(token, 0) for token in tokens], np.min_scalar_type(len(number)))
-    code, item = answers.codes.data, answers.codes.indices
-    marks = np.zeros(len(code), np.int8)
-    for turn in range(max(map(len, right), default=0)):
-        wanted = np.array([number[some[turn % len(some)]] for some in right], chosen.dtype)
-        for part in (slice(first, first + 100_000) for first in range(0, len(code), 100_000)):
-            marks[part] |= chosen.take(code[part]) == wanted.take(item[part])
-    if omitted:
-        marks[np.array([token in omitted for token in tokens])[code]] = _OMITTED
-    used = [code for code in _used_codes(answers) if tokens[code] not in omitted]
-    if strays := _sorted([answers.texts[code] for code in used if not chosen[code]]):
-        if len(strays) == len(used):
-            raise InputError(
-                f"The answers are {listed(strays)}, but the key has "
-                f"{listed(sorted(set(key.values())))}. Write both in the same codes; answers "
-                "that are scored already take --recode 0=0,1=1 in place of a key."
-            )
-        message = (
-            f"Scored as wrong, and right for no item: {listed(strays)}. "
-            "If one stands for an item that was not presented, give it to --missing."
-        )
-        answers = answers.noting("codes", (), message)
-    return marks, answers
-
-
-def _refusal(answers: Answers, unknown: Mask, options: DataOptions) -> InputError:
-    """Where the first cell without a score is, what else there is, and the likely cure."""
-    code, item = answers.codes.data, answers.codes.indices
-    first = int(unknown.argmax())
-    person = int(np.searchsorted(answers.codes.indptr, first, side="right")) - 1
-    name = answers.item_names[item[first]]
-    expected = "a number" if options.cut is not None else "0, 1"
-    lines = [
-        f"Row {answers.row_of(person, name)}, column {shown(name)} holds "
-        f"{quoted(answers.texts[code[first]])}, which is not "
-        f"{'in --recode' if options.recode else expected} or missing."
-    ]
-    # A million such cells say all there is to say.
-    cells = np.flatnonzero(unknown[first : first + 5_000_000])[:1_000_000] + first
-    counts = pd.DataFrame({"item": item[cells], "code": code[cells]}).value_counts()
-    columns = counts.groupby(level="item")
-    one_row = len(cells) > 2 and cells[-1] < answers.codes.indptr[person + 1]
-    if one_row and len(answers.person_ids) > 1:
-        return InputError(
-            f"{lines[0]} It has {len(cells):,} such cells, and no other row has any. If it holds "
-            "totals or labels, delete it; if it is the header, give its number to --header; "
-            "if they are codes, give them to --missing or --wrong."
-        )
-    if len(cells) > 1:
-        for _, (place, column) in zip(range(8), columns, strict=False):
-            found = [f"{shown(answers.texts[c])} ({n:,}×)" for (_, c), n in column.items()]
-            lines.append(f"  {shown(answers.item_names[place])}: {joined(found, 6, ', ')}")
-        if columns.ngroups > 8:
-            lines.append(f"  and {columns.ngroups - 8:,} more columns")
-    return InputError("\n".join([*lines, _cure(answers, counts, unknown.mean(), options)]))
-
-
-def _cure(answers: Answers, counts: pd.Series, share: float, options: DataOptions) -> str:
+def _refuse_totals(answers: Answers, options: DataOptions) -> None:
+    """--cut would make an item of any column of numbers."""
     names = answers.item_names
-    used = {token_of(answers.texts[code]) for code in _used_codes(answers)}
-    if "0" not in used and {"1", "2"} <= used and len(used) < 5 and "3" not in used:
-        return (
-            "The codes 1 and 2 can mean either: use --recode 1=0,2=1 if 2 is right, "
-            "--recode 1=1,2=0 if 1 is, or --key if they are choices."
+    items = [name for name, other in zip(names, about_the_person(names), strict=True) if not other]
+    if 3 <= len(items) < len(names) and not isinstance(options.cut, dict):
+        reason = f"Named like no item: {listed([name for name in names if name not in items])}."
+        cure = keeping(items, names, answers.columns or names, options)
+        raise Refusal(f"{reason} If they are items, name all items with --items.", cure)
+
+
+def _by_item(answers: Answers, marks: NDArray) -> list[tuple[str, dict[str, int]]]:
+    """Each item's name, and the mark of each of its texts."""
+    each = iter(marks.tolist())
+    own = ({text: next(each) for text in texts} for texts in answers.by_item())
+    return list(zip(answers.item_names, own, strict=True))
+
+
+def _refuse_uneven_reversal(answers: Answers, marks: NDArray, options: DataOptions) -> None:
+    turned = {
+        (code_of(text), mark)
+        for name, own in _by_item(answers, marks)
+        for text, mark in own.items()
+        if name in options.reverse and mark in (0, 1)
+    }
+    if len(turned) > 2 and 2 * sum(mark for _, mark in turned) != len(turned):
+        raise InputError(
+            f"--recode splits {listed(in_order(code for code, _ in turned))} unevenly, so with "
+            "--reverse a middle answer would score 1 on some items and 0 on others. Write the "
+            "ratings as numbers and use --cut, which mirrors the scale."
         )
-    columns = counts.groupby(level="item")
-    if share > 0.3 and 2 * columns.ngroups > len(names) and not options.recode:
-        return (
-            "If these are choices, give the right ones with --key FILE. Score other codes with "
-            "--recode (as in no=0,yes=1), and ratings with --cut. If they mark unanswered items, "
-            "use --missing or --wrong."
+
+
+def _refuse_new_constants(answers: Answers, marks: NDArray, options: DataOptions) -> None:
+    """Items whose answers differ, but whose scores under the options do not."""
+    items = _by_item(answers, marks)
+    scores = [{mark % 2 for mark in own.values() if mark != ABSENT} for _, own in items]
+    # A code that varying items have too is a real one, such as a 9 on an item that all got right.
+    real = {
+        text
+        for (_, own), found in zip(items, scores, strict=True)
+        if len(found) > 1
+        for text in own
+    }
+    lost = {
+        name: own
+        for (name, own), found in zip(items, scores, strict=True)
+        if len(found) == 1
+        and name not in options.keep
+        and "|" not in (options.key or {}).get(name, "").rstrip("|")
+        and len(
+            {code_of(t) for t, mark in own.items() if mark < OMITTED or t not in real}
+            - MISSING_TOKENS
         )
-    # A column with many strange values, or little else, is hardly an item.
-    answered = pd.Series(answers.codes.indices[:5_000_000]).value_counts()
-    mostly = columns.sum() > 0.5 * answered.reindex(columns.sum().index)
-    others = [names[place] for place in mostly.index[mostly | (columns.size() > 3)]]
-    if others and 2 * len(others) <= len(names):
-        return (
-            f"Leave out what is not an item with {as_option('--drop', [*options.drop, *others])}, "
-            "or name the column of person ids with --id."
-        )
-    texts = _sorted([answers.texts[code] for code in counts.index.unique("code")])[:12]
-    return (
-        f"Use {as_option('--missing', [*options.missing, *texts])} for items that were not "
-        f"presented, or {as_option('--wrong', [*options.wrong, *texts])} for omitted answers. "
-        "Partial credit needs --cut."
-    )
+        > 1
+    }
+    if (
+        lost
+        and "all" not in options.keep
+        and not (options.key and all(1 in o.values() for o in lost.values()))
+    ):
+        raise misfits.constants_refusal(lost, [name for name, _ in items], options)
+
+
+def _refuse_ticks(responses: Responses, options: DataOptions) -> None:
+    n_cells = responses.n_persons * responses.n_items
+    if 0 < responses.n_responses < n_cells and responses.correct.all() and not options.missing:
+        reason = "Every answer is right, and the other cells are blank, as where ticks mark them."
+        raise Refusal(reason, Cure({"wrong": (*options.wrong, "blank")}))

@@ -29,26 +29,33 @@ class DataOptions:
     """
 
     id: Any = option("COLUMN", "The column of person ids, or 'none'. Default: found by its name.")
+    items: Any = option("COLUMNS", "Only these are items; * is any text: 'q*,Points*'", ())
     drop: Any = option("COLUMNS", "Columns or items to leave out: total,age", ())
+    drop_rows: Any = option("ROWS", "Rows to leave out, by first cell, id or number: KEY,3", ())
+    transpose: Any = option("", "The rows are items, and the columns persons.", False, bool)
+    counts: Any = option("COLUMN", "How many persons gave each row's answers.")
     missing: Any = option("CODES", "Codes for an item that was not presented: 9,99", ())
     wrong: Any = option("CODES", "Codes to score as wrong; 'blank' is an empty cell.", ())
-    key: Any = option("FILE", "The right choices: a file, or one for each item as in C,A,B.")
+    key: Any = option("KEY", "The right choices: a file, C,A,B or CAB, or a long table's column.")
     recode: Any = option("MAP", "Score another coding: 1=0,2=1 or never=0,other=1")
-    cut: Any = option("NUMBER", "Score numbers from this one upward as 1, and lower ones as 0.")
-    reverse: Any = option("ITEMS", "Items whose 0 and 1 are to be swapped.", ())
+    cut: Any = option("NUMBER", "The least that scores 1: 2, max, or by item as in 'cr*=2'.")
+    reverse: Any = option("ITEMS", "Items that are scored the other way round.", ())
     keep: Any = option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
-    long: Any = option("COLUMNS", "The person, item and response columns of a long table.", ())
+    long: Any = option("COLUMNS", "A long table's person, item (or a+b) and response.", ())
     layout: Any = option("SPANS", "Fixed-width text, by character: id=1-4,responses=7-14")
     header: Any = option("ROW", "The row of column names, or 'none'. Default: found.")
-    sheet: Any = option("NAME", "The workbook's sheet. Default: the only one that has data.")
+    sheet: Any = option("NAME", "The sheet, or the R object. Default: the only table.")
     encoding: Any = option("NAME", "The encoding of a text file. Default: UTF-8.")
+    # Runs of items that booklets hold together. A fit keeps them, to score new persons alike.
+    blocks: Any = None
 
     def __post_init__(self) -> None:
         tidy: dict[str, Any] = {}
-        for name in ("drop", "missing", "wrong", "reverse", "keep", "long"):
+        for name in ("items", "drop", "drop_rows", "missing", "wrong", "reverse", "keep", "long"):
             tidy[name] = _texts(getattr(self, name))
         parsers = {"key": _key, "recode": _recode, "cut": _cut, "layout": _layout}
         parsers |= {"id": _id, "header": _header, "sheet": text_of, "encoding": text_of}
+        parsers |= {"counts": text_of}
         for name, parse in parsers.items():
             if getattr(self, name) is not None:
                 tidy[name] = parse(getattr(self, name))
@@ -60,6 +67,8 @@ class DataOptions:
         ways = [f"--{name}" for name in ("key", "recode", "cut") if getattr(self, name) is not None]
         if len(ways) > 1:
             raise InputError(f"Give one way to score the answers, not {' and '.join(ways)}.")
+        if self.counts and self.long:
+            raise InputError("--counts is for a wide table of patterns, so leave out --long.")
         if self.long and len(set(self.long)) != 3:
             raise InputError("--long takes three columns: the person, the item and the response.")
 
@@ -69,7 +78,7 @@ class DataOptions:
         return {
             name: list(value) if isinstance(value, tuple) else value
             for name, value in given
-            if value is not None and value != ()
+            if value is not None and value is not False and value != ()
         }
 
     @classmethod
@@ -125,13 +134,21 @@ def _recode(value: Any) -> dict[str, int]:
     return {code: scores[text_of(score)] for code, score in pairs.items()}
 
 
-def _cut(value: Any) -> float:
+def _cut(value: Any) -> float | str | dict[str, float | str]:
+    if hasattr(value, "items") or isinstance(value, tuple | list) or "=" in text_of(value):
+        return {item: _one_cut(cut) for item, cut in _pairs(value, "--cut 'cr*=2,essay=3'").items()}
+    return _one_cut(value)
+
+
+def _one_cut(value: Any) -> float | str:
+    if text_of(value).lower() == "max":
+        return "max"
     try:
         if math.isfinite(cut := float(value)):
             return cut
     except (TypeError, ValueError):
         pass
-    raise InputError(f"--cut takes a number, not {value!r}.")
+    raise InputError(f"--cut takes a number or max, not {value!r}.")
 
 
 def _header(value: Any) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ogive.data import files
 from ogive.data.options import DataOptions
-from ogive.data.tables import from_rows
+from ogive.data.readers import files
+from ogive.data.readers.tables import open_table
+from ogive.data.reshaping import without_rows
 from ogive.data.tokens import BLANK, MISSING_TOKENS, listed, number_of, quoted, text_of, token_of
 from ogive.errors import InputError
 
@@ -52,7 +53,8 @@ def parameter_value(cell: Any, what: str) -> float:
 def _read(path: str) -> pd.DataFrame:
     file = files.existing(path)
     try:
-        table = from_rows(files.table_rows(file, DataOptions()), header=None)
+        table = without_rows(open_table(file, DataOptions()), DataOptions())
+        table.top(0)
         cells = np.hstack(
             [[block.texts(i) for i in range(len(table.names))] for block in table.blocks]
         ).T

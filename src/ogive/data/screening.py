@@ -3,33 +3,31 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
 from ogive.arrays import Array, Mask
-from ogive.data.answers import Answers
-from ogive.data.classical import excess_scores, item_rest
+from ogive.data.classical import item_rest
 from ogive.data.covariances import Covariances, nothing_in_common
+from ogive.data.distractors import Choices, better_than_the_key
 from ogive.data.limits import FEW_PERSONS
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
 from ogive.data.sums import Sums, Tally
-from ogive.data.tokens import Finding, as_option, listed, places, shown, token_of
+from ogive.data.tokens import Finding, as_option, listed, matches, shown
 from ogive.errors import InputError
 from ogive.text import joined
 
 # A correlation nearer to 0 than this is too weak to refuse an item for, or to rely on.
 _WEAK = 0.1
-# At most this share of sound data sets is refused, or gets a distractor flagged.
-_FALSE_REFUSALS, _FALSE_FLAGS = 0.001, 0.05
+# At most this share of sound data sets is refused.
+_FALSE_REFUSALS = 0.001
 _COMPLETE = 0.8  # a share of the cells
 # Larger data are screened on a random part with this many responses in all, and for each item.
 _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
 
 def find_faults(
-    responses: Responses, options: DataOptions, answers: Answers | None
+    responses: Responses, options: DataOptions, choices: Choices | None
 ) -> list[Finding]:
     """What the user should know. Raises where a fit would mislead."""
     findings = [*_unestimable(responses, responses.tally), *_few_persons(responses.tally)]
@@ -44,9 +42,9 @@ def find_faults(
         findings.insert(0, Finding("nothing in common", (), message))
     tally = sample.tally
     forward = _forward(sample, tally)
-    if options.key is not None and answers is not None:
-        choices = answers.codes.data[cells]
-        findings += _distractors(sample, tally, forward, choices, answers.texts, options)
+    if choices is not None:
+        found = better_than_the_key(sample, choices._replace(picked=choices.picked[cells]), forward)
+        findings += [finding for finding in found if finding.items[0] not in options.reverse]
     correlation, n = item_rest(sample, forward)
     error = 1 / np.sqrt(np.maximum(n - 1, 1))
     clear = special.ndtri(_FALSE_REFUSALS / responses.n_items) * error
@@ -139,9 +137,8 @@ def _opposed(
     options: DataOptions,
     findings: list[Finding],
 ) -> list[Finding]:
-    kept = np.full(len(names), options.keep == ("all",))
-    if not kept.any():
-        kept[places("--keep", options.keep, names)] = True
+    kept = np.full(len(names), "all" in options.keep)
+    kept[[at for at in matches(options.keep, names) if at is not None]] = True
     if not (refused := _names(names, against & ~kept)):
         opposed = _names(names, against)
         message = f"Kept, though they run against the other items: {listed(opposed)}."
@@ -169,40 +166,3 @@ def _opposed(
         f"or fit them as they are with {as_option('--keep', [*options.keep, *refused])}."
     )
     raise InputError("\n".join(lines))
-
-
-def _distractors(
-    responses: Responses,
-    tally: Tally,
-    among: Mask,
-    choices: NDArray,
-    texts: list[str],
-    options: DataOptions,
-) -> Iterator[Finding]:
-    """Wrong choices whose takers do clearly better on the other items than the key's takers."""
-    excess, count = excess_scores(Sums(responses), tally.proportion, among)
-    counted, person = among[responses.item], responses.person
-    own = (responses.correct - tally.proportion[responses.item]) * counted
-    others = count[person] - counted
-    rest = (excess[person] - own) / np.maximum(others, 1)
-    token, _ = pd.factorize(np.array([token_of(text) for text in texts], dtype=object))
-    spelling = dict(zip(token[::-1], texts[::-1], strict=True))
-    choice = np.where(responses.correct, -1, token[choices])
-    cells = pd.DataFrame({"item": responses.item, "choice": choice, "rest": rest})[others > 0]
-    groups = cells.groupby(["item", "choice"])["rest"].agg(["mean", "size"]).reset_index()
-    key = groups[groups["choice"] < 0]
-    rivals = groups[(groups["choice"] >= 0) & (groups["size"] >= 5)]
-    rivals = rivals.merge(key, on="item", suffixes=("", "_key"))
-    spread = rivals["item"].map(cells.groupby("item")["rest"].std())
-    rivals["lead"] = (rivals["mean"] - rivals["mean_key"]) / spread
-    z = rivals["lead"] / np.sqrt(1 / rivals["size"] + 1 / rivals["size_key"])
-    clear = rivals[z > -special.ndtri(_FALSE_FLAGS / max(len(rivals), 1))]
-    for rival in clear.loc[clear.groupby("item")["lead"].idxmax()].to_dict("records"):
-        name = responses.item_names[rival["item"]]
-        if name not in options.reverse:
-            message = (
-                f"{shown(name)}: the {rival['size']:,} who chose "
-                f"{shown(spelling[rival['choice']] or 'nothing')} do better on the other items, by "
-                f"{rival['lead']:.1f} SD, than those who chose the key, {shown(options.key[name])}."
-            )
-            yield Finding("distractor", (name,), message)

@@ -16,6 +16,8 @@ _PERSON = re.compile(
     r"id|(person|subject|student|examinee|respondent|participant|candidate|user|case|pupil)(id)?"
 )
 _NUMBER = re.compile(r"[+-]?(\d{1,15}([.,]\d*)?|\.\d+)(e[+-]?\d{1,2})?")
+_OUT_OF = re.compile(r"(\S*) / \d+([.,]\d+)?")
+_LONGEST_OPTION = 4000
 
 
 class Finding(NamedTuple):
@@ -42,6 +44,21 @@ def token_of(value: Any) -> str:
     if _NUMBER.fullmatch(text):
         return text_of(float(text.replace(",", ".")))
     return {"true": "1", "false": "0"}.get(text, text)
+
+
+def code_of(value: Any) -> str:
+    """`token_of` for a score or a code, where `2.00 / 3` is two points."""
+    points = _OUT_OF.fullmatch(text_of(value))
+    return token_of(points[1] if points else value)
+
+
+def code_tokens(codes: Iterable[str]) -> list[str]:
+    """The tokens that an option's codes stand for."""
+    return [BLANK if token == "blank" else token for token in map(code_of, codes)]
+
+
+def in_order(texts: Iterable[str]) -> list[str]:
+    return sorted(texts, key=lambda text: (number_of(code_of(text)) or 0, text))
 
 
 def number_of(token: str) -> float | None:
@@ -71,13 +88,19 @@ def listed(names: Iterable[str], most: int = 12) -> str:
     return joined([shown(name) for name in names], most, ", ")
 
 
-def as_option(option: str, values: Sequence[str]) -> str:
+def as_option(option: str, values: Sequence[str], listing: bool = True) -> str:
     """An option that can be pasted into a shell, unless it is too long to show."""
-    cells = ['"' + v.replace('"', '""') + '"' if re.search('[,"]', v) else v for v in values]
+    cells = [" ".join(value.split()) for value in values]
+    if listing:
+        cells = ['"' + c.replace('"', '""') + '"' if re.search('[,"]', c) else c for c in cells]
     text = ",".join(cells)
-    if len(text) > 300 or not text.isprintable():
+    if len(text) > _LONGEST_OPTION or not text.isprintable():
         return f"{option} and their names"
     return f"{option}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+
+
+def _loosely(name: str) -> str:
+    return " ".join(name.casefold().split())
 
 
 def matches(wanted: Iterable[str], names: Sequence[str]) -> list[int | None]:
@@ -85,11 +108,11 @@ def matches(wanted: Iterable[str], names: Sequence[str]) -> list[int | None]:
     exact = {name: place for place, name in enumerate(names)}
     loose: dict[str, int | None] = {}
     for place, name in enumerate(names):
-        loose[name.casefold()] = None if name.casefold() in loose else place
+        loose[_loosely(name)] = None if _loosely(name) in loose else place
     wanted = list(wanted)
     taken = {exact[name] for name in wanted if name in exact}
     loose = {name: place for name, place in loose.items() if place not in taken}
-    return [exact.get(name, loose.get(name.casefold())) for name in wanted]
+    return [exact.get(name, loose.get(_loosely(name))) for name in wanted]
 
 
 def places(option: str, wanted: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -98,3 +121,26 @@ def places(option: str, wanted: Sequence[str], names: Sequence[str]) -> list[int
     if unknown := [name for name, place in zip(wanted, found, strict=True) if place is None]:
         raise InputError(f"{option} names {listed(unknown)}, but the data have {listed(names)}.")
     return [place for place in found if place is not None]
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[int]:
+    """The places of that name or, if there is none, of those that fit it with * and ? as wild."""
+    if exact := [place for place, name in enumerate(names) if name == pattern]:
+        return exact
+    parts = (re.escape(part).replace(r"\?", ".") for part in _loosely(pattern).split("*"))
+    # Each part is taken at its first fit, so that no pattern can make the search slow.
+    first, *others = parts
+    inner = "".join(f"(?>.*?{part})" for part in others[:-1])
+    wild = re.compile(first + inner + "".join(f".*{part}" for part in others[-1:]))
+    return [place for place, name in enumerate(names) if wild.fullmatch(_loosely(name))]
+
+
+def chosen(option: str, patterns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The rising places of the names that any pattern fits. Each must fit some."""
+    exact: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        exact.setdefault(name, []).append(place)
+    found = [exact.get(pattern) or matching(pattern, names) for pattern in patterns]
+    if unknown := [pattern for pattern, some in zip(patterns, found, strict=True) if not some]:
+        raise InputError(f"{option} names {listed(unknown)}, but the data have {listed(names)}.")
+    return sorted({place for some in found for place in some})

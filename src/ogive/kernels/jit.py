@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import Any
 import numba
 from filelock import FileLock
 from numba import extending
-from numba.core import event
+from numba.core import caching, event
 
 from ogive.cache import cache_folder
 
@@ -33,6 +34,17 @@ def inlined(function: Callable[..., Any]) -> Any:
     return _njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
+class _MendingCache(caching.FunctionCache):
+    """numba's own fails at every start once one of its files has been cut short."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, pickle.UnpicklingError, ValueError, IndexError):
+            self.flush()
+            return None
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep it on disk with all that it calls.
 
@@ -45,7 +57,9 @@ def kernel(function: Callable[..., Any]) -> Any:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
     try:
-        return _njit(cache=True, nogil=True, **_OPTIONS)(function)
+        compiled = _njit(nogil=True, **_OPTIONS)(function)
+        compiled._cache = _MendingCache(function)
+        return compiled
     finally:
         config.CACHE_DIR = usual
 

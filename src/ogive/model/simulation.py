@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
-from ogive.data.files import is_file
 from ogive.data.parameters import read_parameters
+from ogive.data.readers.files import is_file
 from ogive.data.responses import Responses
 from ogive.data.tokens import listed
 from ogive.errors import InputError

@@ -49,6 +49,7 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         parameters=shown_parameters(fit.problem.model),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
+        options=_options(fit, set(table["item"].iloc[shown])),
         misfits=_misfits(fit).to_dict("records"),
         prior_led=_prior_led(fit),
         n_answering=np.count_nonzero(fit.persons["answered"]),
@@ -77,6 +78,14 @@ def _images(fit: Fit, folder: Path, pdf: bool) -> dict[str, Any]:
             figure = make(fit)
             images[name] = figure and figures.add(name, figure, description)
     return images
+
+
+def _options(fit: Fit, shown: set[str]) -> dict[str, list[dict[str, Any]]]:
+    by_item: dict[str, list[dict[str, Any]]] = {}
+    for row in fit.distractors.to_dict("records"):
+        if row["item"] in shown:
+            by_item.setdefault(row["item"], []).append(row)
+    return by_item
 
 
 def _misfits(fit: Fit) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ogive import diagnostics
 from ogive.arrays import Array
+from ogive.data.classical import cronbach_alpha
 from ogive.diagnostics import Summary, Verdict
 from ogive.machine import usable_cores
 from ogive.model.abilities import Abilities
@@ -166,6 +167,17 @@ class Fit:
         from ogive.analysis.scoring import person_table
 
         return person_table(self.problem, self.pooled, self.abilities)
+
+    @cached_property
+    def distractors(self) -> pd.DataFrame:
+        """Under a key, a row for each item and option: `distractors.csv`."""
+        columns = ["item", "option", "key", "count", "share", "mean_ability"]
+        return pd.DataFrame(self.record["data"].get("options_chosen"), columns=columns)
+
+    @cached_property
+    def alpha(self) -> float:
+        """Cronbach's, of the total score on the estimated items."""
+        return cronbach_alpha(self.problem.responses)
 
     @cached_property
     def knew(self) -> pd.DataFrame:

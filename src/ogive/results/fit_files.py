@@ -23,13 +23,13 @@ FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv"
 DRAW = ("chain", "draw")
 
 
-def fit_files(knew: bool) -> tuple[str, ...]:
-    return (*FIT_FILES, "knew.csv") if knew else FIT_FILES
+def fit_files(knew: bool, keyed: bool) -> tuple[str, ...]:
+    return FIT_FILES + ("knew.csv",) * knew + ("distractors.csv",) * keyed
 
 
 def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
     """What cannot be derived again. From here on, `ogive report` can finish the folder."""
-    output.stored.update(fit_files(knew))
+    output.stored.update(fit_files(knew, not fit.distractors.empty))
     with output.storing("fit", {**fit.record, "converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
         write_csv(fit.items, draft / "items.csv")
@@ -42,6 +42,7 @@ def store_tables(fit: Fit, folder: Path) -> None:
         "item_table.csv": lambda: fit.item_table,
         "persons.csv": lambda: fit.persons,
         "pairs.csv": lambda: fit.checks.dependent,
+        "distractors.csv": lambda: fit.distractors,
         "knew.csv": lambda: fit.knew,
     }
     for name in read_run(folder).get("files", ()):

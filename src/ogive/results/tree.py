@@ -73,7 +73,8 @@ def read_netcdf(path: Path) -> dict[str, dict[str, NDArray]]:
             return variable.asstr()[...]
         return variable[...].astype(bool) if "dtype" in variable.attrs else variable[...]
 
-    with h5py.File(path, "r", locking=False) as file:
+    # By its path, HDF5 would refuse a file that xarray holds open with other settings.
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
         return {
             name: {key: values(variable) for key, variable in group.items()}
             for name, group in file.items()

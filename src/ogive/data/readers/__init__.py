@@ -1,0 +1,1 @@
+"""Files and Python objects as tables of named columns, whatever their cells mean."""
