@@ -37,7 +37,8 @@ def main():
                 ess = mixing_verdict(outcome.items[:, :, problem.free], {}).min_ess
                 print(
                     f"{case:22} {name:16} {warmup:4} {metric:9} {outcome.cpu_s:6.1f} CPU s "
-                    f"{ess / outcome.cpu_s:6.1f} ESS/s {outcome.stats['diverging'].sum():4} divergent",
+                    f"{ess / outcome.cpu_s:6.1f} ESS/s",
+                    f"{outcome.stats['diverging'].sum():4} divergent",
                     flush=True,
                 )
 

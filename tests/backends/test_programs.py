@@ -144,7 +144,7 @@ def test_two_files_of_one_name_are_two_models(tmp_path):
         (tmp_path / name / "code.py").write_text(f"def build(): return {name!r}")
     found = [resolve_sampler(f"{tmp_path}/{name}/code.py:build") for name in "ab"]
     assert [type(each).build() for each in found] == ["a", "b"]
-    with pytest.raises(ogive.InputError, match="as in .*code.py:build"):
+    with pytest.raises(ogive.InputError, match=r"as in .*code\.py:build"):
         resolve_sampler(f"{tmp_path}/a/code.py")
     with pytest.raises(ogive.InputError, match="There is no file"):
         resolve_sampler("absent.stan")

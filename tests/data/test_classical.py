@@ -15,7 +15,7 @@ def test_item_rest_is_the_correlation_with_the_mean_excess_on_the_others(n_perso
     responses, among = Responses.from_matrix(matrix), np.arange(7) % 3 > 0
     excess = pd.DataFrame(matrix - np.nanmean(matrix, axis=0))
     rests = [excess.loc[:, among & (np.arange(7) != item)].mean(axis=1) for item in range(7)]
-    correlation, n = item_rest(responses, responses.tally, among)
+    correlation, n = item_rest(responses, among)
     np.testing.assert_allclose(correlation, [excess[j].corr(rests[j]) for j in range(7)])
     assert n.tolist() == [(excess[j] + rests[j]).count() for j in range(7)]
 

@@ -1,4 +1,4 @@
-"""Files as programs export them give the clean file's result, at once or by one refusal's advice."""
+"""Exported files give the clean file's result, at once or by one refusal's advice."""
 
 import numpy as np
 import pytest

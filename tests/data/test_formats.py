@@ -166,7 +166,7 @@ def test_python_objects(clean):
 
 def test_fixed_width(clean, save):
     lines = [f"{row[0]}  {''.join(map(str, row[1:]))}" for row in clean.to_numpy()]
-    assert "--layout id=1-4,responses=7-14" in refusal(save("\n".join(lines)))
+    assert "--layout id=1-5,responses=7-14" in refusal(save("\n".join(lines)))
     lines[0] = lines[0][:6] + " " + lines[0][7:-1]
     clean = clean.astype({"q1": float, "q8": float})
     clean.loc[0, ["q1", "q8"]] = np.nan
@@ -230,7 +230,7 @@ def test_encodings(clean, save):
             "Row 302, which starts with '0301', has 10",
         ),
         ('0301,1,1,1,1,1,1,1,"1\n0302,1,1,1,1,1,1,1,1\n', "Cannot read row 302"),
-        ("Total,214,193,185,166,143,117,99,77\n", "If it holds totals"),
+        ("Total,214,193,185,166,143,117,99,77\n", "--drop-rows Total"),
         (",1,1,1,1,1,1,1,1\n", "Row 302 has no id"),
     ],
 )

@@ -32,10 +32,10 @@ def test_the_same_as_the_clean_file(inputs, name, options):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("fixed-width.dat", "--layout id=1-4,responses=7-14"),
+        ("fixed-width.dat", "--layout id=1-5,responses=7-14"),
         ("choices.csv", "--key"),
         ("coded-1-2.csv", "--recode 1=0,2=1"),
-        ("missing-9-99.csv", "q3: 9 (18×)\n  q6: 99 (11×)\nUse --missing 9,99"),
+        ("missing-9-99.csv", "q3: 9 (18×)\n  q6: 99 (11×)"),
         ("total-column.csv", "--drop total"),
         ("one-reversed.csv", "--reverse q3,"),
         ("half-reversed.csv", "--reverse q1,q3,q5,q7,"),

@@ -49,6 +49,15 @@ def test_a_cpu_without_wide_vectors_gives_the_same_number(first_runs):
     assert words(start(cache, NUMBA_CPU_NAME="generic")) == ["compiling", one[-1]]
 
 
+def test_files_that_were_cut_short_are_rebuilt(first_runs):
+    cache, (one, _) = first_runs
+    for pattern in ("*.nbi", "*.nbc"):
+        path = min(cache.rglob(pattern), key=lambda path: (path.stat().st_size, path.name))
+        path.write_bytes(path.read_bytes()[:100])
+    assert words(start(cache))[-1] == one[-1]
+    assert "compiling" not in words(start(cache))
+
+
 def test_variants_of_a_function_have_names_of_their_own():
     """Or code cached by one process calls the wrong variant of code cached by another."""
     functions = [value for value in vars(marginal).values() if isinstance(value, Dispatcher)]

@@ -45,7 +45,8 @@ def compiled(folder, body, packages="graphicx,longtable"):
     """The text of the PDF that LaTeX makes."""
     if not (shutil.which("pdflatex") and shutil.which("pdftotext")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("pdflatex or pdftotext is missing")
-    source = rf"\documentclass{{article}}\usepackage{{{packages}}}\begin{{document}}{body}\end{{document}}"
+    source = rf"\documentclass{{article}}\usepackage{{{packages}}}"
+    source += rf"\begin{{document}}{body}\end{{document}}"
     (folder / "paper.tex").write_text(source)
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")

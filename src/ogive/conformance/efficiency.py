@@ -28,7 +28,7 @@ def check_ess(harness: Harness, case: Case, effort: Effort) -> Finding:
     problem, exact = case.problem(), exact_posterior(case, effort.points)
 
     def run(draws: float, number: int) -> tuple[Array, Array, float]:
-        """Each chain's means and their errors, by that chain alone, and how much longer it may be."""
+        """Each chain's means and their errors, by itself, and how much longer it may be."""
         outcome = harness.run(
             problem,
             [exact.starts[(_CHAINS * number + at) % len(exact.starts)] for at in range(_CHAINS)],

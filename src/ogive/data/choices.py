@@ -1,6 +1,7 @@
 """Scoring raw choices by a key. A choice is text, and is matched exactly first."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -159,6 +160,11 @@ def noting_strays(answers: Answers, keyed: Keyed) -> Answers:
             f"{listed(sorted(set(keyed.key.values())))}. Write both in the same codes; answers "
             "that are scored already take --recode 0=0,1=1 in place of a key."
         )
+    # A word that one item has is one of its distractors.
+    n_items = Counter(keyed.choices)
+    strays = [
+        choice for choice in strays if n_items[choice] > 1 or not re.search("[a-z]", choice, re.I)
+    ]
     message = (
         f"Scored as wrong, and right for no item: {listed(strays)}. "
         "If one stands for an item that was not presented, give it to --missing."

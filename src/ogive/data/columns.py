@@ -54,7 +54,7 @@ def is_other_id(name: str) -> bool:
 
 
 def family_of(name: str) -> tuple[str, str]:
-    """What a name shares with those of its kind: a tag in brackets, or the words around a number."""
+    """What a name shares with its series: a tag in brackets, or the words around a number."""
     if tag := re.search(r"[(\[][^()\[\]]*[)\]]$", name):
         return BLANK, re.sub(r"[\d.,]+", "#", tag[0])
     parts = re.split(r"\d+", name.casefold())
@@ -158,10 +158,12 @@ def patterns_for(items: Sequence[str], every: Sequence[str]) -> list[str]:
 
 
 def _patterns(family: list[str], every: Sequence[str]) -> list[str]:
-    start = re.sub(r"\d.*", "", os.path.commonprefix(family), flags=re.DOTALL)
-    end = re.sub(
-        r".*\d", "", os.path.commonprefix([n[::-1] for n in family])[::-1], flags=re.DOTALL
-    )
+    start, end = _shared_start(family), _shared_start([name[::-1] for name in family])[::-1]
     pattern = " ".join(f"{start}*{end}".split())
     fits = len(family) > 2 and [every[at] for at in matching(pattern, every)] == family
     return [pattern] if fits else family
+
+
+def _shared_start(names: list[str]) -> str:
+    """Up to the first digit."""
+    return re.split(r"\d", os.path.commonprefix(names))[0]  # noqa: RUF071

@@ -21,7 +21,7 @@ from ogive.data.sums import Sums
 from ogive.data.tokens import Finding, in_order, shown
 
 NOTHING, OTHERS = "(omitted)", "(others)"
-_FALSE_FLAGS = 0.05  # at most this share of soundly keyed tests gets a flag
+_FALSE_LEADS, _FALSE_RELATIONS = 0.04, 0.01  # at most 5% of soundly keyed tests get a flag
 _FEWEST_TAKERS, _MOST_OPTIONS = 5, 10
 
 
@@ -67,8 +67,8 @@ class Choices(NamedTuple):
 
 
 def better_than_the_key(responses: Responses, choices: Choices, among: Mask) -> Iterator[Finding]:
-    """Wrong options that go with a high score on the other items, beyond chance and more than the
-    key does; or whose takers clearly do better than the key's."""
+    """Wrong options that correlate with the other items' score more than the key does, where
+    either that lead or the correlation itself is beyond chance."""
     table = _against_the_rest(responses, choices, among)
     keys = (
         table[table["key"]].groupby("place").agg({"n": "sum", "sum": "sum", "option": " or ".join})
@@ -76,21 +76,22 @@ def better_than_the_key(responses: Responses, choices: Choices, among: Mask) -> 
     rivals = table[
         ~table["key"] & (table["n"] >= _FEWEST_TAKERS) & ~table["option"].isin([NOTHING, OTHERS])
     ]
-    rivals = rivals.join(keys, on="place", rsuffix="_key", how="inner").query("n_key > 0")
+    rivals = rivals.join(keys.add_suffix("_key"), on="place", how="inner").query("n_key > 0")
     own, key = (
         _correlation(rivals["sum" + end], rivals["n" + end], rivals["all"]) for end in ("", "_key")
     )
-    lead = rivals["sum"] / rivals["n"] - rivals["sum_key"] / rivals["n_key"]
-    z = np.maximum(
-        own * np.sqrt(rivals["all"]), lead / np.sqrt(1 / rivals["n"] + 1 / rivals["n_key"])
-    )
-    limit = -special.ndtri(_FALSE_FLAGS / 2 / max(len(rivals), 1))
-    clear = rivals.assign(own=own, of_key=key)[(z > limit) & (own > key)]
+    # Taking one option excludes the other, which makes their difference vary more.
+    odds, key_odds = (rivals[n] / (rivals["all"] - rivals[n]) for n in ("n", "n_key"))
+    z = (own - key) * np.sqrt(rivals["all"] / (2 + 2 * np.sqrt(odds * key_odds)))
+    # Options well behind their key cannot be flagged by chance, so they do not raise the bar.
+    leads = special.ndtr(-z) < _FALSE_LEADS / max((z > -1).sum(), 1)
+    relates = special.ndtr(-own * np.sqrt(rivals["all"])) < _FALSE_RELATIONS / max(len(z), 1)
+    clear = rivals.assign(own=own, of_key=key)[(leads | relates) & (own > np.maximum(key, 0))]
     for rival in clear.loc[clear.groupby("place")["own"].idxmax()].itertuples():
         message = (
-            f"{shown(rival.item)}: {shown(rival.option)}, which {rival.n:,} chose, behaves more like "
-            f"the right answer than the key, {shown(rival.option_key)}. Their correlations with the "
-            f"other items are {rival.own:.2f} and {rival.of_key:.2f}."
+            f"{shown(rival.item)}: {shown(rival.option)}, which {rival.n:,} chose, behaves more "
+            f"like the right answer than the key, {shown(rival.option_key)}. Their correlations "
+            f"with the other items are {rival.own:.2f} and {rival.of_key:.2f}."
         )
         yield Finding("distractor", (rival.item,), message)
 

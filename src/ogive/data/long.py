@@ -100,9 +100,10 @@ def _guess(
     """The fewest columns that, with the person's, tell the first rows apart."""
     person, every = next(iter(persons), 0), range(len(table.names))
     labels = table.top(person)
-    if not (items and responses) and (
-        len(labels) < _FEWEST_ROWS or len(set(labels)) == len(labels) and not _repeat(table, person)
-    ):
+    repeats = len(labels) >= _FEWEST_ROWS and (
+        len(set(labels)) < len(labels) or _repeat(table, person)
+    )
+    if not (repeats or (items and responses)):
         return None
     binary = [at for at in every if at != person and _holds_scores(table, at)]
     fitting = [at for at in responses if (at in binary) != scored] or responses
@@ -219,7 +220,8 @@ def _repeats(
         f"{shown(ids[person])} and {shown(names[item])} in rows {listed(map(str, rows), 4)}"
         for _, ((person, item), rows) in zip(range(5), groups["row"], strict=False)
     ]
-    reason = f"Person–item pairs come more than once ({groups.ngroups:,} of them): {'; '.join(examples)}."
+    reason = f"Person–item pairs come more than once ({groups.ngroups:,} of them): "
+    reason += "; ".join(examples) + "."
     used = {at for role in columns for at in role}
     more = [
         at

@@ -249,7 +249,8 @@ def constants_refusal(
     first = next(iter(lost))
     reason = (
         f"{f'--{way}' if way else '--missing or --wrong'} would give everyone the same score on "
-        f"{listed(lost)}, though the answers differ: {shown(first)} has {listed(in_order(lost[first]))}."
+        f"{listed(lost)}, though the answers differ: "
+        f"{shown(first)} has {listed(in_order(lost[first]))}."
     )
     binary = all(
         {*map(code_of, own)} >= {"0", "1"}

@@ -90,7 +90,7 @@ def _counts_column(table: Table, options: DataOptions) -> int | None:
             numbers = {number_of(token_of(text)) for text in table.top(at) if text}
             if None not in numbers and not numbers <= {0, 1}:
                 raise Refusal(
-                    f"The column {shown(name)} seems to count the persons who gave each row's answers.",
+                    f"The column {shown(name)} seems to count the persons with each row's answers.",
                     Cure({"counts": name}),
                 )
     return None

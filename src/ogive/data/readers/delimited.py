@@ -100,9 +100,11 @@ class DelimitedRows:
         names, data = list(map(str, range(n_cells))), chunk.encode(errors="replace")
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(False, len(data) + 1, column_names=names),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
             pyarrow.csv.ParseOptions(
-                self.separator, newlines_in_values=True, invalid_row_handler=set_aside
+                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=set_aside
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
         )
