@@ -150,7 +150,7 @@ def test_absurd_sizes_under_a_memory_cap(command, message):
 
 def test_a_terminal_that_is_not_utf_8():
     Path("data.csv").write_text(Path("data.csv").read_text().replace("q1", "第一题"))
-    command = launch("fit", "data.csv", "--sampler", "em", env={"PYTHONIOENCODING": "ascii"})
+    command = launch("fit", "data.csv", *TOY, "--out", "out", env={"PYTHONIOENCODING": "ascii"})
     status, said = ending(command)
     assert status == 0
     assert "100 persons x 8 items" in said

@@ -19,14 +19,14 @@ def keyed_test(rng, n_persons=500, n_items=30):
 
 def named(choices, key):
     findings = load(choices, key=key, keep="all").findings
-    return [finding.message[:5] for finding in findings if finding.kind == "distractor"]
+    return [finding.message[:12] for finding in findings if finding.kind == "distractor"]
 
 
 @pytest.mark.parametrize("n_tests", [20, pytest.param(200, marks=pytest.mark.slow)])
 def test_a_miskey_is_named_and_a_sound_key_is_not(n_tests):
     rng = np.random.default_rng(14)
     tests = [keyed_test(rng) for _ in range(n_tests)]
-    found = np.mean(["q5: A" in named(test, "AAAAC".ljust(30, "A")) for test in tests])
+    found = np.mean(["q5: option A" in named(test, "AAAAC".ljust(30, "A")) for test in tests])
     false = np.mean([bool(named(test, "A" * 30)) for test in tests])
     print(f"named {found:.1%}, false {false:.1%}")
     assert found >= 0.95

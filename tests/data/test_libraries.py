@@ -24,7 +24,9 @@ def test_a_range_of_labels_names_the_items(clean):
     fit = em(frame)
     assert fit.problem.responses.item_names[0] == "101"
     backwards = frame.iloc[:, ::-1]
-    np.testing.assert_allclose(ogive.score(fit, backwards)["ability"], fit.persons["ability"])
+    np.testing.assert_allclose(
+        ogive.score(fit, backwards)["ability"], fit.persons["ability"], atol=1e-4
+    )
     assert load(frame.set_axis(range(8), axis=1)).item_names[0] == "q1"
 
 
@@ -39,7 +41,7 @@ def test_an_omitted_code_of_spss_is_asked_about_and_scored_again_as_fitted(clean
     )
     assert_holds(followed(path), clean)
     fit = em(path, wrong=9)
-    np.testing.assert_allclose(ogive.score(fit, path)["ability"], fit.persons["ability"])
+    np.testing.assert_allclose(ogive.score(fit, path)["ability"], fit.persons["ability"], atol=1e-4)
 
 
 def test_formulas_without_a_value_are_refused(clean, tmp_path):

@@ -80,7 +80,7 @@ def test_a_distractor_that_beats_the_key():
     assert not load(choices, key=list("CACADCBB")).findings
     dataset = load(choices, key=list("CACBDCBB"), keep="all")
     assert flagged(dataset, "distractor") == ["q4"]
-    assert "q4: A, which" in refusal(choices, key=list("CACBDCBB"))
+    assert "q4: option A, which" in refusal(choices, key=list("CACBDCBB"))
 
 
 def test_names_cannot_steer_a_terminal(clean):

@@ -89,9 +89,9 @@ def better_than_the_key(responses: Responses, choices: Choices, among: Mask) -> 
     clear = rivals.assign(own=own, of_key=key)[(leads | relates) & (own > np.maximum(key, 0))]
     for rival in clear.loc[clear.groupby("place")["own"].idxmax()].itertuples():
         message = (
-            f"{shown(rival.item)}: {shown(rival.option)}, which {rival.n:,} chose, behaves more "
-            f"like the right answer than the key, {shown(rival.option_key)}. Their correlations "
-            f"with the other items are {rival.own:.2f} and {rival.of_key:.2f}."
+            f"{shown(rival.item)}: option {shown(rival.option)}, which {rival.n:,} chose, behaves "
+            f"more like the right answer than the key, {shown(rival.option_key)}. Their "
+            f"correlations with the other items are {rival.own:.2f} and {rival.of_key:.2f}."
         )
         yield Finding("distractor", (rival.item,), message)
 
