@@ -102,7 +102,7 @@ def _equally_long(given: sparse.csr_array) -> bool:
     """As in an adaptive test, or one drawn at random from a bank."""
     lengths = np.bincount(np.diff(given.indptr))[1:]
     usual = lengths.argmax() + 1
-    return usual < given.shape[1] and lengths.max() >= _SAME_LENGTH * lengths.sum() > 20
+    return bool(usual < given.shape[1] and lengths.max() >= _SAME_LENGTH * lengths.sum() > 20)
 
 
 def _refusal(answers: Answers, n_skipped: int, options: DataOptions) -> Refusal:

@@ -32,7 +32,8 @@ class Choices(NamedTuple):
     @staticmethod
     def of(answers: Answers, names: Sequence[str], marks: NDArray) -> Choices:
         """`names` and `marks` are of each kind of answer. An item's rarest options are pooled."""
-        kinds, rows, places = iter(zip(names, marks.tolist(), strict=True)), [], []
+        kinds, places = iter(zip(names, marks.tolist(), strict=True)), []
+        rows: list[tuple[str, str, bool, int]] = []
         for item, counts in enumerate(answers.by_item()):
             own = [
                 (NOTHING if mark == OMITTED else name, mark)

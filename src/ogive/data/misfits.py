@@ -98,8 +98,7 @@ def _profile(name: str, counts: dict[str, int], unknown: list[str], options: Dat
     scored = [text for text in counts if text not in codes]
     levels = {number for text in scored if (number := numbers[text]) is not None}
     if counts and (len(codes) > _MOST_CODES or not scored):
-        kind = "other" if values else "words"
-        return Column(name, counts, unknown, values, [], kind)
+        return Column(name, counts, unknown, values, [], "other" if values else "words")
     if len(codes) == len(unknown):
         return Column(name, counts, unknown, levels, codes, "binary")
     if len(levels - {0}) == 1 and min(levels) >= 0:

@@ -40,7 +40,7 @@ def without_rows(table: Table, options: DataOptions, strict: bool = True) -> Tab
         for block in table.blocks:
             if options.drop_rows:
                 names = [
-                    block.rows.astype(str),
+                    list(map(str, block.rows)),
                     *(block.texts(c) for c in columns if c < block.width),
                 ]
                 hits = [

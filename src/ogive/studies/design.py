@@ -189,10 +189,10 @@ def _cells(
     levels = levels if request.priors is None else [(request.priors, Path())]
     for scenario, recipe in _recipes(where, experiment, spec, folder):
         models = [Model.named(each) for each in experiment.fit_model or [recipe.model.name]]
-        for model, shared in itertools.product(models, levels):
+        for model, (level, base) in itertools.product(models, levels):
             factors = Factors(
                 *(name, scenario, recipe.n_persons, recipe.n_items, recipe.model.name),
-                priors=priors_name(_priors(*shared, model, request.usual)),
+                priors=priors_name(_priors(level, base, model, request.usual)),
                 ability=recipe.ability,
                 missing=recipe.missing,
                 fit_model=model.name,
@@ -201,14 +201,12 @@ def _cells(
                 asked = request if (chosen := request.chooses(factors, label)) else Request()
                 lengths = experiment.given(Lengths) | entry.given(Lengths) | dict(asked.lengths)
                 count = asked.replications or experiment.replications
-                source: tuple[Any, Path] = (
-                    shared if entry.priors is None else (entry.priors, folder)
-                )
+                source, start = (level, base) if entry.priors is None else (entry.priors, folder)
                 yield Cell(
                     factors,
                     label,
                     recipe,
-                    _priors(*source, model, request.usual, {label: samplers[label]}),
+                    _priors(source, start, model, request.usual, {label: samplers[label]}),
                     samplers[label],
                     Settings(**lengths),
                     min(count, entry.replications or count),
