@@ -99,7 +99,7 @@ def test_loo_is_arviz_on_each_persons_marginal_likelihood():
     by_person = np.delete(pointwise[:, fit.problem.patterns.of_person], 5, axis=1)
     groups = {"posterior": {"x": by_person[None, :, 0]}, "log_likelihood": {"y": by_person[None]}}
     expected = arviz_stats.loo(arviz_base.from_dict(groups), pointwise=True, reff=1.0)
-    ours = leave_persons_out(fit.problem, fit.pooled, partial(thread_map, cores=2))
+    ours = leave_persons_out(fit.problem, fit.draws, partial(thread_map, cores=2))
     assert ours.elpd == pytest.approx(expected.elpd_i.to_numpy(), abs=2e-3)
     assert ours.penalty.sum() == pytest.approx(expected.p, abs=0.02)
 

@@ -75,11 +75,12 @@ def test_only_the_converged_and_undisputed_can_win(comparison):
     ]
     for entry, rate in zip(entries, (30, 10, 1000, 1000), strict=False):
         for each in entry.runs:
-            each["ess_per_s"] = rate
+            each["ess_per_s"], each["converged_s"] = rate, 60 / rate
     said = repr(ogive.Comparison(entries, comparison.record))
     assert (
-        "quick is fastest. It gave 30.0 effective draws per CPU second: 3.0 times slow's." in said
+        "quick is fastest. It reached a converged posterior in 2.0 CPU seconds; slow in 6" in said
     )
+    assert "It gave 30.0 effective draws per CPU second: 3.0 times slow's." in said
 
 
 def test_repeats_give_an_interval(comparison):

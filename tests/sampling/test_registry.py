@@ -68,7 +68,7 @@ def test_a_class_in_the_working_folder(tmp_path, monkeypatch):
         ("nowhere:Thing", "no module 'nowhere'"),
         ("toy_samplers:Nothing", "has no 'Nothing'"),
         ("toy_samplers:np", "not a sampler"),
-        ("a/b.py:C", "module:Class"),
+        ("a/b.py:C", "no file a/b.py"),
         (Sampler, "needs a name"),
     ],
 )

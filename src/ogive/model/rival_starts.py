@@ -30,6 +30,9 @@ _STEP_SLOPE, _STAIR, _STEP_HEIGHT = 4.0, 0.6, 0.7
 _LEAST_EIGENVALUE, _LEAST_SHARE = 1.2, 0.2
 _LEAST_RESIDUAL, _LEAST_Z = 0.15, 4.0  # of a dependent pair's partial correlation
 _MOST_CLUSTERS = 8
+# So many answers pin a person's ability down. No small cluster can then move it, and a rival must
+# be nearly as strong as what the fit explains.
+_LONG_TEST, _LEAST_SHARE_IF_LONG = 100, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +59,15 @@ class Correlations:
         answers = np.sqrt(self.counts.diagonal())
         return self.counts / np.outer(answers, answers)
 
+    @property
+    def _long(self) -> bool:
+        return bool(self.counts.sum() > _LONG_TEST * self.counts.trace())
+
     @cached_property
     def clusters(self) -> list[NDArray[np.intp]]:
         """Sets of items that dependent pairs join, the most dependent first."""
+        if self._long:
+            return []
         z = self.residuals * np.sqrt(self.counts)
         pairs = np.triu((self.residuals > _LEAST_RESIDUAL) & (z > _LEAST_Z), 1)
         label, strength = np.arange(len(z)), np.zeros(len(z))
@@ -78,7 +87,8 @@ class Correlations:
         )
         # Marchenko and Pastur's edge: the largest eigenvalue that noise gives.
         noise = (1 + np.sqrt(len(self.items) / self.counts.diagonal().mean())) ** 2
-        return left < max(noise, _LEAST_EIGENVALUE, _LEAST_SHARE * whole) and not self.clusters
+        share = _LEAST_SHARE_IF_LONG if self._long else _LEAST_SHARE
+        return left < max(noise, _LEAST_EIGENVALUE, share * whole) and not self.clusters
 
     def rival_starts(self, problem: Problem) -> list[Array]:
         """Steep on one set of items and flat on the rest. The sets are the first clusters and, for

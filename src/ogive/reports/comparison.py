@@ -10,10 +10,10 @@ from ogive import diagnostics
 from ogive.files import WriteError
 from ogive.model.spec import PARAMETERS, Model
 from ogive.reports import comparison_figures as side_by_side
+from ogive.reports import fit as fit_report
 from ogive.reports import speed_figures as speed
 from ogive.reports.comparison_tables import paper_tables_of
 from ogive.reports.figures import Figures, colors_of, drawing
-from ogive.reports.fit import write_report as write_fit_report
 from ogive.reports.page import Table, write_page
 from ogive.results.agreement import z_scores
 from ogive.results.comparison import Comparison
@@ -66,7 +66,7 @@ def _complete_folders(comparison: Comparison, folder: Path) -> dict[str, str]:
     for label, fit in comparison.fits.items():
         try:
             if not (folder / label / "report.html").exists():
-                write_fit_report(fit, folder / label)
+                fit_report.write_report(fit, folder / label)
         except WriteError:
             raise
         except Exception as error:

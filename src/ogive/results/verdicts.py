@@ -135,8 +135,9 @@ def _doubt(best: Any, second: Any, timed: bool) -> str:
         overlap = second.converged_s_lower <= best.converged_s_upper
     if overlap:
         return f" Its interval overlaps {second.sampler}'s, so that order may be chance."
-    unsure = best.repeats == 1 and lead < 2
-    return " With one seed, a lead this small may be chance: use --repeats." * unsure
+    if best.repeats == 1 and lead < 2:
+        return " With one seed, a lead this small may be chance: use --repeats."
+    return ""
 
 
 def _machines(comparison: Comparison) -> Iterator[Statement]:
