@@ -9,7 +9,7 @@ from ogive.files import write_text
 from ogive.reports.page import Table
 from ogive.text import printable
 
-_MOST_ROWS = 45  # on one page
+_MOST_ROWS, _WIDEST = 45, 72  # on one page of the class article, in its usual type
 _SIGNS = {"−": "$-$", "–": "--", "×": r"$\times$", "µ": r"$\mu$", "χ": r"$\chi$", "²": "$^2$"}
 _ESCAPES = str.maketrans(
     {each: f"\\{each}" for each in "#$%&{}"}
@@ -35,10 +35,17 @@ def tabular(table: Table) -> str:
     columns = "".join("l" if at < table.n_text else "r" for at in range(len(table.headings)))
     stacks = [heading.split("\n")[::-1] for heading in table.headings]
     heads = [_row(line) for line in zip_longest(*stacks, fillvalue="")][::-1]
-    lines = [r"% Needs \usepackage{longtable}."] * long + [f"{_RULES}%"]
+    lines = [r"% Needs \usepackage{longtable}."] * long + [f"{{{_RULES}%"]
+    lines += [r"\footnotesize\setlength{\tabcolsep}{4pt}%"] * (_width(table) > _WIDEST)
     lines += [rf"\begin{{{kind}}}{{@{{}}{columns}@{{}}}}", r"\toprule", *heads, r"\midrule"]
     lines += [r"\endhead"] * long + [_row(row) for row in table.rows]
-    return "\n".join([*lines, r"\bottomrule", rf"\end{{{kind}}}", ""])
+    return "\n".join([*lines, r"\bottomrule", rf"\end{{{kind}}}}}", ""])
+
+
+def _width(table: Table) -> int:
+    """In characters, with two between columns."""
+    columns = zip(table.headings, *table.rows, strict=True)
+    return sum(2 + max(map(len, "\n".join(map(str, cells)).split("\n"))) for cells in columns)
 
 
 def _row(cells: Iterable[str]) -> str:
