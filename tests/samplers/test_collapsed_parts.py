@@ -6,7 +6,9 @@ import pytest
 from native_helpers import differences, make_problem
 
 from ogive.kernels.reparametrisation import constrain, unconstrain, with_jacobian
+from ogive.samplers.collapsed import rescaling
 from ogive.samplers.collapsed.metric import Metric
+from ogive.samplers.collapsed.rescaling_choice import rescalings_of
 
 CASES = {
     "both free": ("4pno", None),
@@ -59,6 +61,28 @@ def test_the_gradient_is_carried_by_the_chain_rule(case):
     for x in points:
         expected = differences(lambda y: PULL @ at(y)[0] + at(y)[1], x)
         assert at(x)[2] == pytest.approx(expected * problem.free[0], abs=1e-6)
+
+
+@numba.njit
+def proposed(rescalings, coordinates, roles, rng):
+    moved = coordinates.copy()
+    return moved, rescaling.propose_rescaling(rescalings, 0, coordinates, roles, 1.0, moved, rng)
+
+
+@pytest.mark.parametrize("kind", ["SHIFT", "STRETCH", "TAIL", "STEEPEN"])
+def test_a_rescaling_is_undone_by_the_opposite_step_and_states_its_jacobian(kind):
+    roles, start = np.tile(np.arange(4), (5, 1)), np.random.default_rng(1).normal(-1, 2, 20)
+
+    def move(x, step=0.4):
+        rescalings = rescalings_of([(2, getattr(rescaling, kind))], np.array([step]))
+        moved, gain = proposed(rescalings, x.reshape(5, 4), roles, np.random.default_rng(3))
+        return moved.ravel(), gain
+
+    end, gain = move(start)
+    assert np.abs(end - start).max() > 0.1
+    assert move(end, -0.4)[0] == pytest.approx(start)
+    rows = [differences(lambda x, k=k: move(x)[0][k], start) for k in range(20)]
+    assert gain == pytest.approx(np.linalg.slogdet(rows)[1], abs=1e-6)
 
 
 def whitening(metric):

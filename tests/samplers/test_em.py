@@ -119,3 +119,11 @@ def test_items_that_all_stop_at_a_bound_have_no_errors():
     (estimate,) = run("em", Problem.build(Responses.from_matrix(matrix), "2pno", "none")).chains
     assert estimate.items[0, :, 0].tolist() == [LARGEST_SLOPE] * 3
     assert np.isnan(estimate.standard_errors).all()
+
+
+def test_learned_priors_leave_the_items_as_far_apart_as_the_posterior_does():
+    """The joint mode would shrink them too far together."""
+    problem, _ = make_problem(40, 60, "2pl")
+    estimate = run("em", problem).items[0, 0, :, 0]
+    posterior = np.log(run("collapsed", problem, draws=300).items[..., 0]).mean(axis=(0, 1))
+    assert np.log(estimate).std() / posterior.std() == pytest.approx(1, abs=0.12)
