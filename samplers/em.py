@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model.features import ALL_FEATURES
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ class EM(Sampler):
 
     name = "em"
     form = "marginal"
-    features = (LEARNED_PRIORS, OTHER_FAMILIES)
+    features = ALL_FEATURES
     approximate = True
 
     standard_errors: bool = True
@@ -78,16 +78,19 @@ class EM(Sampler):
 
 
 def _notes(problem: Problem, mode: Mode) -> list[str]:
-    from ogive.likelihood.mode import LARGEST_SLOPE, LEAST_SLOPE
+    import numpy as np
+
+    from ogive.likelihood.mode import LARGEST_SD, LARGEST_SLOPE, LEAST_SD, LEAST_SLOPE
     from ogive.text import joined
 
-    names = [
-        n for n, capped in zip(problem.responses.item_names, mode.capped, strict=True) if capped
-    ]
-    if not names:
-        return []
-    least, largest = (bound * problem.model.scale for bound in (LEAST_SLOPE, LARGEST_SLOPE))
+    capped, scale = np.flatnonzero(mode.capped), problem.model.scale
+    kinds = {
+        "slopes": (capped[capped < problem.n_items], LEAST_SLOPE * scale, LARGEST_SLOPE * scale),
+        "SDs": (capped[capped >= problem.n_items], LEAST_SD, LARGEST_SD),
+    }
     return [
-        f"The slopes of {joined(names, 20)} stopped at a bound ({least:.2g} or {largest:.3g}), "
-        "as the data give them no finite best value. Priors would."
+        f"The {kind} of {joined([problem.row_names[row] for row in rows], 20)} stopped at a bound "
+        f"({least:.2g} or {largest:.3g}), as the data give them no finite best value. Priors would."
+        for kind, (rows, least, largest) in kinds.items()
+        if len(rows)
     ]

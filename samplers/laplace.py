@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ogive.errors import OgiveError
-from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model.features import ALL_FEATURES
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ class Laplace(Sampler):
 
     name = "laplace"
     form = "marginal"
-    features = (LEARNED_PRIORS, OTHER_FAMILIES)
+    features = ALL_FEATURES
     approximate = "draws"
     default_warmup = 0
     default_draws = 4000

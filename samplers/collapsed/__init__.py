@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ogive.errors import InputError
-from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model.features import ALL_FEATURES
 from ogive.sampling.contract import Draws, Run, Sampler
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class Collapsed(Sampler):
 
     name = "collapsed"
     form = "marginal"
-    features = (LEARNED_PRIORS, OTHER_FAMILIES)
+    features = ALL_FEATURES
     continues = True
     default_warmup = 150
     default_draws = 2000

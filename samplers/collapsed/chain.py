@@ -62,7 +62,7 @@ class ChainState:
             prior_terms(problem.priors),
             problem.model.scale,
             size,
-            problem.binary,
+            problem.n_items * problem.binary,
             problem.model.n_parameters,
             problem.layout.roles,
             floors=np.nan_to_num(problem.fixed[:, GUESS:]).copy(),

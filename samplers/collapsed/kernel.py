@@ -14,7 +14,7 @@ from ogive.kernels.marginal import Tables, evaluate
 from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
 from ogive.kernels.reparametrisation import Parts, constrain, with_jacobian
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
-from ogive.model.family import FIXED, GUESS, SLIP
+from ogive.model.family import FIXED, GUESS, SLIP, THRESHOLD
 
 from ..hmc.dual_averaging import DualAveraging, adapt
 from ..hmc.nuts import (
@@ -50,7 +50,7 @@ class Target(NamedTuple):
     prior: PriorTerms
     scale: float
     size: int
-    binary: bool
+    n_binary: int  # the first rows, which have the coordinates of `reparametrisation`
     n_parameters: int  # the columns that are in use
     roles: NDArray[np.int64]
     floors: Array  # (items, 2): the fixed guess and slip, 0 where free
@@ -119,15 +119,16 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
             for column in range(width):
                 value += blocks[item, row, column] * vector[axes[item, column]]
             target.coordinates[item, row] = value
-    if target.binary:
-        _constrain_binary(target)
-    else:
-        from_standard(target.coordinates, target.roles, target.items)
+    _constrain_binary(target)
+    first = target.n_binary
+    from_standard(target.coordinates[first:], target.roles[first:], target.items[first:])
 
 
 @inlined
 def _constrain_binary(target: Target) -> None:
-    for item in range(len(target.items)):
+    for item in range(target.n_binary):
+        if target.roles[item, THRESHOLD] == FIXED:
+            continue
         floors = target.floors[item, 0], target.floors[item, 1]
         free = target.roles[item, GUESS] != FIXED, target.roles[item, SLIP] != FIXED
         parameters, parts = constrain(row_of(target.coordinates, item), floors, free, target.scale)
@@ -140,7 +141,9 @@ def _constrain_binary(target: Target) -> None:
 def _to_binary_density(target: Target) -> float:
     """`to_standard_density` for the coordinates of `reparametrisation`."""
     total = 0.0
-    for item in range(len(target.items)):
+    for item in range(target.n_binary):
+        if target.roles[item, THRESHOLD] == FIXED:
+            continue
         part = target.parts[item]
         value, gradient = with_jacobian(
             row_of(target.items, item),
@@ -160,10 +163,9 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
     items, gradient, vector = target.items, target.gradient, target.vector
     total = evaluate(target.tables, items, gradient)
     total += add_prior(target.prior, items, target.roles, gradient)
-    if target.binary:
-        total += _to_binary_density(target)
-    else:
-        total += to_standard_density(items, target.roles, gradient)
+    total += _to_binary_density(target)
+    first = target.n_binary
+    total += to_standard_density(items[first:], target.roles[first:], gradient[first:])
     for item in range(len(items)):
         for column in range(target.n_parameters):
             value = 0.0

@@ -59,7 +59,9 @@ def propose_rescaling(
     role, kind = rescalings.roles[which], rescalings.kinds[which]
     step = rescalings.steps.size[which] * rng.standard_normal()
     if kind == STEEPEN:
-        return _steepen(int(rng.random() * len(roles)), step, coordinates, scale, origin)
+        item = int(rng.random() * len(roles))
+        is_free = roles[item, 0] == role
+        return _steepen(item, step, coordinates, scale, origin) if is_free else -math.inf
     count, total, squares = 0, 0.0, 0.0
     for at in np.ndindex(roles.shape):
         if roles[at] == role:

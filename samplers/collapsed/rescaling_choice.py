@@ -35,9 +35,8 @@ def candidates(problem: Problem) -> Rescalings:
         if learned and counts[role] > 1 and (kind != TAIL or role >= GUESS)
     ]
     sizes = [counts[role] ** -0.5 for role, _ in moves]
-    return rescalings_of(
-        moves + [(SLOPE, STEEPEN)] * problem.binary, np.array(sizes + [1.0] * problem.binary)
-    )
+    steepens = problem.binary and bool(counts[SLOPE])
+    return rescalings_of(moves + [(SLOPE, STEEPEN)] * steepens, np.array(sizes + [1.0] * steepens))
 
 
 def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
@@ -51,4 +50,4 @@ def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
 
 
 def _counts(problem: Problem) -> NDArray[np.intp]:
-    return np.bincount(problem.layout.roles[problem.free], minlength=4)
+    return np.bincount(problem.layout.roles[problem.layout.roles >= SLOPE], minlength=4)

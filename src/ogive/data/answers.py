@@ -35,6 +35,7 @@ class Answers:
     findings: tuple[Finding, ...] = ()
     columns: Sequence[str] = ()  # all of a wide table's
     key: Mapping[str, str] = field(default_factory=dict)  # from a column of a long table
+    about: Mapping[str, NDArray] = field(default_factory=dict)  # the persons' group and covariates
 
     def select(self, items: Sequence[int]) -> Answers:
         if list(items) == list(range(len(self.item_names))):

@@ -39,9 +39,9 @@ def settle_blanks(answers: Answers, options: DataOptions) -> tuple[Answers, Data
     given = sparse.csr_array(
         (np.ones(answers.codes.nnz, bool), *_places(answers)), answers.codes.shape
     )
-    block = _stored_blocks(answers, options) if options.blocks is not None else _blocks(given)
-    members = sparse.csr_array((np.ones(n_items, np.int32), (np.arange(n_items), block)))
-    presented = _presented(given, members)
+    block = _stored_blocks(answers, options) if options.blocks is not None else item_blocks(given)
+    members = membership(block)
+    presented = presented_blocks(given, members)
     names = np.array(answers.item_names)
     options = replace(
         options, blocks=[names[block == b].tolist() for b in range(1, block.max() + 1)]
@@ -63,7 +63,7 @@ def _places(answers: Answers) -> tuple[NDArray, NDArray]:
     return answers.codes.indices, answers.codes.indptr
 
 
-def _blocks(given: sparse.csr_array) -> NDArray:
+def item_blocks(given: sparse.csr_array) -> NDArray:
     """Each item's block. Block 0 has the items that seem to be for everyone."""
     answering = np.flatnonzero(np.diff(given.indptr))
     some = np.random.default_rng(0).permutation(answering)[:_MOST_PERSONS]
@@ -90,7 +90,12 @@ def _stored_blocks(answers: Answers, options: DataOptions) -> NDArray:
     return np.array([number.get(name, 0) for name in answers.item_names])
 
 
-def _presented(given: sparse.csr_array, members: sparse.csr_array) -> sparse.csr_array:
+def membership(labels: NDArray) -> sparse.csr_array:
+    """A row for each label, with a 1 in the column of that number."""
+    return sparse.csr_array((np.ones(len(labels), np.int32), (np.arange(len(labels)), labels)))
+
+
+def presented_blocks(given: sparse.csr_array, members: sparse.csr_array) -> sparse.csr_array:
     """Persons × blocks: those in which they answered anything, and block 0 if there is one such."""
     answering = np.flatnonzero(np.diff(given.indptr))
     shape = given.shape[0], members.shape[1]

@@ -73,6 +73,16 @@ def about_the_person(names: Sequence[str]) -> list[bool]:
     ]
 
 
+def person_columns(table: Table, options: DataOptions) -> dict[str, int]:
+    """The places of the group and the covariates, by the names that the options give them."""
+    asked = {"--group": [options.group] * bool(options.group), "--covariates": options.covariates}
+    return {
+        name: place
+        for option, names in asked.items()
+        for name, place in zip(names, places(option, names, table.names), strict=True)
+    }
+
+
 def id_column(table: Table, options: DataOptions, items: Collection[str] = ()) -> int | None:
     """The column named like an id; failing that, a first one that tells all persons apart.
     `items` are those of a fit, if there is one."""
@@ -81,7 +91,7 @@ def id_column(table: Table, options: DataOptions, items: Collection[str] = ()) -
     if options.id is not None:
         return places("--id", [options.id], table.names)[0]
     taken = set(matches(options.drop, table.names)) if table.has_header else set()
-    taken.update(at for at in matches(items, table.names))
+    taken.update(matches(items, table.names), person_columns(table, options).values())
     free = {at: name for at, name in enumerate(table.names) if at not in taken}
     named = [at for at, name in free.items() if is_person_column(name)]
     if 0 in free and _SHARED.fullmatch(plain_name(free[0])):

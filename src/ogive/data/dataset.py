@@ -2,15 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ogive.arrays import Array, Mask
@@ -19,6 +20,7 @@ from ogive.data.answers import Answers
 from ogive.data.classical import item_rest
 from ogive.data.columns import refuse_repeats, selected
 from ogive.data.distractors import Choices
+from ogive.data.grouping import check_design, needs_groups, with_background
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
 from ogive.data.readers.files import is_file
@@ -59,6 +61,7 @@ class Dataset:
     responses: Responses
     findings: tuple[Finding, ...] = ()
     choices: Choices | None = None  # under a key, of `all_responses`
+    about: Mapping[str, NDArray] = field(default_factory=dict)  # new persons' group and covariates
 
     @property
     def item_names(self) -> tuple[str, ...]:
@@ -115,13 +118,18 @@ class Dataset:
         return "\n".join([f"<Dataset {shown(self.source)}: {size}>", *messages])
 
 
-def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = True) -> Dataset:
-    """Read a file, DataFrame or array. Without `screen`, every item is fitted as it is."""
+def load_dataset(
+    data: Any, options: DataOptions | None = None, screen: bool = True, anchors: Sequence[str] = ()
+) -> Dataset:
+    """Read a file, DataFrame or array. Without `screen`, every item is fitted as it is.
+    `anchors` name the items whose parameters are known."""
     options = options or DataOptions()
     if isinstance(data, Dataset):
         if options != DataOptions():
             raise InputError("This Dataset is read already. Give the options to `load_dataset`.")
         return data
+    if (options.group or options.covariates) and _scored(data):
+        data = getattr(data, "data", data)  # a simulation's table has those columns
 
     def read(options: DataOptions) -> Dataset:
         if (answers := _scored_answers(data, options)) is None:
@@ -130,10 +138,22 @@ def load_dataset(data: Any, options: DataOptions | None = None, screen: bool = T
         responses, answers, options, choices = mark(answers, options, fitting=screen)
         _refuse_nulls(responses)
         options = replace(options, id=options.id or answers.id_column or None)
-        fitted, findings = responses, list(answers.findings)
+        known = [
+            responses.item_names[at]
+            for at in matches(anchors, responses.item_names)
+            if at is not None
+        ]
+        if not (options.group or options.equivalent_groups) and needs_groups(responses, known):
+            options = replace(options, group_by_form=True)
+        responses = replace(responses, background=getattr(_scored(data), "background", None))
+        responses, findings = with_background(responses, answers.about, options)
+        fitted, findings = responses, [*answers.findings, *findings]
         if screen:
-            findings += find_faults(responses, options, choices)
-            fitted = _arranged(responses, np.flatnonzero(responses.tally.varies).tolist())
+            usable = responses.tally.varies | (
+                np.isin(responses.item_names, known) & (responses.tally.answers > 0)
+            )
+            findings += find_faults(responses, options, choices, usable)
+            check_design(fitted := responses.of_items(usable), options, known)
         findings += _empty_persons(fitted)
         return Dataset(source, options, responses, fitted, tuple(findings), choices)
 
@@ -177,7 +197,7 @@ def load_for_scoring(
         responses, answers, options, _ = mark(answers, options, fitting=False)
         responses = _widened(responses, tuple(item_names))
         findings = (*answers.findings, *_empty_persons(responses))
-        return Dataset(source, options, responses, responses, findings)
+        return Dataset(source, options, responses, responses, findings, about=answers.about)
 
     with _naming(data) as source:
         return with_advice(read, options or DataOptions(), _can_read_again(data))
@@ -221,7 +241,16 @@ def _scored(data: Any) -> Responses | None:
 def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
     if (responses := _scored(data)) is None:
         return None
-    if unused := sorted(options.to_json().keys() - {"items", "drop", "reverse", "keep"}):
+    usable = {
+        "items",
+        "drop",
+        "reverse",
+        "keep",
+        "group_by_form",
+        "equivalent_groups",
+        "reference_group",
+    }
+    if unused := sorted(options.to_json().keys() - usable):
         raise InputError(f"These responses are scored already, so --{unused[0]} does not apply.")
     names, ids = responses.item_names, responses.person_ids
     answers = Answers(_matrix(responses), [BLANK, "0", "1"], ids, names, lambda row, _: row + 1)
@@ -232,20 +261,6 @@ def _matrix(responses: Responses) -> sparse.csr_array:
     """1 for wrong and 2 for right, since a sparse matrix takes 0 for absent."""
     parts = (responses.correct + 1, responses.item, responses.offsets.astype(np.int32))
     return sparse.csr_array(parts, shape=(responses.n_persons, responses.n_items))
-
-
-def _arranged(responses: Responses, items: list[int]) -> Responses:
-    """Only these items, which are in rising order."""
-    if len(items) == responses.n_items:
-        return responses
-    matrix = _matrix(responses)[:, np.array(items, dtype=np.int32)]
-    return Responses(
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.int32, copy=False),
-        matrix.data - 1,
-        responses.person_ids,
-        tuple(responses.item_names[i] for i in items),
-    )
 
 
 def _widened(responses: Responses, names: tuple[str, ...]) -> Responses:
@@ -279,6 +294,10 @@ def _inherited(options: DataOptions, stored: DataOptions, columns: list[str]) ->
         changes["items"] = [pattern for pattern in stored.items if matching(pattern, columns)]
     if options.counts is None and stored.counts in columns:
         changes["counts"] = stored.counts
+    if options.group is None and None not in matches([stored.group or ""], columns):
+        changes["group"] = stored.group
+    if not options.covariates and None not in matches(stored.covariates, columns):
+        changes["covariates"] = stored.covariates
     if options.id is None and stored.id in columns:
         changes["id"] = stored.id
     if not options.long and all(

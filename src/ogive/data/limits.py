@@ -10,6 +10,8 @@ LIMITS = {
     "characters in a line": 100_000_000,
     "bytes in an unpacked workbook": 2_000_000_000,
     "cells in a sheet's used range": 50_000_000,
+    "groups": 1000,
+    "covariates": 500,
     "different answers": 2_000_000,
 }
 # With fewer answers than this to an item, the data say next to nothing about it.

@@ -14,7 +14,7 @@ from scipy import sparse
 from ogive.arrays import Mask
 from ogive.data.advice import Cure, Refusal
 from ogive.data.answers import Answers, Codebook
-from ogive.data.columns import is_item_role, selected
+from ogive.data.columns import is_item_role, person_columns, selected
 from ogive.data.limits import check_size
 from ogive.data.options import DataOptions
 from ogive.data.readers.blocks import Block
@@ -26,6 +26,7 @@ from ogive.data.tokens import (
     is_person_column,
     listed,
     matches,
+    natural_key,
     places,
     plain_name,
     shown,
@@ -139,6 +140,7 @@ def read_long(
     persons, items = Codebook("persons", BLANK.__eq__), Codebook("items", BLANK.__eq__)
     key_column = matches([options.key], table.names)[0] if isinstance(options.key, str) else None
     parts, keys, n_rows = [], set[tuple[int, str]](), 0
+    facts = {at: set[tuple[int, str]]() for at in person_columns(table, options).values()}
     for block in table.blocks:
         person, item = (
             _encoded(persons, block, columns.person),
@@ -149,6 +151,8 @@ def read_long(
             silent = np.array(list(map(is_silent, book.texts)))[code]
             _require((person > 0) | (silent & (item == 0)), block.rows, "person")
             _require((item > 0) | silent, block.rows, "item")
+        for at, pairs in facts.items():
+            pairs.update(zip(person.tolist(), block.texts(at), strict=True))
         if key_column is not None:
             keys.update(zip(item.tolist(), block.texts(key_column), strict=True))
         given = (code > 0) & (item > 0)
@@ -168,6 +172,10 @@ def read_long(
         tuple(names),
         lambda who, name: rows[(person == who) & (item == names.index(name))][0],
         findings=tuple(table.findings),
+        about={
+            name: _by_person(name, facts[at], persons.texts, ids)
+            for name, at in person_columns(table, options).items()
+        },
         key=_one_key([(items.texts[at], choice) for at, choice in sorted(keys) if at and choice]),
     )
     return _noting_case(answers).select(selected(names, options, table.names))
@@ -180,6 +188,18 @@ def _encoded(book: Codebook, block: Block, columns: list[int]) -> NDArray:
         "/".join(parts) * any(parts) for parts in zip(*map(block.texts, columns), strict=True)
     )
     return np.fromiter(map(book.__getitem__, joined), np.int32, len(block.rows))
+
+
+def _by_person(name: str, pairs: set[tuple[int, str]], texts: list[str], ids: list[str]) -> NDArray:
+    """A fact may stand in all of a person's rows, or in only some."""
+    facts: dict[str, str] = {}
+    for person, text in sorted(pairs):
+        if text and facts.setdefault(texts[person], text) != text:
+            raise InputError(
+                f"{shown(texts[person])} has more than one {shown(name)}: "
+                f"{listed([facts[texts[person]], text])}. Give each person one."
+            )
+    return np.array([facts.get(person, BLANK) for person in ids], dtype=object)
 
 
 def _one_key(pairs: list[tuple[str, str]]) -> dict[str, str]:
@@ -205,8 +225,7 @@ def _in_order(texts: list[str], codes: NDArray, keep: bool) -> tuple[list[str], 
     """Names sorted with q2 before q10, so that the order of a long table's rows has no effect."""
     order = list(range(1, len(texts)))
     if not keep:
-        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), text) for text in texts]
-        order.sort(key=lambda code: (padded[code], texts[code]))
+        order.sort(key=lambda code: natural_key(texts[code]))
     place = np.zeros(len(texts), np.int32)
     place[order] = np.arange(len(order))
     return [texts[code] for code in order], place[codes]

@@ -41,6 +41,11 @@ class DataOptions:
     cut: Any = option("NUMBER", "The least that scores 1: 2, max, or by item as in 'cr*=2'.")
     reverse: Any = option("ITEMS", "Items that are scored the other way round.", ())
     keep: Any = option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
+    group: Any = option("COLUMN", "Give each group in this column its own mean and SD.")
+    reference_group: Any = option("VALUE", "The group that sets the scale. Default: the first.")
+    group_by_form: Any = option("", "Group persons by the items that they were given.", False, bool)
+    equivalent_groups: Any = option("", "Forms were assigned at random.", False, bool)
+    covariates: Any = option("COLUMNS", "Regress ability on these columns: age,school", ())
     long: Any = option("COLUMNS", "A long table's person, item (or a+b) and response.", ())
     layout: Any = option("SPANS", "Fixed-width text, by character: id=1-4,responses=7-14")
     header: Any = option("ROW", "The row of column names, or 'none'. Default: found.")
@@ -50,12 +55,18 @@ class DataOptions:
     blocks: Any = None
 
     def __post_init__(self) -> None:
+        if (
+            hasattr(self.group, "shape")
+            or isinstance(self.group, list)
+            or hasattr(self.covariates, "shape")
+        ):
+            raise InputError("group and covariates take names. Add their columns to the data.")
         tidy: dict[str, Any] = {}
-        for name in ("items", "drop", "drop_rows", "missing", "wrong", "reverse", "keep", "long"):
+        for name in (each.name for each in fields(self) if each.default == ()):
             tidy[name] = _texts(getattr(self, name))
         parsers = {"key": _key, "recode": _recode, "cut": _cut, "layout": _layout}
         parsers |= {"id": _id, "header": _header, "sheet": text_of, "encoding": text_of}
-        parsers |= {"counts": text_of}
+        parsers |= dict.fromkeys(("counts", "group", "reference_group"), text_of)
         for name, parse in parsers.items():
             if getattr(self, name) is not None:
                 tidy[name] = parse(getattr(self, name))
@@ -67,6 +78,10 @@ class DataOptions:
         ways = [f"--{name}" for name in ("key", "recode", "cut") if getattr(self, name) is not None]
         if len(ways) > 1:
             raise InputError(f"Give one way to score the answers, not {' and '.join(ways)}.")
+        if self.reference_group is not None and not (self.group or self.group_by_form):
+            raise InputError("--reference-group needs --group or --group-by-form.")
+        if self.group_by_form and self.equivalent_groups:
+            raise InputError("Give --group-by-form or --equivalent-groups, not both.")
         if self.counts and self.long:
             raise InputError("--counts is for a wide table of patterns, so leave out --long.")
         if self.long and len(set(self.long)) != 3:

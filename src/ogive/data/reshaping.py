@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.data.advice import Cure, Refusal
-from ogive.data.columns import is_counts_name, is_item_label, is_item_role
+from ogive.data.columns import is_counts_name, is_item_label, is_item_role, person_columns
 from ogive.data.options import DataOptions
 from ogive.data.readers.blocks import Block, ValueBlock, value_blocks
 from ogive.data.readers.tables import Table
@@ -25,7 +25,7 @@ def reshaped(table: Table, options: DataOptions, strict: bool = True) -> Table:
     table.top(0, 1)
     if options.transpose:
         return _transposed(table)
-    return table if options.long else _unpacked(table)
+    return table if options.long else _unpacked(table, {*person_columns(table, options).values()})
 
 
 def without_rows(table: Table, options: DataOptions, strict: bool = True) -> Table:
@@ -124,9 +124,11 @@ def _cells(block: Block) -> NDArray:
     return np.array(list(map(text_of, values)), object)[place]
 
 
-def _unpacked(table: Table) -> Table:
+def _unpacked(table: Table, others: set[int]) -> Table:
     """A last column that holds each person's answers as one string becomes a column an item."""
-    columns = [at for at, name in enumerate(table.names) if not is_counts_name(name)]
+    columns = [
+        at for at, name in enumerate(table.names) if not is_counts_name(name) and at not in others
+    ]
     if not 0 < len(columns) <= 3 or is_person_column(table.names[at := columns[-1]]):
         return table
     strings = list(filter(None, table.top(at)))

@@ -6,13 +6,15 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from ogive.arrays import Array, Mask
+from ogive.data.background import Background
 from ogive.data.sums import Sums, Tally
 from ogive.errors import InputError
 
@@ -24,7 +26,7 @@ _BATCH = 500_000
 
 
 class Patterns(NamedTuple):
-    """Each distinct row of answers once, how many persons gave it, and which each person gave."""
+    """Each distinct row of answers and background once, how many persons gave it, and which each person gave."""
 
     responses: Responses
     counts: Array
@@ -45,6 +47,7 @@ class Responses:
     person_ids: NDArray
     item_names: tuple[str, ...]
     n_categories: int = 2  # with more, `correct` holds 0, 1, 2, …
+    background: Background | None = None
 
     def __post_init__(self) -> None:
         # Every sampler of a comparison shares these arrays.
@@ -104,12 +107,29 @@ class Responses:
         """Each response's row in a table that has one for every item and category."""
         return self.n_categories * self.item + self.correct
 
+    @property
+    def persons(self) -> Background:
+        """The background, which puts everyone in one group if there is none."""
+        return self.background or Background.none(self.n_persons)
+
+    @property
+    def given(self) -> sparse.csr_array:
+        """Persons × items, true where there is an answer."""
+        parts = np.ones(self.n_responses, bool), self.item, self.offsets
+        return sparse.csr_array(parts, (self.n_persons, self.n_items))
+
+    @property
+    def booklets(self) -> Patterns:
+        """The distinct sets of items that persons answered."""
+        return replace(self, correct=np.zeros_like(self.correct), background=None).patterns
+
     @cached_property
     def digest(self) -> str:
-        """A hash of the answers and the item names."""
+        """A hash of the answers, the item names and any background."""
         digest = hashlib.sha256("\0".join(self.item_names).encode())
-        for array in (self.offsets, self.item, self.correct):
-            digest.update(np.ascontiguousarray(array).data)
+        known = (self.background.group, self.background.covariates) if self.background else ()
+        for array in (self.offsets, self.item, self.correct, *known):
+            digest.update(np.ravel(array).data)
         return digest.hexdigest()
 
     def to_matrix(self) -> Array:
@@ -129,6 +149,7 @@ class Responses:
             self.person_ids[first:stop],
             self.item_names,
             self.n_categories,
+            self.background and self.background[first:stop],
         )
 
     def of_persons(self, chosen: Mask) -> Responses:
@@ -143,6 +164,16 @@ class Responses:
             self.person_ids[chosen],
             self.item_names,
             self.n_categories,
+            self.background and self.background[chosen],
+        )
+
+    def of_items(self, chosen: Mask) -> Responses:
+        """A copy with only the items that the mask marks."""
+        if chosen.all():
+            return self
+        some, place = self.of_responses(chosen[self.item]), np.cumsum(chosen, dtype=np.int32) - 1
+        return replace(
+            some, item=place[some.item], item_names=tuple(compress(self.item_names, chosen))
         )
 
     def of_responses(self, chosen: Mask) -> Responses:
@@ -182,7 +213,8 @@ class Responses:
         )
         halves = [[sums.by_person(*half) for half in codes] for sums in map(Sums, self.batches())]
         high, low = np.concatenate(halves, axis=1).astype(np.uint64)
-        _, first, group = np.unique((high << 32) + low, return_index=True, return_inverse=True)
+        keys = (high << 32) + low + (self.background.keys if self.background else 0)
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
         is_first = np.zeros(self.n_persons, bool)
         is_first[first] = True
         of_person = (np.cumsum(is_first) - 1)[first][group]

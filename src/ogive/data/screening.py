@@ -27,10 +27,10 @@ _SAMPLE, _SAMPLE_PER_ITEM = 1_000_000, 1000
 
 
 def find_faults(
-    responses: Responses, options: DataOptions, choices: Choices | None
+    responses: Responses, options: DataOptions, choices: Choices | None, usable: Mask
 ) -> list[Finding]:
     """What the user should know. Raises where a fit would mislead."""
-    findings = [*_unestimable(responses, responses.tally), *_few_persons(responses.tally)]
+    findings = [*_unestimable(responses, usable), *_few_persons(responses.tally)]
     sample, cells = _sample(responses)
     # In an adaptive test, sound items can seem unrelated.
     if sample.answered.mean() > _COMPLETE * sample.n_items and nothing_in_common(
@@ -73,8 +73,8 @@ def _names(names: tuple[str, ...], which: Mask) -> tuple[str, ...]:
     return tuple(names[place] for place in np.flatnonzero(which))
 
 
-def _unestimable(responses: Responses, tally: Tally) -> Iterator[Finding]:
-    usable = _names(responses.item_names, tally.varies)
+def _unestimable(responses: Responses, fitted: Mask) -> Iterator[Finding]:
+    tally, usable = responses.tally, _names(responses.item_names, responses.tally.varies)
     if len(usable) < 3:
         count = ("No item has", "Only one item has", "Only two items have")[len(usable)]
         raise InputError(
@@ -89,7 +89,7 @@ def _unestimable(responses: Responses, tally: Tally) -> Iterator[Finding]:
         ("constant", answered & (tally.right == tally.answers), "all their answers are right"),
         ("constant", answered & (tally.right == 0), "all their answers are wrong"),
     ):
-        if names := _names(responses.item_names, which):
+        if names := _names(responses.item_names, which & ~fitted):
             yield Finding(kind, names, f"Items not estimated, as {reason}: {listed(names)}.")
 
 

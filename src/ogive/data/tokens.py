@@ -61,6 +61,11 @@ def in_order(texts: Iterable[str]) -> list[str]:
     return sorted(texts, key=lambda text: (number_of(code_of(text)) or 0, text))
 
 
+def natural_key(text: str) -> tuple[str, str]:
+    """Sorts q2 before q10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text), text
+
+
 def number_of(token: str) -> float | None:
     return float(token) if _NUMBER.fullmatch(token) else None
 

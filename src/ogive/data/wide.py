@@ -29,11 +29,13 @@ def read_wide(
 ) -> Answers:
     """`is_silent` tells the texts that are no answer. `known` are a fit's items, if any."""
     id_column, counts = columns.id_column(table, options, known), _counts_column(table, options)
-    names = columns.item_columns(table, options, [id_column, counts])
+    about = columns.person_columns(table, options)
+    names = columns.item_columns(table, options, [id_column, counts, *about.values()])
+    facts = {at: list[NDArray]() for at in about.values()}
     chosen, every_item = np.array(list(names), np.intp), np.arange(len(names), dtype=np.int32)
     parts, ids, edges, n_persons, n_responses = [], [], list[tuple[int, str]](), 0, 0
     for block in table.blocks:
-        rows, codes = block.rows, book.encode(block, chosen)
+        rows, codes, times = block.rows, book.encode(block, chosen), np.ones(1, int)
         labels = [] if id_column is None else block.texts(id_column)
         if not all(labels) or (id_column is None and book[BLANK]) or counts is not None:
             empty = np.array(list(map(is_silent, book.texts)))[codes].all(axis=1)
@@ -48,6 +50,8 @@ def read_wide(
                 list(filter(None, labels)),
             )
         ids += labels
+        for at, texts in facts.items():
+            texts.append(np.array(block.texts(at), dtype=object).repeat(times))
         edges = _edge_labels(edges, block)
         if (given := codes != 0).all():
             parts.append((rows, np.full(len(rows), len(names)), None, codes.ravel()))
@@ -73,6 +77,7 @@ def read_wide(
         None if id_column is None else table.names[id_column],
         tuple(table.findings),
         [names.get(at, name) for at, name in enumerate(table.names)],
+        about={name: np.concatenate(facts[at]) for name, at in about.items()},
     )
     refuse_labelled_rows(answers, rows, edges, options)
     if id_column is not None:
@@ -86,7 +91,7 @@ def _counts_column(table: Table, options: DataOptions) -> int | None:
     for at in (
         columns.selected(table.names, options) if table.has_header and not options.items else ()
     ):
-        if columns.is_counts_name(name := table.names[at]):
+        if columns.is_counts_name(name := table.names[at]) and name not in options.covariates:
             numbers = {number_of(token_of(text)) for text in table.top(at) if text}
             if None not in numbers and not numbers <= {0, 1}:
                 raise Refusal(

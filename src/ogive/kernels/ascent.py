@@ -9,7 +9,8 @@ from ogive.arrays import Array
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.prior import PriorTerms, tangent_prior
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
-from ogive.model.family import FIXED, GUESS, SLOPE, THRESHOLD
+from ogive.model.family import FIXED, GUESS, POPULATION_MEAN, POPULATION_SD, SLOPE, THRESHOLD
+from ogive.model.population import LOG_SD_PRIOR, MEAN, MEAN_PRIOR, SD
 
 
 class Ascent(NamedTuple):
@@ -17,7 +18,8 @@ class Ascent(NamedTuple):
 
     prior: PriorTerms
     roles: NDArray[np.int64]
-    n_persons: float
+    resistance: tuple[float, float]  # the information against stretching and shifting the scale
+    sizes: Array  # the persons behind each of the population's rows
     curves: Array
     counts: Array
     # (steps, 2, items, columns), newest first: the move, and how far the gradient fell along it.
@@ -32,6 +34,8 @@ class Ascent(NamedTuple):
 @inlined
 def _prior_curvature(prior: PriorTerms, role: int, value: float, slope: float) -> float:
     per_slope = 1 / (slope * slope)
+    if role < FIXED:
+        return per_slope / LOG_SD_PRIOR**2 if role == POPULATION_SD else MEAN_PRIOR**-2
     if role == SLOPE:
         on_scale = prior.slope.precision * (per_slope if prior.on_log_slope else 1.0)
         return on_scale + (prior.slope.power + 1) * per_slope
@@ -69,6 +73,23 @@ def _fill_information(ascent: Ascent, items: NDArray, item: int) -> None:
                 if ascent.roles[item, each] >= GUESS:
                     value *= items[item, each] * (1 - items[item, each])
             ascent.metric[item, row, column] = ascent.metric[item, column, row] = value
+
+
+@inner
+def _fill_population_information(ascent: Ascent, items: NDArray, row: int) -> None:
+    for first in range(items.shape[1]):
+        for second in range(items.shape[1]):
+            ascent.metric[row, first, second] = 0.0
+    of_mean = ascent.sizes[row - len(ascent.curves)] / items[row, SD] ** 2
+    ascent.metric[row, SD, SD], ascent.metric[row, MEAN, MEAN] = 2 * of_mean, of_mean
+
+
+@inlined
+def _expansion(role: int, value: float, slope: float) -> tuple[float, float]:
+    """How a parameter moves when the ability scale is stretched, and when it is shifted."""
+    if role < FIXED:
+        return -value, 1.0 * (role == POPULATION_MEAN)
+    return slope * (role == SLOPE), slope * (role == THRESHOLD)
 
 
 @inner
@@ -110,34 +131,38 @@ def _scoring_step(
     """The inverse information times `pull`.
 
     EM is slowest to stretch and to shift the ability scale, which moves all slopes or all
-    thresholds in proportion to the slopes. Only the priors of persons and items resist that, so
+    thresholds in proportion to the slopes. Only anchors, priors and the reference group resist that, so
     these two directions get steps of their own (Liu, Rubin and Wu's parameter expansion).
     """
     pull, metric, roles = ascent.pull, ascent.metric, ascent.roles
     tangent, _ = tangent_prior(ascent.prior, items, roles)
     stretch = shift = 0.0
-    against_stretch, against_shift = 2 * ascent.n_persons, ascent.n_persons
+    against_stretch, against_shift = ascent.resistance
     for item in range(len(items)):
         slope = items[item, SLOPE]
-        _fill_information(ascent, items, item)
+        if item < len(ascent.curves):
+            _fill_information(ascent, items, item)
+        else:
+            _fill_population_information(ascent, items, item)
         for row in range(items.shape[1]):
             role = roles[item, row]
             prior = _prior_curvature(tangent, role, items[item, row], slope)
             # Near 0 an asymptote's curvature in logits is about the size of its gradient.
             damping = (abs(gradient[item, row]) if role >= GUESS else 0.0) + 1e-12
             metric[item, row, row] = (metric[item, row, row] + prior) * (1 + 1e-9) + damping
-            if role == SLOPE:
-                stretch += slope * pull[item, row] * movable[item, row]
-                against_stretch += slope * slope * prior
-            elif role == THRESHOLD:
-                shift += slope * pull[item, row]
-                against_shift += slope * slope * prior
+            stretching, shifting = _expansion(role, items[item, row], slope)
+            stretch += stretching * pull[item, row] * movable[item, row]
+            shift += shifting * pull[item, row]
+            against_stretch += stretching * stretching * prior
+            against_shift += shifting * shifting * prior
         _invert(metric, item, movable)
     for item in range(len(items)):
         for row in range(items.shape[1]):
-            along = (roles[item, row] == SLOPE) * movable[item, row] * stretch / against_stretch
-            along += (roles[item, row] == THRESHOLD) * shift / against_shift
-            step[item, row] = items[item, SLOPE] * along
+            stretching, shifting = _expansion(
+                roles[item, row], items[item, row], items[item, SLOPE]
+            )
+            step[item, row] = stretching * movable[item, row] * stretch / against_stretch
+            step[item, row] += shifting * shift / against_shift
             for column in range(items.shape[1]):
                 step[item, row] += metric[item, row, column] * pull[item, column]
 
@@ -150,7 +175,11 @@ def _shorten(step: NDArray, items: NDArray, roles: NDArray) -> None:
         for column in range(items.shape[1]):
             role, move = roles[item, column], step[item, column]
             least = 1.0 if role == THRESHOLD else 0.5 * (move > 0)
-            limit = least + 0.6 * abs(items[item, column]) if role in (SLOPE, THRESHOLD) else 2.0
+            limit = (
+                least + 0.6 * abs(items[item, column])
+                if role in (SLOPE, THRESHOLD, POPULATION_SD)
+                else 2.0
+            )
             excess = max(excess, abs(move) / limit)
         for column in range(items.shape[1]):
             step[item, column] /= excess

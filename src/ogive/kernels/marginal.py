@@ -15,6 +15,7 @@ from ogive.arrays import Array
 from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
 from ogive.kernels.jit import inner, kernel
+from ogive.kernels.population import Cells, add_population_gradient, fill_weights, start_population
 from ogive.kernels.simd import (
     BYTES,
     WIDTH,
@@ -40,12 +41,13 @@ class Tables(NamedTuple):
     n_categories: int
     in_logs: bool
     nodes: Array  # padded with nodes of no weight
-    weights: NDArray  # (2, nodes): the weights, then their logs
+    cells: Cells  # the nodes' weights
     pairs: NDArray[np.uint32]  # the two rows that make each further row
     offsets: NDArray[np.uint32]  # where each pattern starts in `rows`
     rows: NDArray[np.uint32]
     counts: Array
     chosen: NDArray[np.uint32]  # the patterns to work on, and their order
+    places: NDArray[np.uint32]  # the row of `posteriors` for each
     # All below is written by the kernels, so each thread needs its own.
     table: NDArray
     expected: NDArray
@@ -76,16 +78,17 @@ def _fill_table(tables: Tables, in_logs: bool) -> None:
 def _e_step_for(in_logs: bool, vectors: int) -> Any:
     """A pass over the patterns that takes this many vectors of nodes at a time."""
 
-    def e_step(tables: Tables, with_counts: bool) -> bool:
+    def e_step(tables: Tables, chunk: int, with_counts: bool) -> bool:
         """Sum each pattern over the nodes, and share it out among them. False on underflow."""
         table, expected, product, rows = tables.table, tables.expected, tables.product, tables.rows
         n_nodes, width, real = len(tables.nodes), vectors * width_of(table), table.dtype.type
-        for place in range(len(tables.chosen)):
-            pattern = tables.chosen[place]
+        cells = tables.cells
+        for place in range(cells.starts[chunk], cells.starts[chunk + 1]):
+            pattern, slot = tables.chosen[place], np.intp(cells.slot[place])
             first, stop = tables.offsets[pattern], tables.offsets[pattern + 1]
             total, peak = real(0), real(-np.inf if in_logs else 0)
             for node in range(0, n_nodes, width):
-                value = load_strip(tables.weights, in_logs * n_nodes + node, vectors)
+                value = load_strip(cells.weights, (2 * slot + in_logs) * n_nodes + node, vectors)
                 for use in range(first, stop):
                     row = load_strip(table, rows[use] * n_nodes + node, vectors)
                     value = value + row if in_logs else value * row
@@ -110,13 +113,16 @@ def _e_step_for(in_logs: bool, vectors: int) -> Any:
                     if in_logs and largest_of(value) < _NEGLIGIBLE:
                         continue
                     value *= share
+                    if len(cells.mass):
+                        own = slot * n_nodes + node
+                        store(cells.mass, own, load_strip(cells.mass, own, vectors) + value)
                     for use in range(first, stop):
                         at = rows[use] * n_nodes + node
                         store(expected, at, load_strip(expected, at, vectors) + value)
             elif len(tables.posteriors):
                 for node in range(0, n_nodes, width):
                     value = load_strip(product, node, vectors) / total
-                    store(tables.posteriors, place * n_nodes + node, value)
+                    store(tables.posteriors, tables.places[place] * n_nodes + node, value)
         return True
 
     # Cached code is linked by name and argument types, so each variant needs a name of its own.
@@ -136,17 +142,32 @@ def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
 
 
 @inner
-def _e_step(tables: Tables, in_logs: bool, with_counts: bool) -> bool:
+def _e_step(tables: Tables, chunk: int, in_logs: bool, with_counts: bool) -> bool:
     vectors = len(tables.nodes) // width_of(tables.table)
     if in_logs:
         if vectors % 2 == 0:
-            return _e_step_logs_by_2(tables, with_counts)
-        return _e_step_logs_by_3(tables, with_counts)
+            return _e_step_logs_by_2(tables, chunk, with_counts)
+        return _e_step_logs_by_3(tables, chunk, with_counts)
     if vectors % 4 == 0:
-        return _e_step_by_4(tables, with_counts)
+        return _e_step_by_4(tables, chunk, with_counts)
     if vectors % 3 == 0:
-        return _e_step_by_3(tables, with_counts)
-    return _e_step_by_2(tables, with_counts)
+        return _e_step_by_3(tables, chunk, with_counts)
+    return _e_step_by_2(tables, chunk, with_counts)
+
+
+@inner
+def _each_chunk(
+    tables: Tables, population: NDArray, gradient: NDArray, in_logs: bool, with_counts: bool
+) -> bool:
+    cells = tables.cells
+    start_population(cells, population, gradient)
+    for chunk in range(len(cells.starts) - 1):
+        fill_weights(cells, chunk, population, in_logs)
+        if not _e_step(tables, chunk, in_logs, with_counts):
+            return False
+        if with_counts:
+            add_population_gradient(cells, chunk, gradient)
+    return True
 
 
 @inner
@@ -190,13 +211,17 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
     """The log-likelihood; each pattern's is left in `totals[0]`. An empty `gradient` is skipped."""
     before = flush_denormals()
     with_counts, in_logs = len(gradient) > 0, tables.in_logs
-    call_curves(tables.family, items, tables.nodes, tables.curves)
+    n_items = len(tables.curves)
+    call_curves(tables.family, items[:n_items], tables.nodes, tables.curves)
     while True:
         _fill_table(tables, in_logs)
         if with_counts:
             for at in range(0, tables.expected.size, width_of(tables.expected)):
                 store(tables.expected, at, broadcast(tables.expected.dtype.type(0)))
-        if _e_step(tables, in_logs, with_counts) or in_logs:
+        if (
+            _each_chunk(tables, items[n_items:], gradient[n_items:], in_logs, with_counts)
+            or in_logs
+        ):
             break
         in_logs = True
     if with_counts:

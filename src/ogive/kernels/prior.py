@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ogive.kernels.hyperprior import Hyperprior, drawn_normal, tangent_normal, updated
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.model.distributions import Distribution, Weights
-from ogive.model.family import FIXED, GUESS, SLOPE, THRESHOLD
+from ogive.model.family import FIXED, GUESS, POPULATION_SD, SLOPE, THRESHOLD
+from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.priors import Priors
 
 # As NumPy integers: numba compiles a function anew for each Python constant that it is passed.
@@ -176,6 +177,21 @@ def log_prior_of_asymptote(factor: PriorCoefficients, value: float) -> tuple[flo
 
 
 @inner
+def log_prior_of_population(prior: PriorTerms, role: int, value: float) -> tuple[float, float]:
+    """It is flat on the standard coordinates where the items' is: for maximum likelihood."""
+    weight = 1.0 if prior.location.precision > 0 else 0.0
+    if role == POPULATION_SD:
+        pull = weight * math.log(value) / LOG_SD_PRIOR**2
+        return -math.log(value) * (1 + 0.5 * pull), -(1 + pull) / value
+    return -0.5 * weight * (value / MEAN_PRIOR) ** 2, -weight * value / MEAN_PRIOR**2
+
+
+@inlined
+def _is_bounded(role: int) -> bool:
+    return role in (SLOPE, POPULATION_SD) or role >= GUESS
+
+
+@inner
 def add_prior(prior: PriorTerms, items: NDArray, roles: NDArray, gradient: NDArray) -> float:
     """The log prior of all items. The likelihood's `gradient` becomes the posterior's."""
     fixed, total = tangent_prior(prior, items, roles)
@@ -184,7 +200,9 @@ def add_prior(prior: PriorTerms, items: NDArray, roles: NDArray, gradient: NDArr
             role, value = roles[item, column], items[item, column]
             if role == FIXED:
                 continue
-            if role == SLOPE:
+            if role < FIXED:
+                density, rate = log_prior_of_population(fixed, role, value)
+            elif role == SLOPE:
                 density, rate = log_prior_of_slope(fixed, value)
             elif role == THRESHOLD:
                 density, by_slope, rate = log_prior_of_threshold(fixed, items[item, SLOPE], value)
@@ -204,7 +222,7 @@ def from_standard(position: NDArray, roles: NDArray, items: NDArray) -> None:
         for column in range(items.shape[1]):
             role, value = roles[item, column], position[item, column]
             if role != FIXED:
-                value = value if role == THRESHOLD else math.exp(value)
+                value = math.exp(value) if _is_bounded(role) else value
                 items[item, column] = value / (1 + value) if role >= GUESS else value
 
 
@@ -218,8 +236,8 @@ def to_standard_density(items: NDArray, roles: NDArray, gradient: NDArray) -> fl
             role, value = roles[item, column], items[item, column]
             if role == FIXED:
                 gradient[item, column] = 0.0
-            elif role != THRESHOLD:
-                rate, bend = (value, 1.0) if role == SLOPE else (value * (1 - value), 1 - 2 * value)
+            elif _is_bounded(role):
+                rate, bend = (value, 1.0) if role < GUESS else (value * (1 - value), 1 - 2 * value)
                 gradient[item, column] = gradient[item, column] * rate + bend
                 jacobian *= rate
         total += math.log(jacobian)

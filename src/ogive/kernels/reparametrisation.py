@@ -7,7 +7,7 @@ logit of p within the fixed asymptotes. The free asymptotes are shares of p and 
     threshold = −√(scale² + slope²)·(t − A + B)/1.7.
 
 So guess + slip < 1 holds everywhere. A fixed asymptote has no coordinate, and its A or B is 0.
-Other families keep their standard coordinates.
+Other families and the population keep their standard coordinates.
 """
 
 import math
@@ -40,9 +40,14 @@ class Parts(NamedTuple):
 
 
 def unconstrain(problem: Problem, items: Array) -> Array:
-    """The inverse of `constrain`, for (..., items, 4) arrays. Fixed entries become 0."""
-    if not problem.binary:
-        return problem.layout.to_standard(items)
+    """The inverse of `constrain`, for (..., rows, columns) arrays. A fixed asymptote's is 0."""
+    coordinates = problem.layout.to_standard(items)
+    if problem.binary:
+        problem.items_of(coordinates)[:] = _of_binary(problem.items_alone, problem.items_of(items))
+    return coordinates
+
+
+def _of_binary(problem: Problem, items: Array) -> Array:
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
     logit = -threshold * PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
     between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
@@ -56,11 +61,16 @@ def unconstrain(problem: Problem, items: Array) -> Array:
 
 def constrained(problem: Problem, coordinates: Array) -> Array:
     """The items at (..., items, columns) coordinates."""
-    if not problem.binary:
-        return problem.layout.from_standard(coordinates)
-    rows = np.array(coordinates, dtype=float, order="C").reshape(-1, 4)
-    constrain_rows(rows, np.nan_to_num(problem.fixed), problem.free, problem.model.scale)
-    return rows.reshape(coordinates.shape)
+    values = problem.layout.from_standard(coordinates)
+    if problem.binary:
+        items, free = (
+            np.array(problem.items_of(coordinates), float, order="C"),
+            problem.items_of(problem.free),
+        )
+        known = np.nan_to_num(problem.items_of(problem.fixed))
+        constrain_rows(items.reshape(-1, 4), known, free, problem.model.scale)
+        np.copyto(problem.items_of(values), items, where=free)
+    return values
 
 
 @kernel

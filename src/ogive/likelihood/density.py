@@ -1,7 +1,7 @@
 """Log posteriors with gradients on unconstrained coordinates, for samplers written in Python.
 
 A position holds the free ones of (log slope, threshold, logit guess, logit slip), item by item,
-and then, in the joint form, the abilities. Densities include the Jacobian and are −inf where
+then those of the population, and then, in the joint form, the abilities. Densities include the Jacobian and are −inf where
 guess + slip ≥ 1. Each object works in its own memory, so make one for each chain.
 """
 
@@ -12,6 +12,7 @@ from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import quadrature_near_mode
+from ogive.model.population import MEAN, SD, person_normals
 from ogive.model.problem import Problem
 
 
@@ -66,6 +67,7 @@ class JointDensity(_ItemDensity):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.size = self._n_free + problem.n_persons
+        self._responses = problem.responses
         self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
 
     def position(self, items: Array, ability: Array) -> Array:
@@ -77,9 +79,20 @@ class JointDensity(_ItemDensity):
     def __call__(self, position: Array) -> tuple[float, Array]:
         position = self._checked(position)
         items, ability = self.items(position), np.array(self.ability(position), dtype=float)
-        by_items, by_ability = np.empty_like(items), np.empty_like(ability)
-        value = joint_log_likelihood(
-            *self._rows, items, ability.reshape(-1, 1), by_items, by_ability
+        by_items, by_ability, n_items = (
+            np.zeros_like(items),
+            np.empty_like(ability),
+            self._responses.n_items,
         )
-        value, by_items = self._with_prior(items, value - 0.5 * ability @ ability, by_items)
-        return float(value), np.concatenate([by_items, by_ability - ability])
+        value = joint_log_likelihood(
+            *self._rows, items[:n_items], ability.reshape(-1, 1), by_items[:n_items], by_ability
+        )
+        mean, sd = person_normals(self._responses, items)
+        z = (ability - mean) / sd
+        if len(rows := by_items[n_items:]):
+            persons = self._responses.persons
+            rows[:, SD] = np.bincount(persons.group, (z**2 - 1) / sd, len(rows))
+            rows[:, MEAN] = np.bincount(persons.group, z / sd, len(rows))
+            rows[len(persons.group_names) :, MEAN] = z / sd @ persons.covariates
+        value, by_items = self._with_prior(items, value - 0.5 * z @ z - np.log(sd).sum(), by_items)
+        return float(value), np.concatenate([by_items, by_ability - z / sd])

@@ -5,7 +5,6 @@ each item, less the posterior covariance of each person's score.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -18,8 +17,9 @@ from ogive.kernels.prior import tangent_terms
 from ogive.kernels.scores import NEGLIGIBLE, fill_deviations, subtract_block
 from ogive.likelihood.curves import curves_at
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.likelihood.mode import Mode, add_prior_at, items_at, position_of
+from ogive.likelihood.mode import Mode, Objective, add_prior_at, items_at, position_of
 from ogive.likelihood.shrinkage import couplings
+from ogive.model.family import FIXED
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
@@ -52,7 +52,21 @@ def observed_information(
             blas.dsyrk(-1.0, deviations.T, 1.0, information.T, overwrite_c=True)
         elif len(columns):
             subtract_block(information, columns, blas.dsyrk(1.0, deviations.T).T)
+    if (population := wanted & (problem.layout.roles < FIXED)).any():
+        for axis, row in zip(
+            axes[population], _differenced(problem, mode, population), strict=True
+        ):
+            advance(0)
+            information[axis] = row[wanted]
     return information
+
+
+def _differenced(problem: Problem, mode: Mode, chosen: Mask) -> Iterator[Array]:
+    """Whole rows of the information. The population has few, so two gradients each cost little."""
+    objective, top = Objective(problem, mode.grid), position_of(mode.items, problem.layout)
+    for at in np.flatnonzero(chosen):
+        step = _STEP * (np.arange(top.size) == at).reshape(top.shape)
+        yield (objective.at(top - step).gradient - objective.at(top + step).gradient) / (2 * _STEP)
 
 
 def inverse_root(information: Array) -> Array | None:
@@ -64,8 +78,8 @@ def inverse_root(information: Array) -> Array | None:
 
 def _scores(problem: Problem, grid: Quadrature, items: Array) -> Array:
     """The derivatives of each answer's log probability, (items, parameters, categories, nodes)."""
-    probabilities, derivatives = curves_at(problem.model, items, grid.nodes)
-    rates = np.where(problem.layout.slopes, 1, problem.layout.rates(items))
+    probabilities, derivatives = curves_at(problem.model, problem.items_of(items), grid.nodes)
+    rates = problem.items_of(np.where(problem.layout.logged, 1, problem.layout.rates(items)))
     return derivatives * rates[:, : derivatives.shape[1], None, None] / probabilities[:, None]
 
 
@@ -78,8 +92,12 @@ def _complete_information(problem: Problem, mode: Mode) -> Array:
 
     def gradient(position: Array) -> Array:
         items, total = items_at(position, layout), np.zeros(position.shape)
-        probabilities, derivatives = curves_at(problem.model, items, mode.grid.nodes)
-        total[:, :n_parameters] = np.einsum("ipan,ian->ip", derivatives, counts / probabilities)
+        probabilities, derivatives = curves_at(
+            problem.model, problem.items_of(items), mode.grid.nodes
+        )
+        total[: problem.n_items, :n_parameters] = np.einsum(
+            "ipan,ian->ip", derivatives, counts / probabilities
+        )
         add_prior_at(prior, items, layout, total)
         return total
 
@@ -113,8 +131,7 @@ def _booklets(
     problem: Problem, grid: Quadrature, items: Array
 ) -> Iterator[tuple[NDArray, NDArray, int]]:
     """Patterns that hold the same items, their posteriors, and how many nodes have mass in them."""
-    patterns = problem.patterns.responses
-    design = replace(patterns, correct=np.zeros_like(patterns.correct)).patterns.of_person
+    design = problem.patterns.responses.booklets.of_person
     order = np.argsort(design, kind="stable")
     for chosen in np.array_split(order, 1 + len(order) * grid.n_nodes // _MASSES_AT_ONCE):
         posteriors = MarginalLikelihood(problem, grid, chosen=chosen).posteriors(items).copy()

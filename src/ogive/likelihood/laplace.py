@@ -36,7 +36,7 @@ def joint_normal(
     if root is None:
         return centre, None
     # The information is about the slope itself, and the Jacobian about its log.
-    jacobian /= np.where(problem.layout.slopes, mode.items, 1)[:, None]
+    jacobian /= np.where(problem.layout.logged, mode.items, 1)[:, None]
     ends = np.cumsum(problem.free.sum(axis=1))
     for rows, block, free in zip(np.split(root, ends), jacobian, problem.free, strict=False):
         rows[:] = block[np.ix_(free, free)] @ rows

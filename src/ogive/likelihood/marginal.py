@@ -11,6 +11,7 @@ from ogive.data.responses import Responses
 from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
 from ogive.kernels.simd import aligned, padded
+from ogive.likelihood.cells import population_cells
 from ogive.likelihood.curves import workspace
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
 from ogive.model.problem import Problem
@@ -43,15 +44,16 @@ class MarginalLikelihood:
             _merged[patterns] = merged_answers(patterns)
         factors = _merged.get(patterns) or single_answers(patterns)
         lengths = np.diff(factors.offsets)
-        self._chosen = (np.arange(len(lengths)) if chosen is None else chosen).astype(np.uint32)
+        chosen = np.arange(len(lengths)) if chosen is None else chosen
+        self._n_nodes, n_nodes = grid.n_nodes, padded_nodes(grid.n_nodes, dtype)
+        nodes = aligned(n_nodes)
+        nodes[: grid.n_nodes] = grid.nodes
         # Short patterns go by length, so that the CPU predicts the loops' ends. Long ones gain
         # more from being read in the order in which they are stored.
-        self._order = np.argsort(lengths[self._chosen].clip(max=_LONGEST_SORTED), kind="stable")
-        self._n_nodes = grid.n_nodes
-        n_nodes = padded_nodes(grid.n_nodes, dtype)
-        nodes, weights = aligned(n_nodes), aligned((2, n_nodes), dtype)
-        nodes[: grid.n_nodes], weights[1] = grid.nodes, -1e30
-        weights[:, : grid.n_nodes] = grid.weights, np.log(grid.weights)
+        rank = lengths[chosen].clip(max=_LONGEST_SORTED)
+        cells, self._order = population_cells(
+            problem, grid, chosen, rank, aligned((2, n_nodes), dtype)
+        )
         family, self._shape = problem.model, problem.fixed.shape
         n_rows = family.n_categories * problem.n_items
         table_shape = (n_rows + len(factors.pairs), n_nodes)
@@ -60,10 +62,11 @@ class MarginalLikelihood:
             family.n_categories,
             bool(patterns.answered.max() > _LONGEST_PRODUCT),
             nodes,
-            weights,
+            cells,
             *factors,
             counts=problem.patterns.counts,
-            chosen=self._chosen[self._order],
+            chosen=chosen[self._order].astype(np.uint32),
+            places=self._order.astype(np.uint32),
             table=aligned(table_shape, dtype),
             expected=aligned(table_shape, dtype),
             curves=workspace(family, problem.n_items, n_nodes),
@@ -85,6 +88,10 @@ class MarginalLikelihood:
     def by_pattern(self, items: Array) -> Array:
         """The log-likelihood of one person with each pattern."""
         self.log_likelihood(items)
+        return self.last_by_pattern()
+
+    def last_by_pattern(self) -> Array:
+        """The same for the items that were last evaluated."""
         values = np.empty(len(self._order))
         values[self._order] = self.tables.totals[0, : len(values)]
         return values
@@ -93,7 +100,7 @@ class MarginalLikelihood:
         """Each answer's count at each node, (items, categories, nodes)."""
         self.gradient(items)
         counts = self.tables.counts_at_nodes[:, : self._n_nodes]
-        return counts.reshape(self._shape[0], -1, self._n_nodes).copy()
+        return counts.reshape(len(self.tables.curves), -1, self._n_nodes).copy()
 
     def last_probabilities(self) -> Array:
         """(items, categories, nodes), for the items that were last evaluated."""
@@ -107,7 +114,7 @@ class MarginalLikelihood:
         """The same for each draw in turn, in one array: fresh memory costs more than the sums."""
         table = self.tables.table
         posteriors = np.empty((len(self._order), table.shape[1]), table.dtype)
-        tables = self.tables._replace(posteriors=posteriors, chosen=self._chosen)
+        tables = self.tables._replace(posteriors=posteriors)
         for items in draws:
             marginal_log_likelihood(tables, self._plain(items), _NO_GRADIENT)
             yield posteriors[:, : self._n_nodes]

@@ -18,13 +18,14 @@ from ogive.kernels.prior import PriorTerms, add_standard_prior, prior_terms
 from ogive.likelihood import shrinkage
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.quadrature import TOLERANCE, choose_quadrature, grid_error, initial_quadrature
-from ogive.model.family import GUESS, SLOPE
+from ogive.model.family import GUESS, POPULATION_SD, SLOPE
 from ogive.model.layout import Layout
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
 # The likelihood often has no finite maximum. These bound a normal-ogive slope.
 LEAST_SLOPE, LARGEST_SLOPE = 0.001, 15.0
+LEAST_SD, LARGEST_SD = 0.05, 20.0  # of a group
 _LARGEST_LOGIT = 25.0
 _MOST_ITERATIONS = 3000
 _LENGTHS = [0.3**tries for tries in range(10)]
@@ -40,7 +41,7 @@ class Mode(NamedTuple):
     log_posterior: float  # up to a constant
     grid: Quadrature
     settled: bool
-    capped: Mask  # items whose slope is at a bound
+    capped: Mask  # rows whose slope or SD is at a bound
     covariance: Array  # for each item, on the standard coordinates, as if abilities were known
     evaluations: int
     prior: PriorTerms  # as maximised: see `shrinkage`
@@ -62,14 +63,14 @@ class Objective:
         self.problem, self.evaluations = problem, 0
         self.likelihood, self.prior = MarginalLikelihood(problem, grid), prior_terms(problem.priors)
         roles, scale, logit = problem.layout.roles, problem.model.scale, _LARGEST_LOGIT
-        # By role; the last is for fixed values.
-        self.lower = np.array([LEAST_SLOPE * scale, -np.inf, -logit, -logit, -np.inf])[roles]
-        self.upper = np.array([LARGEST_SLOPE * scale, np.inf, logit, logit, np.inf])[roles]
+        bounded = [roles == SLOPE, roles >= GUESS, roles == POPULATION_SD]
+        self.lower = np.select(bounded, [LEAST_SLOPE * scale, -logit, LEAST_SD], -np.inf)
+        self.upper = np.select(bounded, [LARGEST_SLOPE * scale, logit, LARGEST_SD], np.inf)
         tables = self.likelihood.tables
         self.ascent = Ascent(
             self.prior,
             roles,
-            float(np.count_nonzero(problem.responses.answered)),
+            *_persons_behind(problem),
             tables.curves,
             tables.counts_at_nodes,
             history=np.zeros((_MEMORY, 2, *roles.shape)),
@@ -101,7 +102,7 @@ class Objective:
     def covariance_at(self, point: Point) -> Array:
         """`Mode.covariance`: the metric of a step in which every free parameter may move."""
         choose_step(self.ascent, point.items, point.gradient, self.problem.free, point.items.copy())
-        per_log = np.where(self.problem.layout.slopes, 1 / point.items[:, [SLOPE]], 1)
+        per_log = np.where(self.problem.layout.logged, 1 / point.items[:, [SLOPE]], 1)
         return self.ascent.metric * per_log[..., None] * per_log[:, None]
 
     def discount(self, counts: Array) -> None:
@@ -112,6 +113,22 @@ class Objective:
         history = self.ascent.history
         history[1:] = history[:-1]
         history[0] = after.position - before.position, before.gradient - after.gradient
+
+
+def _persons_behind(problem: Problem) -> tuple[tuple[float, float], Array]:
+    """`Ascent.resistance` and `Ascent.sizes`. Anchors hold about half of a test's information."""
+    persons = problem.responses.persons
+    groups = np.bincount(persons.group, problem.responses.answered > 0, len(persons.group_names))
+    sizes = np.r_[groups, np.full(len(persons.terms), groups.sum())]
+    holding = (
+        groups.sum() / 2
+        if problem.anchored.any()
+        else groups[0]
+        if problem.free_population
+        else groups.sum()
+    )
+    stretches = SLOPE in problem.layout.roles
+    return (2.0 * holding if stretches else 1e30, float(holding)), sizes
 
 
 def position_of(items: Array, layout: Layout) -> Array:
@@ -138,7 +155,7 @@ def find_mode(
     grid_tolerance: float = 1e-3,
 ) -> Mode:
     """Maximise until a step's predicted gain is below `tolerance`, on an accurate quadrature."""
-    items = problem.model.start(problem) if start is None else start
+    items = problem.start() if start is None else start
     grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, n_probes=48)
     evaluations = 0
     while True:
@@ -220,7 +237,7 @@ def _ascend(
 def quadrature_near_mode(problem: Problem, mode: Mode | None = None) -> Quadrature:
     """A grid likely to serve the whole posterior, before there are draws to check it on."""
     if mode is None:
-        start = problem.model.start(problem)
+        start = problem.start()
         mode = maximise_on(problem, initial_quadrature(problem, start, TOLERANCE), start, 0.01)
     # Slopes spread further than if abilities were known.
     spread = np.minimum(1.5 * np.sqrt(mode.covariance[:, SLOPE, SLOPE]), 0.6)

@@ -12,6 +12,7 @@ from ogive.kernels.marginal import padded_nodes
 from ogive.likelihood.curves import information_at
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.family import SLOPE, THRESHOLD
+from ogive.model.population import SD, node_weights, person_normals
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
@@ -29,7 +30,7 @@ def grid_error(
 ) -> float:
     """The root mean square gap to the log-likelihood on a wider grid of half the spacing.
     `known` has the log-likelihoods on `grid`, if the caller has them."""
-    typical, steep = _telling_draws(item_draws)
+    typical, steep = _telling_draws(problem, item_draws)
     reference = replace(grid, n_nodes=2 * grid.n_nodes + 16, low=grid.low - 1, high=grid.high + 1)
     coarse = known or list(map(MarginalLikelihood(problem, grid).log_likelihood, typical + steep))
     fine = MarginalLikelihood(problem, reference)
@@ -50,7 +51,7 @@ def choose_quadrature(
         grid = replace(
             grid, n_nodes=_usable(1.15 * grid.n_nodes), low=grid.low - 0.1, high=grid.high + 0.1
         )
-    slopes = item_draws[..., SLOPE].reshape(-1, problem.n_items).max(axis=0)
+    slopes = problem.items_of(item_draws)[..., SLOPE].reshape(-1, problem.n_items).max(axis=0)
     raise OgiveError(
         f"{MOST_NODES} nodes are too few to sum over abilities accurately: item "
         f"{problem.responses.item_names[slopes.argmax()]} has slopes up to {slopes.max():.3g}. "
@@ -62,11 +63,13 @@ def initial_quadrature(
     problem: Problem, item_draws: Array, tolerance: float, n_probes: int = 96
 ) -> Quadrature:
     """An unchecked grid, from where the persons are and how sharply they are measured."""
-    typical, steep = _telling_draws(item_draws)
-    probe = Quadrature.even(n_probes, reach=10)
+    typical, steep = _telling_draws(problem, item_draws)
+    mean, sd = person_normals(problem.responses, typical[0])
+    probe = Quadrature.even(n_probes, reach=max(10, float(np.max(np.abs(mean) + 7 * sd))))
     at = probe.nodes
     counts = MarginalLikelihood(problem, probe).expected_counts(typical[0]).sum(axis=(0, 1))
-    persons = problem.n_persons * np.maximum(counts / max(counts.sum(), 1), probe.weights)
+    expected = node_weights(problem.responses, typical[0], probe)
+    persons = problem.n_persons * np.maximum(counts / max(counts.sum(), 1), expected)
     inside = np.minimum(np.cumsum(persons), np.cumsum(persons[::-1])[::-1]) > tolerance / 20
     low, high = at[inside][0] - 0.2, at[inside][-1] + 0.2
 
@@ -87,21 +90,25 @@ def initial_quadrature(
 def _precision(problem: Problem, draws: NDArray, abilities: NDArray) -> Array:
     """Of a person's posterior. A steep item's step is sharper than its information says."""
     share = problem.responses.answered.max() / problem.n_items
+    narrowest = draws[:, problem.n_items :, SD].min(initial=1)
+    draws = problem.items_of(draws)
     test = share * np.sum(
         [information_at(problem.model, each, abilities) for each in draws], axis=1
     )
     slope, threshold = (draws[..., k, None] / problem.model.scale for k in (SLOPE, THRESHOLD))
     step = slope**2 * np.exp(-0.5 * (slope * abilities - threshold) ** 2 / (1 + 0.1 * slope**2))
-    return 1 + (test + step.max(axis=1)).max(axis=0)
+    return narrowest**-2 + (test + step.max(axis=1)).max(axis=0)
 
 
-def _telling_draws(item_draws: Array) -> tuple[list[NDArray], list[NDArray]]:
+def _telling_draws(problem: Problem, item_draws: Array) -> tuple[list[NDArray], list[NDArray]]:
     draws = item_draws.reshape(-1, *item_draws.shape[-2:])
     if len(draws) <= _TYPICAL_DRAWS:
         return list(draws), []
     typical = np.linspace(0, len(draws) - 1, _TYPICAL_DRAWS).astype(int)
     ranks = (len(draws) * (np.cumsum(_STEEP_SHARES) - _STEEP_SHARES)).astype(int)
-    steepest = np.argsort(-draws[..., SLOPE].max(axis=1))[ranks]
+    # A narrow population is as hard to sum over as a steep item.
+    sharpness = np.column_stack([draws[..., SLOPE], 1 / draws[:, problem.n_items :, SD]])
+    steepest = np.argsort(-sharpness.max(axis=1))[ranks]
     return list(draws[typical]), list(draws[steepest])
 
 

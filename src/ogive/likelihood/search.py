@@ -12,6 +12,7 @@ from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, find_mode, maximise_on
 from ogive.likelihood.quadrature import TOLERANCE, grid_error, initial_quadrature
 from ogive.model.curves import probabilities
 from ogive.model.family import SLOPE
+from ogive.model.population import node_weights
 from ogive.model.problem import Problem
 from ogive.model.rival_starts import Correlations, with_slopes
 
@@ -36,11 +37,13 @@ def search_modes(
 ) -> list[Mode]:
     """Distinct modes, the heaviest first. They are sought from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
-    classical, scale = problem.model.start(problem), problem.model.scale
+    classical, scale = problem.start(), problem.model.scale
     grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE)
 
     def maximised(start: Array) -> Mode:
-        return maximise_on(problem, grid, start, ROUGH_TOLERANCE, advance, _MOST_STEPS)
+        return maximise_on(
+            problem, grid, problem.start(start), ROUGH_TOLERANCE, advance, _MOST_STEPS
+        )
 
     def checked(mode: Mode) -> Mode:
         """A grid too coarse for steep items would misjudge their mode's mass."""
@@ -51,15 +54,18 @@ def search_modes(
     # With so few answers, correlations are noise, and no mode is far from the next.
     if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
         return [maximised(classical)]
+    if SLOPE not in problem.layout.roles:  # modes differ by their slopes
+        return [checked(maximised(classical))]
     modes = distinct(each(maximised, [classical, *starts]), problem)
     if not problem.binary:  # the rival starts are for right and wrong answers
         return distinct(each(checked, modes), problem)
-    curves = probabilities(modes[0].items, grid.nodes, problem.model.logistic)
-    correlations = Correlations.of(problem.responses, curves, grid.weights)
+    curves = probabilities(problem.items_of(modes[0].items), grid.nodes, problem.model.logistic)
+    weights = node_weights(problem.responses, modes[0].items, grid)
+    correlations = Correlations.of(problem.responses, curves, weights)
     if len(modes) == 1 and correlations.explained:
         return modes
     modes = distinct(each(checked, modes), problem)
-    starts = [] if correlations.explained else correlations.rival_starts(problem)
+    starts = [] if correlations.explained else correlations.rival_starts(problem.items_alone)
     for _ in range(_CLUSTER_ROUNDS):
         # Clusters have their second modes independently, so each is tried from the best so far.
         main = modes[0]
@@ -126,7 +132,7 @@ def steeper_items(mode: Mode, other: Mode, problem: Problem) -> list[str]:
     """The items that are clearly steeper in `mode`, by which a user can tell it from `other`."""
     steeper = mode.items[:, SLOPE] > other.items[:, SLOPE]
     clear = steeper & differing_items(mode, other, problem)
-    return [problem.responses.item_names[item] for item in np.flatnonzero(clear)]
+    return [problem.row_names[item] for item in np.flatnonzero(clear)]
 
 
 def _squared_lengths(gaps: Array, covariance: Array) -> Array:

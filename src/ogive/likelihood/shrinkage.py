@@ -55,7 +55,7 @@ def couplings(prior: PriorTerms, items: Array, layout: Layout) -> list[Array]:
     for role in learned_roles(prior, layout):
         _, _, mean, precision = tangent.factors[role]
         hyperprior, own = prior.hyperpriors[role], layout.roles == role
-        rate = own / np.where(layout.slopes, items, 1)
+        rate = own / np.where(layout.logged, items, 1)
         vectors.append(rate * np.sqrt(precision / (hyperprior.mean_weight + own.sum())))
         pull = precision * (layout.to_standard(items) - mean)
         vectors.append(rate * pull * np.sqrt(2 / (hyperprior.sd_weight + own.sum())))

@@ -18,7 +18,7 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     """A column for each of the items', and then the difficulty's. NaN where fixed or at a bound."""
     interior = problem.free & ~(problem.layout.asymptotes & (mode.items < _BOUNDARY))
     interior[mode.capped] &= problem.layout.asymptotes[mode.capped]
-    blank = np.full((problem.n_items, interior.shape[1] + 1), np.nan)
+    blank = np.full((len(interior), interior.shape[1] + 1), np.nan)
     if not interior.any():
         return blank
     half = inverse_root(observed_information(problem, mode, interior, advance))
@@ -30,6 +30,7 @@ def standard_errors(problem: Problem, mode: Mode, advance: Callable[[int], None]
     with_next = np.append(np.einsum("ij,ij->i", half[:-1], half[1:]), 0)
     slope, threshold, *_ = mode.items.T
     difficulty, together = threshold / slope, with_next[axes[:, 0]]
-    of_difficulty = variance[:, 1] - 2 * difficulty * together + difficulty**2 * variance[:, 0]
-    variance *= np.where(problem.layout.slopes, 1, problem.layout.rates(mode.items)) ** 2
+    by_slope = difficulty**2 * variance[:, 0] - 2 * difficulty * together
+    of_difficulty = variance[:, 1] + np.where(problem.free[:, 0], by_slope, 0)
+    variance *= np.where(problem.layout.logged, 1, problem.layout.rates(mode.items)) ** 2
     return np.sqrt(np.column_stack([variance, of_difficulty / slope**2]))

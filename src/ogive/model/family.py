@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 # A parameter's role sets its prior and its unconstrained coordinate: log, identity, logit, logit.
 SLOPE, THRESHOLD, GUESS, SLIP = range(4)
 FIXED = -1
+# The population's roles (see `population`) are negative, so that `role >= GUESS` marks asymptotes.
+# The coordinate of an SD is its log.
+POPULATION_SD, POPULATION_MEAN, COEFFICIENT = -2, -3, -4
 
 
 class Family:
@@ -30,6 +33,7 @@ class Family:
     n_parameters: int  # the columns after these are fixed at 0
     n_categories: int = 2
     scale: float = 1.0  # of slopes and thresholds, beside the normal ogive's
+    rasch: bool = False
     support = "the family's support"
 
     @property

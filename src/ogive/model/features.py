@@ -6,7 +6,13 @@ is only given problems whose features it has declared.
 
 LEARNED_PRIORS = "learned priors"
 OTHER_FAMILIES = "other item families"
+FREE_POPULATION = "free populations"
+FIXED_ITEMS = "fixed slopes and thresholds"
 
 # How a user poses the problem without each feature.
-WITHOUT = {LEARNED_PRIORS: "--priors weak", OTHER_FAMILIES: "--model 2pl"}
+WITHOUT = {
+    LEARNED_PRIORS: "--priors weak",
+    OTHER_FAMILIES: "--model 2pl",
+    **dict.fromkeys((FREE_POPULATION, FIXED_ITEMS), "it to the sampler collapsed"),
+}
 ALL_FEATURES = frozenset(WITHOUT)

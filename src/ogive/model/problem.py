@@ -8,13 +8,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ogive.arrays import Array, Mask
 from ogive.data.responses import Patterns, Responses
 from ogive.errors import InputError
-from ogive.model.family import GUESS, Family
-from ogive.model.features import LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model import population
+from ogive.model.anchors import Anchors
+from ogive.model.family import (
+    COEFFICIENT,
+    GUESS,
+    POPULATION_MEAN,
+    POPULATION_SD,
+    SLOPE,
+    THRESHOLD,
+    Family,
+)
+from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS, OTHER_FAMILIES
 from ogive.model.layout import Layout
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
 from ogive.model.quadrature import Quadrature
@@ -26,11 +36,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A posterior over item parameters, with standard normal abilities.
+    """A posterior over item parameters and, unless abilities are standard normal, their population.
 
     Binary items' parameters travel as arrays of shape (..., items, 4), in the order slope,
     threshold, guess, slip. `fixed` has that shape too: NaN where a parameter is free, its value
-    where it is not. A 3-parameter model is one whose slips are all fixed at 0.
+    where it is not. A 3-parameter model is one whose slips are all fixed at 0. A free population
+    adds rows to those arrays (see `population`).
     `priors` is None for maximum likelihood. `grid`, if set, is where marginal samplers start.
     """
 
@@ -39,6 +50,7 @@ class Problem:
     priors: Priors | None
     fixed: Array
     grid: Quadrature | None = None
+    anchors: Anchors | None = None
 
     def __post_init__(self) -> None:
         self.fixed.setflags(write=False)
@@ -52,11 +64,19 @@ class Problem:
         model: str | Family = "4pno",
         priors: PriorsLike = "default",
         fix: Mapping[str, ArrayLike] | None = None,
+        anchors: Anchors | None = None,
     ) -> Problem:
         """`fix` maps "guess" or "slip" to one value, or to one an item with NaN for free."""
         family = Model.named(model)
         fixed = _fixed_values(responses, family, fix or {})
-        return cls(responses, family, resolve_priors(priors, family), fixed)
+        if family.rasch:
+            fixed[:, SLOPE] = 1
+        if anchors := anchors and anchors.among(responses.item_names):
+            anchors.check_suits(family)
+            fixed[np.isin(responses.item_names, anchors.names)] = anchors.values
+        scale = family.rasch or bool(anchors), bool(anchors)
+        fixed = np.vstack([fixed, population.fixed_rows(responses.persons, fixed.shape[1], *scale)])
+        return cls(responses, family, resolve_priors(priors, family), fixed, anchors=anchors)
 
     @property
     def n_persons(self) -> int:
@@ -72,7 +92,48 @@ class Problem:
 
     @cached_property
     def layout(self) -> Layout:
-        return Layout(self.fixed, self.model)
+        roles = np.tile(self.model.roles, (len(self.fixed), 1))
+        roles[self.n_items :] = population.row_roles(
+            self.responses.persons, roles[self.n_items :].shape
+        )
+        return Layout(self.fixed, roles)
+
+    @property
+    def free_population(self) -> bool:
+        return len(self.fixed) > self.n_items
+
+    @property
+    def anchored(self) -> Mask:
+        """Which items are wholly fixed."""
+        return ~self.free[: self.n_items].any(axis=1)
+
+    def items_of(self, values: NDArray) -> NDArray:
+        """(..., rows, columns) values without the population's rows."""
+        return values[..., : self.n_items, :]
+
+    @property
+    def items_alone(self) -> Problem:
+        """As if abilities were standard normal."""
+        return replace(self, fixed=self.items_of(self.fixed)) if self.free_population else self
+
+    def start(self, items: Array | None = None) -> Array:
+        """Rough values for all rows. `items` may stand in for the family's own."""
+        items = self.model.start(self.items_alone) if items is None else items
+        if len(items) == len(self.fixed):
+            return items
+        return np.where(self.free, _on_fixed_scale(items, self), self.fixed)
+
+    @cached_property
+    def row_names(self) -> tuple[str, ...]:
+        """The items, and then any groups and covariates."""
+        persons = self.responses.persons
+        groups = (
+            [f"group {name}" for name in persons.group_names]
+            if persons.group_names[1:]
+            else ["the population"]
+        )
+        names = (*self.responses.item_names, *groups, *(term.name for term in persons.terms))
+        return names[: len(self.fixed)]
 
     @property
     def free(self) -> Mask:
@@ -81,13 +142,17 @@ class Problem:
 
     @cached_property
     def labels(self) -> list[tuple[str, str]]:
-        """The item and the name of each free parameter."""
-        names, columns = self.responses.item_names, self.model.columns
-        return [(names[item], columns[column]) for item, column in np.argwhere(self.free)]
+        """The row and the name of each free parameter."""
+        own = {POPULATION_SD: "sd", POPULATION_MEAN: "mean", COEFFICIENT: "coefficient"}
+        roles, columns = self.layout.roles, self.model.columns
+        return [
+            (self.row_names[row], own.get(roles[row, column], columns[column]))
+            for row, column in np.argwhere(self.free)
+        ]
 
     @property
     def binary(self) -> bool:
-        """Whether the model is one of the six for right and wrong answers."""
+        """Whether the model is one of those for right and wrong answers."""
         return isinstance(self.model, Model)
 
     @property
@@ -95,7 +160,13 @@ class Problem:
         """What a sampler must have declared to be given this problem."""
         weights = self.priors.weights if self.priors else ()
         learned = any(each and role in self.layout.roles for role, each in enumerate(weights))
-        return frozenset([LEARNED_PRIORS] * learned + [OTHER_FAMILIES] * (not self.binary))
+        asked = {
+            LEARNED_PRIORS: learned,
+            OTHER_FAMILIES: not self.binary,
+            FREE_POPULATION: self.free_population,
+            FIXED_ITEMS: not self.items_of(self.free)[:, SLOPE].all(),
+        }
+        return frozenset(feature for feature, present in asked.items() if present)
 
     def joint(self) -> JointDensity:
         """The log posterior of items and abilities, on unconstrained coordinates."""
@@ -111,6 +182,23 @@ class Problem:
 
     def on_grid(self, grid: Quadrature) -> Problem:
         return replace(self, grid=grid)
+
+
+def _on_fixed_scale(items: Array, problem: Problem) -> Array:
+    """Items that suit standard normal abilities, moved with the population onto the scale of the
+    fixed slopes and thresholds."""
+    fixed, rows = problem.items_of(problem.fixed), np.zeros_like(problem.fixed)
+    ratios = items[:, SLOPE] / fixed[:, SLOPE]
+    gaps = (fixed[:, THRESHOLD] - items[:, THRESHOLD]) / fixed[:, SLOPE]
+    sd, mean = (
+        np.nanmedian(x) if np.isfinite(x).any() else usual for x, usual in ((ratios, 1), (gaps, 0))
+    )
+    rows[: len(items)] = items
+    rows[: len(items), SLOPE] /= sd
+    rows[:, THRESHOLD] += mean * rows[:, SLOPE]
+    rows[problem.layout.roles == POPULATION_SD] = sd
+    rows[problem.layout.roles == POPULATION_MEAN] = mean
+    return rows
 
 
 def _fixed_values(responses: Responses, model: Model, fix: Mapping[str, ArrayLike]) -> Array:

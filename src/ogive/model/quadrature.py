@@ -34,9 +34,15 @@ class Quadrature:
         return self.at(np.arange(self.n_nodes))
 
     @cached_property
+    def widths(self) -> Array:
+        """The stretch of ability that each node stands for."""
+        step = np.diff(np.arcsinh((self.nodes[:2] - self.centre) / self.width))
+        return step * np.hypot(self.width, self.nodes - self.centre)
+
+    @cached_property
     def weights(self) -> Array:
         """The standard normal's mass at each node. They sum to 1."""
-        mass = np.exp(-0.5 * self.nodes**2) * np.hypot(self.width, self.nodes - self.centre)
+        mass = np.maximum(np.exp(-0.5 * self.nodes**2), 1e-300) * self.widths
         return mass / mass.sum()
 
     def at(self, index: NDArray) -> Array:

@@ -1,4 +1,7 @@
-"""The six models: P(y = 1) = guess + (1 − guess − slip)·F(slope·ability − threshold)."""
+"""The models for right and wrong answers.
+
+P(y = 1) = guess + (1 − guess − slip)·F(slope·ability − threshold)
+"""
 
 from __future__ import annotations
 
@@ -27,6 +30,7 @@ class Model(Family):
 
     n_parameters: int
     logistic: bool
+    rasch: bool = False  # every slope is 1, and the SD of ability is free
     columns, roles = PARAMETERS, (0, 1, 2, 3)
     support = "guess ≥ 0, slip ≥ 0 and guess + slip < 1"
 
@@ -44,8 +48,11 @@ class Model(Family):
     def __post_init__(self) -> None:
         curve = f"{'logistic' if self.logistic else 'Φ'}(slope·ability − threshold)"
         asymptotes = {2: "", 3: "guess + (1 − guess)·", 4: "guess + (1 − guess − slip)·"}
+        curve = curve.replace("slope·", "") if self.rasch else curve
         vars(self).update(
-            name=f"{self.n_parameters}{'pl' if self.logistic else 'pno'}",
+            name="rasch"
+            if self.rasch
+            else f"{self.n_parameters}{'pl' if self.logistic else 'pno'}",
             scale=LOGISTIC_SCALE if self.logistic else 1.0,
             equation=f"P(correct) = {asymptotes[self.n_parameters]}{curve}",
         )
@@ -63,4 +70,4 @@ class Model(Family):
 MODELS = {
     model.name: model
     for model in (Model(size, logistic) for logistic in (False, True) for size in (2, 3, 4))
-}
+} | {"rasch": Model(2, True, rasch=True)}

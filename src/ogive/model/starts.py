@@ -4,10 +4,11 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.model.family import GUESS
+from ogive.model.family import FIXED, GUESS
 from ogive.model.problem import Problem
 
 _USUAL_ASYMPTOTES = np.array([0.15, 0.08])
+_POPULATION_SPREAD = 0.3  # of starts; with more, an SD could fall between the first grid's nodes
 
 
 def classical_items(problem: Problem) -> Array:
@@ -31,11 +32,14 @@ def dispersed_start(
 ) -> tuple[Array, Array]:
     """Items and abilities: the family's rough values, or a mode's slopes and thresholds, plus
     N(0, 1) noise on the standard coordinates."""
-    layout, items = problem.layout, problem.model.start(problem)
+    layout, items = problem.layout, problem.start()
     centre = layout.to_standard(items if mode is None else np.where(layout.asymptotes, items, mode))
-    pending = np.ones(problem.n_items, bool)
+    pending = np.ones(len(items), bool)
+    spread = np.where(layout.roles < FIXED, _POPULATION_SPREAD, 1.0)
     while pending.any():
-        items[pending] = layout.from_standard(centre + rng.normal(size=centre.shape))[pending]
+        items[pending] = layout.from_standard(centre + spread * rng.normal(size=centre.shape))[
+            pending
+        ]
         pending = ~problem.model.supports(items)
     score = problem.responses.classical.score if problem.binary else 0
     return items, score + rng.normal(size=problem.n_persons)

@@ -94,7 +94,7 @@ def _item_fault(items: Array, problem: Problem, kept: int) -> str | None:
     if not np.isfinite(items).all():
         return "draws that are NaN or infinite"
     if (np.abs(items[:, ~problem.free] - problem.fixed[~problem.free]) > 1e-7).any():
-        return "other values for a guess or slip that is fixed (see problem.fixed)"
+        return "other values for a parameter that is fixed (see problem.fixed)"
     if (items[..., SLOPE] <= 0).any():
         return "a slope that is not above 0"
     if not problem.model.supports(items).all():
@@ -107,7 +107,7 @@ def _other_fault(chain: Draws, problem: Problem, keep_abilities: bool) -> str | 
     for name, values in chain.stats.items():
         if np.shape(values) != (kept,):
             return f"the statistic {name!r} with shape {np.shape(values)}, not {(kept,)}"
-    errors, shape = chain.standard_errors, (problem.n_items, len(problem.model.columns) + 1)
+    errors, shape = chain.standard_errors, (len(problem.fixed), len(problem.model.columns) + 1)
     if errors is not None and np.shape(errors) != shape:
         return f"standard errors of shape {np.shape(errors)}, not {shape}"
     if isinstance(chain.notes, str):

@@ -118,7 +118,7 @@ def why_not(sampler: Sampler, problem: Problem) -> str | None:
         if undeclared := sorted(problem.features.difference(sampler.features)):
             return (
                 f"{sampler.name} has not declared that it handles {' or '.join(undeclared)}. "
-                f"Give {' '.join(WITHOUT[feature] for feature in undeclared)}, "
+                f"Give {', or '.join(dict.fromkeys(map(WITHOUT.get, undeclared, undeclared)))}, "
                 "or see `features` in the guide to plugins."
             )
         return sampler.unavailable() or sampler.unsupported(problem)

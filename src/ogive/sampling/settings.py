@@ -82,7 +82,9 @@ class Size(NamedTuple):
     @staticmethod
     def of(problem: Problem) -> Size:
         responses = problem.responses
-        return Size(problem.n_persons, problem.n_items, responses.n_responses, problem.layout.size)
+        return Size(
+            problem.n_persons, len(problem.fixed), responses.n_responses, problem.layout.size
+        )
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
