@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.data.responses import Responses
 from ogive.model.problem import Problem
 
 # Up to this many items, a pattern's likelihood stays far from underflow without rescaling.
@@ -14,7 +15,24 @@ def answers_by_item(problem: Problem) -> dict[str, NDArray]:
     responses = problem.responses
     bins = responses.item + problem.n_items * responses.correct.astype(np.int32)
     order = np.argsort(bins, kind="stable")
-    return {"answerer": responses.person[order], "bins": bins[order]}
+    return {"answerer": responses.person[order], "bins": bins[order]} | _background(
+        problem, responses
+    )
+
+
+def _background(problem: Problem, responses: Responses) -> dict[str, NDArray]:
+    persons = responses.persons
+    known = {"group": persons.group.astype(np.int32), "covariates": np.array(persons.covariates)}
+    return known if problem.free_population else {}
+
+
+def population_columns(problem: Problem) -> tuple[NDArray, NDArray]:
+    """The design has a column for each group, and for each group and covariate. Each column's
+    group, and the row of the population that holds its mean or coefficient."""
+    persons = problem.responses.persons
+    n_groups = len(persons.group_names) * problem.free_population
+    group, term = np.divmod(np.arange(n_groups * (1 + len(persons.terms))), 1 + len(persons.terms))
+    return group, np.where(term, n_groups + term - 1, group)
 
 
 def pattern_design(problem: Problem) -> dict[str, NDArray]:
@@ -22,7 +40,8 @@ def pattern_design(problem: Problem) -> dict[str, NDArray]:
 
     Its rows are the distinct patterns. Each item has a column of right answers, for its log
     odds. Each `partial` item, which someone left out, has a column of answers, for its log
-    probability of a wrong one. The last column, of ones, adds that term for all other items.
+    probability of a wrong one. A column of ones adds that term for all other items. The
+    `population_columns` come last.
     """
     if problem.grid is None:
         raise ValueError("The marginal form needs a grid: use problem.on_grid(grid).")
@@ -30,8 +49,13 @@ def pattern_design(problem: Problem) -> dict[str, NDArray]:
     matrix = patterns.responses.to_matrix()
     answered = ~np.isnan(matrix)
     partial = np.flatnonzero(~answered.all(axis=0))
-    design = np.column_stack([matrix == 1, answered[:, partial], np.ones(len(matrix))])
-    return {
+    persons, (group, row) = patterns.responses.persons, population_columns(problem)
+    values = np.column_stack([np.ones((len(matrix), len(persons.group_names))), persons.covariates])
+    of_population = (persons.group[:, None] == group) * values[:, row]
+    design = np.column_stack(
+        [matrix == 1, answered[:, partial], np.ones(len(matrix)), of_population]
+    )
+    return _background(problem, patterns.responses) | {
         "nodes": np.array(problem.grid.nodes),
         "weights": np.array(problem.grid.weights),
         "counts": patterns.counts.astype(float),

@@ -1,6 +1,7 @@
 """The positions on which the Stan and PyMC models are sampled.
 
 Items come first, a column of their array at a time: slopes, thresholds, free guesses, free slips.
+A free population's SDs follow the slopes, and its means and coefficients the thresholds.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from ogive.arrays import Array
-from ogive.kernels.reparametrisation import unconstrain
+from ogive.kernels.reparametrisation import PROBIT_TO_LOGIT, unconstrain
 from ogive.likelihood.laplace import item_normals, items_around, joint_normal
 from ogive.likelihood.search import WORTH_A_CHAIN, search_modes, within
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
@@ -26,10 +27,20 @@ _WIDEST = 2.0  # a scale above this comes from a flat spot at the mode, not from
 
 class Coordinates:
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.known = problem, np.nan_to_num(problem.fixed)
-        self.guess_items = np.flatnonzero(problem.free[:, GUESS])
-        self.slip_items = np.flatnonzero(problem.free[:, SLIP])
+        self.problem, self.known = problem, np.nan_to_num(problem.items_of(problem.fixed))
+        self.slope_items, self.threshold_items, self.guess_items, self.slip_items = map(
+            np.flatnonzero, problem.items_of(problem.free).T
+        )
+        self.sd_groups, self.effect_rows = map(
+            np.flatnonzero, problem.free[problem.n_items :, :GUESS].T
+        )
         self.ends = np.cumsum(problem.free.sum(axis=0))
+
+    @property
+    def known_logits(self) -> Array:
+        """The anchors' coordinates t of `ogive.kernels.reparametrisation`."""
+        slope, threshold = self.known[:, :GUESS].T
+        return -threshold * PROBIT_TO_LOGIT / np.hypot(self.problem.model.scale, slope)
 
     def start(self, chain: Chain) -> Array:
         raise NotImplementedError
@@ -56,13 +67,17 @@ class Shares(Coordinates):
     def position(self, items: NDArray) -> Array:
         guess_share = items[self.guess_items, GUESS] / self.guess_room
         slip_share = items[self.slip_items, SLIP] / (1 - items[self.slip_items, GUESS])
-        line = np.log(items[:, SLOPE]), items[:, THRESHOLD]
+        free = self.problem.free
+        line = np.log(items[free[:, SLOPE], SLOPE]), items[free[:, THRESHOLD], THRESHOLD]
         return np.concatenate([*line, logit(guess_share), logit(slip_share)])
 
     def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
         log_slope, threshold, for_guess, for_slip, ability = np.split(position, self.ends)
-        items = self.known.copy()
-        items[:, SLOPE], items[:, THRESHOLD] = np.exp(log_slope), threshold
+        items, free = self.problem.fixed.copy(), self.problem.free
+        items[free[:, SLOPE], SLOPE], items[free[:, THRESHOLD], THRESHOLD] = (
+            np.exp(log_slope),
+            threshold,
+        )
         items[self.guess_items, GUESS] = expit(for_guess) * self.guess_room
         items[self.slip_items, SLIP] = expit(for_slip) * (1 - items[self.slip_items, GUESS])
         return items, ability

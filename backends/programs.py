@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ogive.errors import InputError
+from ogive.model.features import LEARNED_PRIORS
 from ogive.sampling.contract import Run, Sampler
 
 from .rivals import Nuts, PyMC, Stan
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Program(Nuts):
     own_posterior = True
+    features = (LEARNED_PRIORS,)
 
     names: str = ""  # ours=theirs, with commas between
 

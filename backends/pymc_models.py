@@ -19,10 +19,12 @@ from ogive.errors import InputError
 from ogive.kernels.reparametrisation import PROBIT_TO_LOGIT, SOFTNESS
 from ogive.model.distributions import Weights
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS
 
-from .answers import SHORT_TEST, answers_by_item, pattern_design
+from .answers import SHORT_TEST, answers_by_item, pattern_design, population_columns
 from .coordinates import Coordinates, Shares, Whitened
 from .pymc_settings import own_settings
 
@@ -43,6 +45,31 @@ class _Curves(NamedTuple):
     span: TensorVariable
 
 
+class _Population(NamedTuple):
+    sd: TensorVariable  # of each group
+    effect: TensorVariable  # each group's mean, and then each covariate's coefficient
+
+    @staticmethod
+    def of(problem: Problem, sds: Any, effects: Any) -> _Population:
+        """From the free values."""
+        free, n_groups = Coordinates(problem), len(problem.responses.persons.group_names)
+        return _Population(
+            _filled(np.ones(n_groups), free.sd_groups, sds),
+            _filled(np.zeros(len(problem.fixed) - problem.n_items), free.effect_rows, effects),
+        )
+
+    def of_cells(self, problem: Problem, group: Any, covariates: Any) -> tuple[Any, Any]:
+        """Their means and SDs."""
+        n_terms, mean = len(problem.responses.persons.terms), self.effect[group]
+        return mean + covariates @ self.effect[-n_terms:] if n_terms else mean, self.sd[group]
+
+
+def _filled(known: NDArray, free: NDArray, values: Any) -> TensorVariable:
+    if not free.size:
+        return pt.as_tensor(known)
+    return values if free.size == known.size else pt.as_tensor(known)[free].set(values)
+
+
 def model_data(problem: Problem, coordinates: Coordinates) -> dict[str, NDArray]:
     """All that a rival's model takes from the answers. It can change with no compile."""
     if isinstance(coordinates, Whitened):
@@ -52,10 +79,16 @@ def model_data(problem: Problem, coordinates: Coordinates) -> dict[str, NDArray]
 
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """Data of the right types, to compile with."""
+    indices = np.zeros(2, np.int32)
+    cells = {"group": indices, "covariates": np.ones((2, len(problem.responses.persons.terms)))}
+    cells = cells if problem.free_population else {}
     if not marginal:
-        return {"answerer": np.zeros(2, np.int32), "bins": np.zeros(2, np.int32)}
-    vectors = {name: np.ones(2) for name in ("nodes", "weights", "counts")}
-    design, size = np.ones((2, problem.n_items + 1)), problem.layout.size
+        return cells | {"answerer": indices, "bins": indices}
+    vectors = cells | {name: np.ones(2) for name in ("nodes", "weights", "counts")}
+    design, size = (
+        np.ones((2, problem.n_items + 1 + len(population_columns(problem)[0]))),
+        problem.layout.size,
+    )
     root = np.eye(size) if Whitened.rotates(problem) else np.ones(size)
     whitening = {"centre": np.zeros(size), "root": root}
     return vectors | whitening | {"partial": np.zeros(0, np.int32), "design": design}
@@ -67,28 +100,48 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
     with own_settings(), pm.Model(check_bounds=False, model=None) as model:
         shared = {name: pm.Data(name, value) for name, value in data.items()}
         if "root" in data:
-            items = _whitened_items(
+            items, population = _whitened(
                 problem, problem.priors, shared.pop("centre"), shared.pop("root")
             )
         else:
-            items = _items(model, problem, problem.priors)
+            items, population = _named(model, problem, problem.priors)
+        mean, sd, more = 0.0, 1.0, []
+        if problem.free_population:
+            mean, sd = population.of_cells(problem, shared.pop("group"), shared.pop("covariates"))
         if "nodes" in data:
-            log_likelihood = _marginal(problem, _curves(*items), **shared)
+            if problem.free_population:
+                more = [_population_terms(problem, population, shared["nodes"])]
+                pm.Potential("cells", -shared["counts"] @ (pt.log(sd) + (mean / sd) ** 2 / 2))
+            log_likelihood = _marginal(problem, _curves(*items), more, **shared)
         else:
             model.add_coord("person", problem.responses.person_ids)
-            ability = pm.Normal("ability", shape=problem.n_persons, dims="person")
+            ability = pm.Normal("ability", mean, sd, shape=problem.n_persons, dims="person")
             log_likelihood = _joint(problem, _curves(*items), ability, **shared)
         pm.Potential("log_likelihood", log_likelihood)
     return model
 
 
-def _items(model: pm.Model, problem: Problem, priors: Priors) -> list[TensorVariable]:
+def _named(
+    model: pm.Model, problem: Problem, priors: Priors
+) -> tuple[list[TensorVariable], _Population]:
     """On the coordinates `Shares`, as named variables."""
     names, shares = np.array(problem.responses.item_names), Shares(problem)
     model.add_coord("item", names)
-    over_items: dict[str, Any] = {"shape": problem.n_items, "dims": "item"}
-    slope = pm.HalfFlat("slope", default_transform=transforms.log, **over_items)
-    threshold = pm.Flat("threshold", **over_items)
+
+    def free_values(kind: Any, name: str, free: NDArray, *arguments: float, **keywords: Any) -> Any:
+        return kind(name, *arguments, shape=free.size, **keywords) if free.size else None
+
+    def of_items(kind: Any, column: int, free: NDArray, **keywords: Any) -> TensorVariable:
+        name = PARAMETERS[column]
+        if free.size == problem.n_items:
+            return free_values(kind, name, free, dims="item", **keywords)
+        values = free_values(kind, f"free_{name}", free, **keywords)
+        return pm.Deterministic(name, _filled(shares.known[:, column], free, values), dims="item")
+
+    slope = of_items(pm.HalfFlat, SLOPE, shares.slope_items, default_transform=transforms.log)
+    sds = free_values(pm.LogNormal, "sd", shares.sd_groups, 0, LOG_SD_PRIOR)
+    threshold = of_items(pm.Flat, THRESHOLD, shares.threshold_items)
+    effects = free_values(pm.Normal, "effect", shares.effect_rows, 0, MEAN_PRIOR)
     pm.Deterministic("difficulty", threshold / slope, dims="item")
 
     def share_of(room: Any, name: str, free: NDArray) -> TensorVariable:
@@ -107,17 +160,25 @@ def _items(model: pm.Model, problem: Problem, priors: Priors) -> list[TensorVari
         if name in problem.model.parameters:
             pm.Deterministic(name, value, dims="item")
     pm.Potential("prior", _log_prior(problem, priors, slope, threshold, guess, slip))
-    return [slope, threshold, guess, slip]
+    return [slope, threshold, guess, slip], _Population.of(problem, sds, effects)
 
 
-def _whitened_items(
+def _whitened(
     problem: Problem, priors: Priors, centre: TensorVariable, root: TensorVariable
-) -> list[TensorVariable]:
+) -> tuple[list[TensorVariable], _Population]:
     """On the coordinates `Whitened`, by the formulas of `ogive.kernels.reparametrisation`."""
     coordinates, position = Coordinates(problem), pm.Flat("position", shape=problem.layout.size)
     x = centre + (root @ position if root.ndim == 2 else root * position)
-    log_slope, logit, *for_asymptotes = (x[a:b] for a, b in pairwise([0, *coordinates.ends]))
-    slope, room, shifted = pt.exp(log_slope), 1 - coordinates.known[:, GUESS:].sum(axis=1), logit
+    sizes = (
+        coordinates.slope_items.size,
+        coordinates.sd_groups.size,
+        coordinates.threshold_items.size,
+    )
+    ends = pairwise([0, *np.cumsum(sizes), *coordinates.ends[THRESHOLD:]])
+    log_slope, log_sd, logit, effects, *for_asymptotes = (x[a:b] for a, b in ends)
+    slope = _filled(coordinates.known[:, SLOPE], coordinates.slope_items, pt.exp(log_slope))
+    shifted = logit = _filled(coordinates.known_logits, coordinates.threshold_items, logit)
+    room = 1 - coordinates.known[:, GUESS:].sum(axis=1)
     asymptotes, log_jacobian = [], log_slope.sum()
     for column, sign, own in zip((GUESS, SLIP), (1, -1), for_asymptotes, strict=True):
         value = pt.as_tensor(coordinates.known[:, column])
@@ -131,14 +192,28 @@ def _whitened_items(
     log_jacobian += pt.log(stretch * (1 - sum(asymptotes))).sum()
     items = [slope, -stretch * shifted, *asymptotes]
     pm.Potential("prior", _log_prior(problem, priors, *items) + log_jacobian)
-    return items
+    if problem.free_population:
+        squares = (log_sd**2).sum() / LOG_SD_PRIOR**2 + (effects**2).sum() / MEAN_PRIOR**2
+        pm.Potential("population", -squares / 2)
+    return items, _Population.of(problem, pt.exp(log_sd), effects)
+
+
+def _population_terms(
+    problem: Problem, population: _Population, nodes: TensorVariable
+) -> TensorVariable:
+    """For the design's last columns. A normal's log density, less the standard normal's, is a
+    quadratic in ability."""
+    group, row = population_columns(problem)
+    precision = population.sd[group] ** -2
+    linear, quadratic = population.effect[row] * precision, (row == group) * (1 - precision) / 2
+    return linear[:, None] * nodes + quadratic[:, None] * nodes**2
 
 
 def _log_prior(problem: Problem, priors: Priors, *items: TensorVariable) -> TensorVariable:
     """Up to a constant."""
     total = -pt.log(items[SLOPE]).sum() if priors.on_difficulty else pt.zeros(())
     for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
-        if not (free := np.flatnonzero(problem.free[:, column])).size:
+        if not (free := np.flatnonzero(problem.free[: problem.n_items, column])).size:
             continue
         value = items[column] if free.size == problem.n_items else items[column][free]
         if prior.family == "beta":
@@ -153,7 +228,7 @@ def _log_prior(problem: Problem, priors: Priors, *items: TensorVariable) -> Tens
             total -= (pt.log(value) + pt.log1p(-value)).sum()
             value = pt.log(value) - pt.log1p(-value)
         elif column == THRESHOLD and priors.on_difficulty:
-            value = value / items[SLOPE]
+            value = value / items[SLOPE][free]
         total += _normal(value - prior.first, prior.second, weights, free.size)
     return total
 
@@ -200,6 +275,7 @@ def _joint(
 def _marginal(
     problem: Problem,
     curves: _Curves,
+    more_terms: list[TensorVariable],
     nodes: TensorVariable,
     weights: TensorVariable,
     counts: TensorVariable,
@@ -209,7 +285,9 @@ def _marginal(
     log_probability = _log_probability(problem, _Curves(*(part[:, None] for part in curves)), nodes)
     wrong, right = log_probability[: problem.n_items], log_probability[problem.n_items :]
     is_complete = pt.ones(problem.n_items)[partial].set(0)
-    by_node = design @ pt.concatenate([right - wrong, wrong[partial], (is_complete @ wrong)[None]])
+    by_node = design @ pt.concatenate(
+        [right - wrong, wrong[partial], (is_complete @ wrong)[None], *more_terms]
+    )
     if problem.n_items <= SHORT_TEST:
         return counts @ pt.log(pt.exp(by_node) @ weights)
     peak = disconnected_grad(by_node.max(axis=1))
@@ -227,7 +305,14 @@ class Structure:
     @staticmethod
     def of(problem: Problem, marginal: bool) -> Structure:
         n_abilities = 0 if marginal else problem.n_persons
-        key = (problem.model, problem.priors, problem.fixed.tobytes(), n_abilities)
+        key = (
+            problem.model,
+            problem.priors,
+            problem.fixed.tobytes(),
+            n_abilities,
+            problem.n_items,
+            len(problem.responses.persons.terms),
+        )
         return Structure(key, marginal, problem)
 
     def model(self) -> pm.Model:

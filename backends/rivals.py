@@ -5,14 +5,14 @@ Listing samplers imports this module, so the libraries load only when one is use
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ogive.errors import InputError
-from ogive.model.features import LEARNED_PRIORS
+from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
 from ogive.sampling.contract import Draws, MarginalSampler, Run, Sampler
 
 from . import cmdstan
@@ -30,7 +30,7 @@ _BYTES_AN_ANSWER, _BYTES_A_PATTERN = 100, 4000
 
 @dataclass(frozen=True)
 class Rival(Sampler):
-    features = (LEARNED_PRIORS,)
+    features: ClassVar[Collection[str]] = LEARNED_PRIORS, FREE_POPULATION, FIXED_ITEMS
 
     @property
     def marginal(self) -> bool:

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.errors import OgiveError
-from ogive.model.family import GUESS, SLIP
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Draws
 
-from .answers import SHORT_TEST, answers_by_item, pattern_design
+from .answers import SHORT_TEST, answers_by_item, pattern_design, population_columns
 from .coordinates import Coordinates, Whitened
 from .stan_build import executable
 from .stan_process import StanProcess, to_json
@@ -52,16 +53,22 @@ def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
         "n_items": problem.n_items,
         "logistic_link": int(problem.model.logistic),
         "link_scale": problem.model.scale,
-        "n_guesses": coordinates.guess_items.size,
-        "n_slips": coordinates.slip_items.size,
-        "guess_item": coordinates.guess_items + 1,
-        "slip_item": coordinates.slip_items + 1,
+        **_listed("n_slopes", "slope_item", coordinates.slope_items),
+        **_listed("n_thresholds", "threshold_item", coordinates.threshold_items),
+        **_listed("n_guesses", "guess_item", coordinates.guess_items),
+        **_listed("n_slips", "slip_item", coordinates.slip_items),
+        **_listed("n_sds", "sd_group", coordinates.sd_groups),
+        **_listed("n_effects", "effect_row", coordinates.effect_rows),
+        "n_groups": len(problem.responses.persons.group_names) * problem.free_population,
+        "n_covariates": len(problem.responses.persons.terms),
+        "fixed_slope": coordinates.known[:, SLOPE],
+        "fixed_location": coordinates.known[:, THRESHOLD],
         "fixed_guess": coordinates.known[:, GUESS],
         "fixed_slip": coordinates.known[:, SLIP],
         "temper": problem.n_items / SHORT_TEST,
         # Each form fills in its own part.
         "bin_size": [0] * (2 * problem.n_items),
-        **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial"), 0),
+        **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial", "n_columns"), 0),
         **dict.fromkeys(("n_centred", "n_rotated", "n_scaled"), 0),
     }
     if isinstance(coordinates, Whitened):
@@ -69,9 +76,19 @@ def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
     return data | _joint_data(problem) | _prior_data(problem)
 
 
+def _listed(count: str, name: str, places: NDArray) -> dict[str, Any]:
+    return {count: places.size, name: places + 1}
+
+
+def _cells(answers: dict[str, NDArray]) -> dict[str, Any]:
+    cells = _listed("n_cells", "group", answers.get("group", np.zeros(0, int)))
+    covariates = answers.get("covariates", np.zeros(0))
+    return cells | {"covariates": covariates if covariates.size else []}
+
+
 def _joint_data(problem: Problem) -> dict[str, Any]:
     answers = answers_by_item(problem)
-    return {
+    return _cells(answers) | {
         "n_persons": problem.n_persons,
         "bin_size": np.bincount(answers["bins"], minlength=2 * problem.n_items),
         "person": answers["answerer"] + 1,
@@ -81,23 +98,31 @@ def _joint_data(problem: Problem) -> dict[str, Any]:
 def _marginal_data(problem: Problem, coordinates: Whitened) -> dict[str, Any]:
     data, root = pattern_design(problem), coordinates.root
     count, name = ("n_rotated", "rotation") if root.ndim == 2 else ("n_scaled", "scales")
-    return data | {
-        "n_nodes": data["nodes"].size,
-        "n_patterns": data["counts"].size,
-        "n_partial": data["partial"].size,
-        "partial": data["partial"] + 1,
-        "design": data["design"].astype(np.int8),
-        "n_centred": len(root),
-        "centre": coordinates.centre,
-        count: len(root),
-        name: root,
-    }
+    group, row = population_columns(problem)
+    return (
+        data
+        | _cells(data)
+        | {
+            **_listed("n_partial", "partial", data["partial"]),
+            **_listed("n_columns", "column_group", group),
+            "column_effect": row + 1,
+            "fixed_location": coordinates.known_logits,
+            "n_nodes": data["nodes"].size,
+            "n_patterns": data["counts"].size,
+            "design": data["design"].astype(float if problem.responses.persons.terms else np.int8),
+            "n_centred": len(root),
+            "centre": coordinates.centre,
+            count: len(root),
+            name: root,
+        }
+    )
 
 
 def _prior_data(problem: Problem) -> dict[str, Any]:
     priors = problem.priors
     assert priors is not None
     return {
+        "population_prior": [LOG_SD_PRIOR, MEAN_PRIOR],
         "slope_is_log_normal": int(priors.slope.family == "log-normal"),
         "on_difficulty": int(priors.on_difficulty),
         "guess_is_beta": int(priors.guess.family == "beta"),

@@ -21,7 +21,11 @@ data {
   vector[n_nodes] weights;
   vector[n_patterns] counts;
   array[n_partial] int<lower=1, upper=n_items> partial;  // the items that someone left out
-  matrix[n_patterns, n_items + n_partial + 1] design;
+  // Its last columns are each group's indicator, and that times each covariate.
+  int<lower=0> n_columns;
+  array[n_columns] int<lower=1> column_group;
+  array[n_columns] int<lower=1> column_effect;
+  matrix[n_patterns, n_items + n_partial + 1 + n_columns] design;
   real<lower=0> temper;  // above 1 for a test so long that its likelihood could underflow
   // Its coordinates are whitened by a normal approximation, or with many items only scaled.
   int<lower=0> n_centred;
@@ -31,6 +35,24 @@ data {
   matrix[n_rotated, n_rotated] rotation;
   vector[n_scaled] scales;
 
+  // A free population. The effects are the groups' means, and then the covariates' coefficients.
+  int<lower=0> n_groups;  // 0 for standard normal abilities
+  int<lower=0> n_covariates;
+  int<lower=0> n_cells;  // persons or patterns
+  array[n_cells] int<lower=1, upper=n_groups> group;
+  matrix[n_cells, n_covariates] covariates;
+  int<lower=0> n_sds;
+  int<lower=0> n_effects;
+  array[n_sds] int<lower=1> sd_group;  // those that are free
+  array[n_effects] int<lower=1> effect_row;
+  vector[2] population_prior;  // the SDs of a log SD and of an effect
+
+  int<lower=0, upper=n_items> n_slopes;
+  int<lower=0, upper=n_items> n_thresholds;
+  array[n_slopes] int<lower=1, upper=n_items> slope_item;
+  array[n_thresholds] int<lower=1, upper=n_items> threshold_item;
+  vector[n_items] fixed_slope;
+  vector[n_items] fixed_location;
   int<lower=0, upper=n_items> n_guesses;
   int<lower=0, upper=n_items> n_slips;
   array[n_guesses] int<lower=1, upper=n_items> guess_item;  // the items whose guess is free
@@ -54,15 +76,21 @@ transformed data {
   for (p in 1:4) {
     learned[p] = prior_weights[p, 2] > 0;
   }
-  vector[4] mean_weight = to_vector(prior_weights[:, 1]) + [n_items, n_items, n_guesses, n_slips]';
-  vector[4] sd_weight = to_vector(prior_weights[:, 2]) + [n_items, n_items, n_guesses, n_slips]';
+  vector[4] mean_weight = to_vector(prior_weights[:, 1]) + [n_slopes, n_thresholds, n_guesses, n_slips]';
+  vector[4] sd_weight = to_vector(prior_weights[:, 2]) + [n_slopes, n_thresholds, n_guesses, n_slips]';
   vector[4] scatter = to_vector(prior_weights[:, 2])
                       .* square([slope_prior[2], location_prior[2], guess_prior[2], slip_prior[2]]');
   real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
   int n_bins = 2 * n_items;
-  int n_free = n_bins + n_guesses + n_slips;
+  int n_logs = n_slopes + n_sds;
+  int n_lines = n_logs + n_thresholds + n_effects;
+  int n_free = n_lines + n_guesses + n_slips;
   int plain_logistic = logistic_link && n_guesses + n_slips == 0 && max(fixed_guess + fixed_slip) == 0;
-  int n_terms = cols(design);
+  int n_terms = n_items + n_partial + 1;
+  vector[n_columns] is_indicator;
+  for (c in 1:n_columns) {
+    is_indicator[c] = column_effect[c] <= n_groups;
+  }
   array[n_bins] int bin_end = cumulative_sum(bin_size);
   array[n_bins] int bin_start;
   array[n_bins] int bin_item;
@@ -93,16 +121,19 @@ model {
   } else {
     x = position[1:n_free];
   }
-  vector[n_items] slope = exp(x[1:n_items]);
-  vector[n_items] location = x[(n_items + 1):n_bins];
-  vector[n_guesses] for_guess = x[(n_bins + 1):(n_bins + n_guesses)];
-  vector[n_slips] for_slip = x[(n_bins + n_guesses + 1):n_free];
+  vector[n_slopes] free_slope = exp(x[1:n_slopes]);
+  vector[n_items] slope = fixed_slope;
+  vector[n_items] location = fixed_location;
+  slope[slope_item] = free_slope;
+  location[threshold_item] = x[(n_logs + 1):(n_logs + n_thresholds)];
+  vector[n_guesses] for_guess = x[(n_lines + 1):(n_lines + n_guesses)];
+  vector[n_slips] for_slip = x[(n_lines + n_guesses + 1):n_free];
   vector[n_items] threshold;
   vector[n_guesses] free_guess;
   vector[n_slips] free_slip;
   vector[n_items] guess = fixed_guess;
   vector[n_items] slip = fixed_slip;
-  target += sum(x[1:n_items]) + sum(log_inv_logit(for_guess)) + sum(log_inv_logit(for_slip));
+  target += sum(x[1:n_slopes]) + sum(log_inv_logit(for_guess)) + sum(log_inv_logit(for_slip));
   if (n_nodes > 0) {
     // The formulas of ogive.kernels.reparametrisation, where location is t.
     vector[n_guesses] down = 0.1 * log1p_exp(for_guess);
@@ -133,22 +164,22 @@ model {
   // A learned prior's mean and SD are integrated out, which leaves a multivariate t density.
   // It is written out four times, since a function's argument would not be a struct of arrays.
   if (learned[1]) {
-    vector[n_items] gap = log(slope) - slope_prior[1];
+    vector[n_slopes] gap = x[1:n_slopes] - slope_prior[1];
     target += -sd_weight[1] / 2 * log(scatter[1] + dot_self(gap) - square(sum(gap)) / mean_weight[1]);
     target += -sum(gap);
   } else if (slope_is_log_normal) {
-    slope ~ lognormal(slope_prior[1], slope_prior[2]);
+    free_slope ~ lognormal(slope_prior[1], slope_prior[2]);
   } else {
-    slope ~ normal(slope_prior[1], slope_prior[2]);
+    free_slope ~ normal(slope_prior[1], slope_prior[2]);
   }
   if (learned[2]) {
-    vector[n_items] gap = threshold - location_prior[1];
+    vector[n_thresholds] gap = threshold[threshold_item] - location_prior[1];
     target += -sd_weight[2] / 2 * log(scatter[2] + dot_self(gap) - square(sum(gap)) / mean_weight[2]);
   } else if (on_difficulty) {
     target += normal_lupdf(threshold ./ slope | location_prior[1], location_prior[2]);
     target += -sum(log(slope));
   } else {
-    threshold ~ normal(location_prior[1], location_prior[2]);
+    threshold[threshold_item] ~ normal(location_prior[1], location_prior[2]);
   }
   if (guess_is_beta) {
     free_guess ~ beta(guess_prior[1], guess_prior[2]);
@@ -173,6 +204,21 @@ model {
     target += -sum(log(free_slip) + log1m(free_slip));
   }
 
+  vector[n_groups] log_sd = zeros_vector(n_groups);
+  vector[n_groups + n_covariates] effect = zeros_vector(n_groups + n_covariates);
+  vector[n_cells] centre_of_cell;
+  if (n_groups > 0) {
+    log_sd[sd_group] = x[(n_slopes + 1):n_logs];
+    effect[effect_row] = x[(n_logs + n_thresholds + 1):n_lines];
+    log_sd ~ normal(0, population_prior[1]);
+    effect ~ normal(0, population_prior[2]);
+    if (n_covariates > 0) {
+      centre_of_cell = effect[group] + covariates * effect[(n_groups + 1):(n_groups + n_covariates)];
+    } else {
+      centre_of_cell = effect[group];
+    }
+  }
+
   // A wrong answer is a right one on the mirrored curve, so nothing is subtracted from 1.
   vector[n_bins] scale = direction .* slope[bin_item];
   vector[n_bins] shift = -direction .* threshold[bin_item];
@@ -190,12 +236,20 @@ model {
     matrix[n_bins, n_nodes] log_probability
         = log(rep_matrix(least, n_nodes) + diag_pre_multiply(span, curve));
     matrix[n_items, n_nodes] log_wrong = log_probability[1:n_items];
-    matrix[n_terms, n_nodes] log_terms;
+    matrix[n_terms + n_columns, n_nodes] log_terms;
     log_terms[1:n_items] = log_probability[(n_items + 1):n_bins] - log_wrong;
     if (n_partial > 0) {
       log_terms[(n_items + 1):(n_terms - 1)] = log_wrong[partial];
     }
     log_terms[n_terms:n_terms] = is_complete * log_wrong;
+    if (n_groups > 0) {
+      // A normal's log density, less the standard normal's, is a quadratic in ability.
+      vector[n_groups] precision = exp(-2 * log_sd);
+      log_terms[(n_terms + 1):(n_terms + n_columns)]
+          = (effect[column_effect] .* precision[column_group]) * nodes
+            + (is_indicator .* (1 - precision[column_group])) * (square(nodes) / 2);
+      target += -dot_product(counts, log_sd[group] + square(centre_of_cell) .* precision[group] / 2);
+    }
     if (temper <= 1) {
       target += dot_product(counts, log(exp(design * log_terms) * weights));
     } else {
@@ -207,7 +261,11 @@ model {
     }
   } else {
     vector[n_persons] ability = position[(n_free + 1):(n_free + n_persons)];
-    ability ~ std_normal();
+    if (n_groups > 0) {
+      ability ~ normal(centre_of_cell, exp(log_sd)[group]);
+    } else {
+      ability ~ std_normal();
+    }
     for (g in 1:n_bins) {
       vector[bin_size[g]] linear
           = fma(sum(scale[g:g]), ability[person[bin_start[g]:bin_end[g]]], sum(shift[g:g]));
