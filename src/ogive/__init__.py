@@ -6,11 +6,11 @@ from typing import Any
 # Names load on first use, so that `ogive --help` imports no numerical library.
 _HOMES = {
     **{verb: f"api.{verb}" for verb in ("fit", "compare", "models", "study", "check")},
-    **{verb: f"api.{verb}" for verb in ("score", "export", "simulate", "load")},
+    **{verb: f"api.{verb}" for verb in ("dif", "table", "score", "export", "simulate", "load")},
     "report": "api.load",
     "assert_conforms": "api.check",
     "Study": "api.study",
-    **dict.fromkeys(("Fit", "Comparison", "ComparisonSet", "ModelChoice"), "api.objects"),
+    **dict.fromkeys(("Fit", "Comparison", "ComparisonSet", "ModelChoice", "Dif"), "api.objects"),
     "InputError": "errors",
     "OgiveError": "errors",
     "Responses": "data.responses",

@@ -62,7 +62,14 @@ def duration(seconds: float) -> str:
 
 def problem_line(record: Mapping[str, Any]) -> str:
     data, priors = record["data"], record["priors"]
+    background, anchors = record.get("background") or {}, record.get("anchors") or {}
+    groups = background.get("groups", ())
+    counts = {
+        "group": len(groups) * (len(groups) > 1),
+        "covariate": len({term["column"] for term in background.get("terms", ())}),
+        "anchor": len(anchors.get("items", ())),
+    }
     return (
         f"{record['model'].upper()}, {priors['name'] if priors else 'no'} priors, "
         f"{data['n_persons']:,} persons × {data['n_items']:,} items"
-    )
+    ) + "".join(f", {counted(count, noun)}" for noun, count in counts.items() if count)

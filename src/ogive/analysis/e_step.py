@@ -39,7 +39,7 @@ class Batch:
 
     def last_log_likelihoods(self) -> Array:
         """Each person's, from the last E-step."""
-        return self._likelihood.tables.totals[0, self.responses.patterns.of_person]
+        return self._likelihood.last_by_pattern()[self.responses.patterns.of_person]
 
     def expect(self, posteriors: Array, table: Array) -> Array:
         """For each response, the posterior mean of `table[item, correct]`, given at the nodes."""

@@ -49,7 +49,9 @@ def mean_information(problem: Problem, draws: Array, abilities: Array) -> Band:
     responses = problem.responses
     share = responses.tally.answers / np.count_nonzero(responses.answered)
     # A long test's sum varies little between draws.
-    some = at_most(draws, int(np.clip(20_000 // problem.n_items, 20, _BAND_DRAWS)))
+    some = at_most(
+        problem.items_of(draws), int(np.clip(20_000 // problem.n_items, 20, _BAND_DRAWS))
+    )
     curves = [share @ information_at(problem.model, items, abilities) for items in some]
     return Band.of(np.array(curves))
 
@@ -77,7 +79,7 @@ def prior_shares(problem: Problem, draws: Array, items: pd.DataFrame) -> pd.Data
     rows = items.set_index(["item", "parameter"])[["lower", "upper"]]
     ends = rows.reindex(pd.MultiIndex.from_product([index, names])).to_numpy().reshape(-1, 4, 2)
     shares = np.minimum(_widths(ends) / _widths(prior), 1) ** 2
-    return pd.DataFrame(np.where(problem.free, shares, np.nan), index, names)
+    return pd.DataFrame(np.where(problem.items_of(problem.free), shares, np.nan), index, names)
 
 
 def _for_new_item(problem: Problem, draws: Array, column: int) -> Distribution:

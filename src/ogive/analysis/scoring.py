@@ -15,6 +15,7 @@ from ogive.machine import blas_threads
 from ogive.model.abilities import Abilities
 from ogive.model.curves import probabilities
 from ogive.model.family import GUESS, SLIP
+from ogive.model.population import MEAN, SD, pooled_normal
 from ogive.model.problem import Problem
 from ogive.threads import thread_map
 
@@ -44,6 +45,35 @@ def new_abilities(problem: Problem, chains: Array, cores: int) -> Abilities:
     return Abilities(mean, sd, np.empty((0, problem.n_persons)))
 
 
+def for_new_persons(problem: Problem, chains: Array, responses: Responses) -> tuple[Problem, Array]:
+    """The problem and draws under which they are scored. Their last group, of those whose place
+    is not known, has the mean and SD of all the fit's persons."""
+    chains = np.array([at_most(chain, ITEM_DRAWS) for chain in chains])
+    if problem.free_population:
+        row = problem.n_items + len(problem.responses.persons.group_names)
+        pooled = np.zeros_like(chains[:, :, 0])
+        for at in np.ndindex(chains.shape[:2]):
+            pooled[*at, [MEAN, SD]] = pooled_normal(problem.responses, chains[at])
+        chains = np.insert(chains, row, pooled, axis=2)
+    return Problem(responses, problem.model, None, chains[0, 0].copy()), chains
+
+
+def plausible_values(problem: Problem, draws: Array, count: int, rng: np.random.Generator) -> Array:
+    """(count, persons), each row under another draw of the items and the population."""
+    problem = problem.on_grid(quadrature_for(problem, draws))
+    with blas_threads(1):
+        return summarise_abilities(problem, draws, rng, n_values=count, n_averaged=1).draws
+
+
+def rank_table(persons: pd.DataFrame, values: Array) -> pd.DataFrame:
+    """1 is the ablest. `rank` is the posterior mean, and the ends are those of a 95% interval."""
+    answering = persons["answered"].to_numpy() > 0
+    ranks = 1 + (-values[:, answering]).argsort(axis=1).argsort(axis=1)
+    lower, upper = np.quantile(ranks, [0.025, 0.975], axis=0, method="nearest")
+    columns = {"rank": ranks.mean(axis=0), "lower": lower, "upper": upper}
+    return persons[["person", "ability"]].join(pd.DataFrame(columns, persons.index[answering]))
+
+
 def person_table(problem: Problem, draws: Array, abilities: Abilities) -> pd.DataFrame:
     """A person who answered nothing gets no ability."""
     answered = problem.responses.answered
@@ -61,7 +91,7 @@ def person_table(problem: Problem, draws: Array, abilities: Abilities) -> pd.Dat
 def person_fit(problem: Problem, draws: Array, ability: Array) -> Array:
     """Snijders' lz* on the posterior mean curves. The statistic is flat in ability to first
     order, so the nearest point of a table serves."""
-    responses, draws = problem.responses, at_most(draws, ITEM_DRAWS)
+    responses, draws = problem.responses, problem.items_of(at_most(draws, ITEM_DRAWS))
     points = np.arange(-_REACH, _REACH + _STEP / 2, _STEP)
     curves = sum(probabilities(items, points, problem.model.logistic) for items in draws)
     right = np.clip(np.transpose(curves) / len(draws), 1e-9, 1 - 1e-9)
@@ -83,9 +113,9 @@ def knew_table(problem: Problem, draws: Array) -> pd.DataFrame:
     for batch in batches(problem, grid):
         total = np.zeros(batch.responses.n_responses)
         for items in draws:
+            (posteriors, predicted), items = batch.e_step(items), problem.items_of(items)
             knows = probabilities(items * (np.arange(4) < GUESS), grid.nodes, logistic)
             if_known = np.column_stack([items[:, SLIP], 1 - items[:, SLIP]])
-            posteriors, predicted = batch.e_step(items)
             total += batch.expect(posteriors, if_known[..., None] * knows[:, None] / predicted)
         parts.append(total / len(draws))
     return pd.DataFrame(

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ogive.api.anchors import anchored
 from ogive.api.contest import Contest
 from ogive.api.objects import Fit
 from ogive.api.options import FitOptions, OutputOptions
@@ -65,7 +66,7 @@ class Request:
         self, data: Any, field: list[SamplerSpec], stored: list[Entry], judge: Any
     ) -> Contest:
         reference = next((entry.fit for entry in stored), None)
-        problem, about, _ = posed = self._posed(data, Model.named(self.model), field, reference)
+        problem, about, _ = posed = self._posed(data, self.model, field, reference)
         if reference:
             check_same_posterior(reference, problem, "The reference")
         record = {"reference": judge, **describe_problem(problem, about)}
@@ -105,12 +106,15 @@ class Request:
         posed = Posed(first.problem, first.record["data"])
         return Contest(posed, field, list(entries.values()), stored.record, repeats)
 
-    def _posed(self, data: Any, model: Model, field: list[SamplerSpec], stored: Any) -> Posed:
+    def _posed(self, data: Any, model: Any, field: list[SamplerSpec], stored: Any) -> Posed:
+        model, anchors = anchored(model, self.fitting, self.to.display)
         samplers = {each.label: each.sampler for each in field}
         chosen = choose_priors(
             self.fitting.priors, model, samplers, stored and stored.problem.priors
         )
-        return pose_problem(data, model, chosen, self.fitting.fix, self.reading, self.to.display)
+        return pose_problem(
+            data, model, chosen, self.fitting.fix, self.reading, self.to.display, anchors
+        )
 
     def _restated(self, data: Any, field: list[SamplerSpec], stored: Any) -> Problem:
         """The stored problem, with whatever of it the user has given again."""
@@ -120,8 +124,8 @@ class Request:
             posed = self._posed(data, model, field, stored)[0]
             same = posed.fixed.shape == theirs.fixed.shape and not self.fitting.fix
             return replace(posed, fixed=theirs.fixed) if same else posed
-        if self.fitting.fix:
-            raise InputError("--add takes the stored fixed values. Leave out --fix.")
+        if self.fitting.fix or self.fitting.anchor is not None:
+            raise InputError("--add takes the stored fixed values. Leave out --fix and --anchor.")
         samplers = {each.label: each.sampler for each in field}
         chosen = choose_priors(self.fitting.priors, model, samplers, theirs.priors)
         chosen.check(theirs.layout.roles)

@@ -23,7 +23,9 @@ def export(fit: Fit | PathLike, convention: str = "mirt", *, to: OutputOptions) 
     path, fit = to.file(), open_fit(fit, display)
     model, names = fit.problem.model, pd.Index(fit.problem.responses.item_names)
     turned = names.isin(fit.record["data"]["options"].get("reverse", ()))
-    columns = in_convention(unreversed(fit.pooled.mean(axis=0), turned), model, convention)
+    columns = in_convention(
+        unreversed(fit.problem.items_of(fit.pooled.mean(axis=0)), turned), model, convention
+    )
     if turned.any():
         display.note(
             f"Reversed in the fit, and exported with negative slopes for the data as they stand: "

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ogive.api.anchors import anchored
 from ogive.api.objects import Fit
 from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
 from ogive.data.options import DataOptions
 from ogive.files import WriteError, if_unwritten
+from ogive.model.priors import UNNAMED_MODEL
 from ogive.model.spec import Model
 from ogive.results.fit_files import fit_files, store_draws
 from ogive.results.storage import Output
@@ -18,7 +20,7 @@ from ogive.sampling.usual_priors import choose_priors
 @takes(to=OutputOptions, fitting=FitOptions, run=RunOptions, reading=DataOptions)
 def fit(
     data: Any,
-    model: str | Model = "4pno",
+    model: str | Model = UNNAMED_MODEL,
     sampler: SamplerLike = "collapsed",
     *,
     keep_abilities: bool = False,
@@ -36,10 +38,10 @@ def fit(
     """
     settings = Settings(fitting.chains, keep_abilities=keep_abilities, **run.settings())
     label, sampler, settings = sole_sampler(sampler, run.options, settings)
-    display, model = to.display, Model.named(model)
+    model, anchors = anchored(model, fitting, display := to.display)
     chosen = choose_priors(fitting.priors, model, {label: sampler})
-    with to.folder(fit_files(knew, reading.key is not None)) as output:
-        posed = pose_problem(data, model, chosen, fitting.fix, reading, display)
+    with to.folder(fit_files(knew)) as output:
+        posed = pose_problem(data, model, chosen, fitting.fix, reading, display, anchors)
         with display.watching(label) as on_progress:
             outcome = run_once(sampler, posed.problem, settings, on_progress)
         result = Fit.of(outcome, sampler, posed.problem, settings, posed.about_with(outcome))
@@ -47,6 +49,8 @@ def fit(
             display.note(note)
         if output:
             _store(result, output, knew)
+    for flag in result.link_flags:
+        display.note(flag)
     if not result.converged:
         display.note(result.status)
     return result

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from ogive.api.objects import Comparison, ComparisonSet, Fit, ModelChoice
+from ogive.api.objects import Comparison, ComparisonSet, Dif, Fit, ModelChoice
 from ogive.console import Display
 from ogive.errors import InputError
 from ogive.files import PathLike
@@ -21,6 +21,7 @@ KINDS: dict[str, tuple[Any, str]] = {
     "comparison": (lambda folder: load_comparison(folder, Comparison, Fit), "comparison"),
     "comparison set": (lambda f: load_set(f, ComparisonSet, Comparison, Fit), "comparison_set"),
     "model choice": (lambda folder: load_choice(folder, ModelChoice, Fit), "models"),
+    "dif": (lambda folder: resolve_name("ogive.results.dif:load_dif")(folder, Dif), "dif"),
     "study": (lambda folder: resolve_name("ogive.api.study:Study").load(folder), "study"),
     "check": (lambda folder: resolve_name("ogive.conformance.result:load_check")(folder), "check"),
 }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.analysis.model_selection.criteria import criteria_table
+from ogive.api.anchors import anchored
 from ogive.api.objects import Fit, ModelChoice
 from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
@@ -45,7 +46,8 @@ def models(
     names = ["models.csv", *(model.name for model in wanted)]
     with to.folder(names) as output:
         largest = max(wanted, key=lambda model: model.n_parameters)
-        posed = pose_problem(data, largest, chosen[largest], fitting.fix, reading, display)
+        anchors = anchored(largest, fitting, display)[1]
+        posed = pose_problem(data, largest, chosen[largest], fitting.fix, reading, display, anchors)
         fits = {}
         for problem in [_as_model(posed.problem, model, chosen[model].priors) for model in wanted]:
             with display.watching(problem.model.name) as on_progress:
@@ -82,5 +84,5 @@ def _distinct(given: str | Iterable[str | Model]) -> list[Model]:
 
 def _as_model(posed: Problem, model: Model, priors: PriorsLike) -> Problem:
     columns = np.arange(GUESS, model.n_parameters)
-    fix = {PARAMETERS[column]: posed.fixed[:, column] for column in columns}
-    return Problem.build(posed.responses, model, priors, fix)
+    fix = {PARAMETERS[column]: posed.items_of(posed.fixed)[:, column] for column in columns}
+    return Problem.build(posed.responses, model, priors, fix, posed.anchors)

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 class FitOptions:
     priors: PriorsLike = option("NAME|FILE", f"TOML, or {', '.join(PRESETS)}, none.", UNNAMED)
     fix: Any = option("SPEC", "Fix asymptotes: guess=0.25, or a CSV file by item.", kind=list[str])
+    anchor: Any = option("DIR|FILE", "Fix items at an earlier fit's values, or at a bank's.")
+    free_anchors: Any = option("ITEMS", "Estimate these anew, though --anchor has them.")
     chains: int = option("N", "Chains to run.", 4, int)
 
 

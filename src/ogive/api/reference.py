@@ -54,13 +54,13 @@ def check_same_posterior(reference: results.Fit, problem: Problem, what: str) ->
     theirs = reference.problem
     tables = [each.priors and each.priors.to_table() for each in (theirs, problem)]
     if theirs.responses.digest != problem.responses.digest:
-        difference = f"other responses ({reference.record['data']['source']})"
+        difference = f"other responses, groups or covariates ({reference.record['data']['source']})"
     elif theirs.model != problem.model:
         difference = f"--model {theirs.model.name}"
     elif tables[0] != tables[1]:
         difference = f"--priors {theirs.priors.name if theirs.priors else 'none'}"
     elif not np.array_equal(theirs.fixed, problem.fixed, equal_nan=True):
-        difference = "other fixed values (--fix)"
+        difference = "other fixed values (--fix or --anchor)"
     else:
         return
     raise InputError(f"{what} is of another posterior: it was fitted with {difference}.")

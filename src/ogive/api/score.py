@@ -4,46 +4,91 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ogive.analysis.scoring import new_abilities, person_table
+from ogive.analysis.scoring import for_new_persons, new_abilities, person_table
+from ogive.api.anchors import bank_of, is_bank
 from ogive.api.load import open_fit
 from ogive.api.objects import Fit
 from ogive.api.options import OutputOptions, takes
-from ogive.data.dataset import load_for_scoring
+from ogive.console import Display
+from ogive.data.background import background_like
+from ogive.data.dataset import Dataset, load_for_scoring
+from ogive.data.forms import form_names_like
 from ogive.data.options import DataOptions
+from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
 from ogive.machine import usable_cores
+from ogive.model.priors import UNNAMED_MODEL
+from ogive.model.problem import Problem
+from ogive.model.spec import Model
 from ogive.sampling.runner import Settings
+from ogive.text import counted
 
 
 @takes(to=OutputOptions, reading=DataOptions)
 def score(
-    fit: Fit | PathLike,
+    fit: Fit | PathLike | pd.DataFrame,
     data: Any,
     *,
+    model: str | Model = UNNAMED_MODEL,
     cores: int | None = None,
     to: OutputOptions,
     reading: DataOptions,
 ) -> pd.DataFrame:
-    """A table like `Fit.persons` for new persons, given a fit or its folder.
+    """A table like `Fit.persons` for new persons, given a fit, its folder or a bank's table.
 
     Items are matched by name. The fit's key, codes and reversals apply unless the keywords of
-    `DataOptions` give others.
+    `DataOptions` give others. Only a bank in ogive's own columns needs `model`.
     """
     display = to.display
     cores = Settings(cores=cores).cores or usable_cores()
     path = to.file()
     if path and isinstance(data, str | Path) and path.resolve() == Path(data).resolve():
         raise InputError(f"{path} is the data. Give another --out.")
-    fit = open_fit(fit, display)
-    stored = DataOptions.from_json(fit.record["data"]["options"])
-    dataset = load_for_scoring(data, fit.problem.responses.item_names, stored, reading)
+    if is_bank(fit):
+        bank, falling = bank_of(fit, model)
+        nobody = Responses.from_matrix(np.zeros((1, len(bank.names))), item_names=bank.names)
+        known, chains = Problem(nobody, bank.model, None, bank.values), bank.values[None, None]
+        stored = DataOptions(reverse=falling)
+    else:
+        known, chains = (fit := open_fit(fit, display)).problem, fit.draws
+        stored = DataOptions.from_json(fit.record["data"]["options"])
+    dataset = load_for_scoring(data, known.responses.item_names, stored, reading)
     for finding in dataset.findings:
         display.note(finding.message)
-    problem = replace(fit.problem, responses=dataset.responses)
-    table = person_table(problem, fit.pooled, new_abilities(problem, fit.draws, cores))
+    problem, chains = for_new_persons(known, chains, _placed(dataset, known, stored, display))
+    table = person_table(problem, np.concatenate(chains), new_abilities(problem, chains, cores))
     if path:
         write_csv(table, path)
     return table
+
+
+def _placed(dataset: Dataset, known: Problem, stored: DataOptions, display: Display) -> Responses:
+    """The new persons' responses, with their groups and covariates in the fit's terms."""
+    responses, about = dataset.responses, dataset.about
+    if not known.free_population:
+        return responses
+    groups = (
+        about.get(dataset.options.group)
+        if stored.group
+        else np.full(responses.n_persons, "", object)
+    )
+    if stored.group_by_form and groups is not None:
+        forms = form_names_like(known.responses, responses)
+        groups = groups + ", " + forms if stored.group else forms
+    grouped = len(known.responses.persons.group_names) > 1
+    columns = dict(
+        zip(stored.covariates, map(about.__getitem__, dataset.options.covariates), strict=False)
+    )
+    background = background_like(
+        known.responses.persons, groups if grouped else None, columns, responses.n_persons
+    )
+    if unknown := np.count_nonzero(background.group == len(background.group_names) - 1):
+        display.note(
+            f"The group or covariates of {counted(unknown, 'person')} are not known, so they are "
+            "scored as members of the fit's whole population."
+        )
+    return replace(responses, background=background)

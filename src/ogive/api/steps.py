@@ -12,6 +12,7 @@ from ogive.data.options import DataOptions
 from ogive.data.tokens import Finding
 from ogive.files import WriteError
 from ogive.machine import blas_threads
+from ogive.model.anchors import Anchors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
 from ogive.results.fit import Fit
@@ -50,17 +51,25 @@ class Posed(NamedTuple):
 
 
 def pose_problem(
-    data: Any, model: Model, chosen: Chosen, fix: Any, options: DataOptions, display: Display
+    data: Any,
+    model: Model,
+    chosen: Chosen,
+    fix: Any,
+    options: DataOptions,
+    display: Display,
+    anchors: Anchors | None = None,
 ) -> Posed:
     """Read and screen the data."""
     with blas_threads(1):
-        dataset = load_dataset(data, options)
+        dataset = load_dataset(data, options, anchors=anchors.names if anchors else ())
         about_data = dataset.to_json()
     if chosen.note:
         about_data["findings"].append(Finding("priors", (), chosen.note)._asdict())
     for finding in about_data["findings"]:
         display.note(finding["message"])
-    problem = Problem.build(dataset.responses, model, chosen.priors, resolve_fixes(fix, dataset))
+    problem = Problem.build(
+        dataset.responses, model, chosen.priors, resolve_fixes(fix, dataset), anchors
+    )
     chosen.check(problem.layout.roles)
     return Posed(problem, about_data, dataset if dataset.choices else None)
 

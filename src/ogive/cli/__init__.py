@@ -18,7 +18,18 @@ from ogive.cli.shared import BAD_INPUT, FAILED, INTERRUPTED
 from ogive.console import spell_for_terminal
 from ogive.errors import InputError, OgiveError
 
-COMMANDS = ["fit", "compare", "models", "score", "export", "simulate", "study", "report"]
+COMMANDS = [
+    "fit",
+    "compare",
+    "models",
+    "dif",
+    "score",
+    "table",
+    "export",
+    "simulate",
+    "study",
+    "report",
+]
 COMMANDS += ["samplers", "check"]
 
 

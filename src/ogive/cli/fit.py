@@ -9,6 +9,7 @@ from ogive.api.options import FitOptions, OutputOptions, RunOptions
 from ogive.cli import shared
 from ogive.console import print_table, say
 from ogive.data.options import DataOptions
+from ogive.model.priors import UNNAMED_MODEL
 from ogive.text import number, problem_line, significant
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ _MOST_ITEMS = 40
 def command(
     data: shared.Data,
     out: shared.Out,
-    model: shared.ModelName = "4pno",
+    model: shared.ModelOrUsual = None,
     sampler: Annotated[
         str, shared.option("sampler", "NAME", "See `ogive samplers`; or module:Class.")
     ] = "collapsed",
@@ -36,7 +37,7 @@ def command(
     Without --draws, a sampler that can go on drawing does so until it has converged.
     """
     options |= {"keep_abilities": keep_abilities, "knew": knew}
-    result = ogive.fit(data, model, sampler, out=out, progress=True, **options)
+    result = ogive.fit(data, model or UNNAMED_MODEL, sampler, out=out, progress=True, **options)
     _show(result)
     raise typer.Exit(0 if result.converged else shared.NOT_TO_BE_TRUSTED)
 
@@ -57,6 +58,7 @@ def _show(fit: "Fit") -> None:
     )
     if len(rows) > _MOST_ITEMS:
         say(f"The other {len(rows) - _MOST_ITEMS:,} items are in item_table.csv.")
+    shared.show_population(fit.population)
     for flag in fit.checks.detail_flags:
         say(flag, "yellow")
     if fit.converged:

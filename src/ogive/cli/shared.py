@@ -9,8 +9,11 @@ from typing import Annotated, Any
 
 import typer
 
+from ogive.console import print_table
 from ogive.model.spec import MODELS
+from ogive.text import number
 
+_MOST_ROWS = 40
 FAILED, BAD_INPUT, NOT_TO_BE_TRUSTED, INTERRUPTED = 1, 2, 3, 130
 STYLES = {"loud": "bold white on red", "bad": "red", "warn": "yellow", "good": "green"}
 
@@ -61,3 +64,12 @@ def _parameter(field: Field) -> inspect.Parameter:
         default=field.default if kind in (int, bool) else None,
         annotation=Annotated[kind | None, flag],
     )
+
+
+def show_population(rows: Any) -> None:
+    if len(rows):
+        cells = [
+            [r.group, r.parameter, *map(number, (r.mean, r.lower, r.upper))]
+            for r in rows.itertuples()
+        ]
+        print_table(["group", "parameter", "estimate", "2.5%", "97.5%"], cells[:_MOST_ROWS])

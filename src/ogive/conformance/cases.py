@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import lru_cache
 from itertools import product
+from typing import Literal
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.conformance.reference_model import probabilities
+from ogive.conformance.reference_model import normals, probabilities
+from ogive.data.background import Background, Term
 from ogive.data.responses import Responses
+from ogive.model.anchors import Anchors
 from ogive.model.distributions import Distribution, Weights
 from ogive.model.family import GUESS, SLIP
-from ogive.model.features import LEARNED_PRIORS
+from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
 from ogive.model.priors import PRESETS, Priors, resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import MODELS
@@ -37,6 +40,7 @@ _PRIORS = {
     )
 }
 _TRUTH = np.array([[1.8, -1.4, 0.25, 0.05], [1.2, 0.1, 0.15, 0.1], [1.6, 1.3, 0.1, 0.15]])
+_POPULATION = np.array([[0.9, -0.4, 0, 0], [1.2, 0.6, 0, 0], [1, 0.4, 0, 0]])
 _PERSONS = 50
 _MISSING_SHARE = 0.25
 
@@ -48,13 +52,18 @@ class Case:
     missing: bool = False
     fixed: bool = False
     held: tuple[tuple[str, float], ...] = ()  # asymptotes that a user fixes for all items
+    scale: Literal["", "two groups and a covariate", "an anchor"] = ""
+
+    @property
+    def kind(self) -> str:
+        return ", ".join(filter(None, [self.model, self.scale]))
 
     def __str__(self) -> str:
         extras = ["missing cells"] * self.missing + ["fixed asymptotes"] * bool(
             self.fixed or self.held
         )
         return ", ".join(
-            [self.model, f"{getattr(self.priors, 'name', self.priors)} priors", *extras]
+            [self.kind, f"{getattr(self.priors, 'name', self.priors)} priors", *extras]
         )
 
     @lru_cache(maxsize=8)  # noqa: B019
@@ -64,19 +73,25 @@ class Case:
 
     def truth(self, copies: int = 1) -> Array:
         fixed = self.blank(len(_TRUTH) * copies).fixed
-        return np.where(np.isnan(fixed), np.tile(_TRUTH, (copies, 1)), fixed)
+        values = np.vstack([np.tile(_TRUTH, (copies, 1)), _POPULATION])[: len(fixed)]
+        return np.where(np.isnan(fixed), values, fixed)
 
     def simulated(
         self, items: Array, n_persons: int, rng: np.random.Generator
     ) -> tuple[Problem, Array]:
         """A problem with answers drawn for these items, and the abilities behind them."""
-        ability = rng.normal(size=n_persons)
-        right = probabilities(items, ability, MODELS[self.model].logistic).T
+        blank = self._posed(np.zeros((n_persons, len(items) - self._n_population_rows)))
+        ability = rng.normal(*normals(blank, items))
+        right = probabilities(blank.items_of(items), ability, MODELS[self.model].logistic).T
         answers = (rng.random(right.shape) < right).astype(float)
         if self.missing:
             answers[rng.random(right.shape) < _MISSING_SHARE] = np.nan
             answers[n_persons // 2] = np.nan  # real files have persons who answered nothing
         return self._posed(answers), ability
+
+    @property
+    def _n_population_rows(self) -> int:
+        return len(self.blank(len(_TRUTH)).fixed) - len(_TRUTH)
 
     def blank(self, n_items: int) -> Problem:
         """The model, priors and fixed values, with no data to speak of."""
@@ -87,19 +102,31 @@ class Case:
         fix = np.full((answers.shape[1], 4), np.nan)
         if self.fixed:
             fix[0, GUESS], fix[1, SLIP] = 0.25, 0.35
+        responses, person, anchors = Responses.from_matrix(answers), np.arange(len(answers)), None
+        if self.scale == "an anchor":
+            known = _TRUTH[1:2] * (np.arange(4) < model.n_parameters)
+            anchors = Anchors("", model, ("q2",), known, known[None][:0])
+        elif self.scale:
+            covariate, term = (person[:, None] % 4 > 1) * 2 - 1.0, Term("x", "x", None)
+            background = Background((person % 2).astype(np.int32), covariate, ("a", "b"), (term,))
+            responses = replace(responses, background=background)
         return Problem.build(
-            Responses.from_matrix(answers),
+            responses,
             model,
             _PRIORS.get(str(self.priors)) or resolve_priors(self.priors, model),
             {name: fix[:, GUESS + at] for at, name in enumerate(model.parameters[GUESS:])}
             | dict(self.held),
+            anchors,
         )
 
     def relatives(self) -> Iterator[Case]:
         """Cases with nothing added but another model or prior, the most alike first."""
-        choices = product(MODELS, [*_PRIORS, *PRESETS], {self.missing, False}, {self.fixed, False})
-        cases = (Case(*choice) for choice in choices)
-        possible = [case for case in cases if not (case.fixed and case.model.startswith("2"))]
+        models = [name for name, model in MODELS.items() if not model.rasch or name == self.model]
+        choices = product(models, [*_PRIORS, *PRESETS], {self.missing, False}, {self.fixed, False})
+        cases = (Case(*choice, scale=self.scale) for choice in choices)
+        possible = [
+            case for case in cases if not (case.fixed and MODELS[case.model].n_parameters == 2)
+        ]
         return iter(sorted(possible, key=self._distance))
 
     def _distance(self, other: Case) -> tuple[bool, int, bool]:
@@ -115,4 +142,8 @@ CASES = (
     Case("4pl", "difficulty", missing=True, fixed=True),
 )
 # For the samplers that declare each feature.
-FEATURE_CASES = {LEARNED_PRIORS: Case("4pno", "learned", fixed=True)}
+FEATURE_CASES = {
+    LEARNED_PRIORS: Case("4pno", "learned", fixed=True),
+    FREE_POPULATION: Case("2pl", "log-normal", missing=True, scale="two groups and a covariate"),
+    FIXED_ITEMS: Case("3pl", "log-normal", scale="an anchor"),
+}

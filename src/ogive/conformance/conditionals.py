@@ -4,12 +4,15 @@ Given the items, abilities are independent and their distributions are known. So
 scores in those distributions must be independent standard normals, whatever the items are.
 """
 
+from itertools import product
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy import integrate, special, stats
 
 from ogive.arrays import Array
 from ogive.conformance.departures import Z_LIMIT, Departures
-from ogive.conformance.reference_model import log_probabilities
+from ogive.conformance.reference_model import cells, log_probabilities, normals
 from ogive.diagnostics import mean_errors
 from ogive.model.problem import Problem
 
@@ -30,9 +33,14 @@ def conditional_departures(items: Array, ability: Array, problem: Problem) -> De
     """`items` and `ability` are by chain and draw."""
     every = -(-items.shape[1] // _MOST_DRAWS)
     items, ability = items[:, ::every], ability[:, ::every]
-    normal, centres, far = np.stack(
-        [_given(*pair, problem) for pair in zip(items, ability, strict=True)], axis=1
-    )
+    mean, sd = normals(problem, items)
+    ability, given = (ability - mean) / sd, np.empty((3, *ability.shape))
+    for chain, persons in product(range(len(items)), cells(problem)):
+        nodes = mean[chain][:, persons[:1]] + sd[chain][:, persons[:1]] * _NODES
+        given[:, chain][..., persons] = _given(
+            items[chain], ability[chain][:, persons], nodes, problem, persons
+        )
+    normal, centres, far = given
     moved, n_persons = centres - centres.mean(axis=(0, 1)), problem.n_persons
     statistics = [
         (normal * moved).sum(axis=-1) / max(np.sqrt(n_persons) * moved.std(), 1e-12),
@@ -47,12 +55,12 @@ def conditional_departures(items: Array, ability: Array, problem: Problem) -> De
     return Departures(z, np.abs(z) > Z_LIMIT, lambda at: list(_WORDS)[at])
 
 
-def _given(items: Array, ability: Array, problem: Problem) -> Array:
+def _given(items: Array, ability: Array, nodes: Array, problem: Problem, persons: NDArray) -> Array:
     """For each draw and person: the ability's normal score, and its distribution's mean and
-    mass beyond ±`_FAR`."""
-    answers = np.nan_to_num(problem.responses.to_matrix(), nan=-1)
+    mass beyond ±`_FAR`. The persons share a cell, in whose SDs `ability` is given."""
+    answers = np.nan_to_num(problem.responses.to_matrix()[persons], nan=-1)
     patterns, of_person = np.unique(answers, axis=0, return_inverse=True)
-    wrong, right = log_probabilities(items, _NODES, problem.model.logistic)
+    wrong, right = log_probabilities(problem.items_of(items), nodes, problem.model.logistic)
     density = np.exp((patterns == 0) @ wrong + (patterns == 1) @ right) * stats.norm.pdf(_NODES)
     below = integrate.cumulative_trapezoid(density, axis=-1, initial=0)
     below /= below[..., -1:]

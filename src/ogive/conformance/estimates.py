@@ -8,7 +8,7 @@ from ogive.conformance.exact import exact_posterior
 from ogive.conformance.harness import Harness
 from ogive.conformance.moments import variable_names
 from ogive.conformance.posterior import QUICK
-from ogive.conformance.reference_model import pattern_masses
+from ogive.conformance.reference_model import person_masses
 from ogive.conformance.result import Finding
 from ogive.model.problem import Problem
 from ogive.sampling.runner import Outcome
@@ -68,5 +68,4 @@ def _estimate(harness: Harness, problem: Problem) -> Outcome:
 
 
 def _log_likelihood(problem: Problem, items: Array) -> float:
-    masses = pattern_masses(items, problem.responses.to_matrix(), problem.model.logistic)
-    return float(np.log(masses.sum(axis=1)).sum())
+    return float(np.log(person_masses(problem, items)[1].sum(axis=1)).sum())

@@ -20,8 +20,10 @@ from ogive.conformance.cases import Case
 from ogive.conformance.reference_model import (
     NODES,
     WEIGHTS,
+    cells,
     items_at,
-    pattern_masses,
+    normals,
+    person_masses,
     probabilities,
 )
 from ogive.model.problem import Problem
@@ -123,23 +125,33 @@ def _weighted_points(
 def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArray[np.intp]]:
     """The marginal log-likelihood at each point, each pattern's moments, and who gave which."""
     answers = np.nan_to_num(problem.responses.to_matrix(), nan=2).astype(int)
-    patterns, of_person, counts = np.unique(
-        answers, axis=0, return_inverse=True, return_counts=True
-    )
-    batches = np.array_split(items, max(1, len(items) // _BATCH))
-    sums = np.concatenate([_node_sums(problem, batch, patterns) for batch in batches])
-    sums[..., 0] = np.maximum(sums[..., 0], 1e-300)
-    return np.log(sums[..., 0]) @ counts, sums[..., 1:] / sums[..., :1], of_person
+    log_likelihood, moments, of_person = np.zeros(len(items)), [], np.zeros(len(answers), np.intp)
+    for persons in cells(problem):
+        patterns, own, counts = np.unique(
+            answers[persons], axis=0, return_inverse=True, return_counts=True
+        )
+        batches = np.array_split(items, max(1, len(items) // _BATCH))
+        sums = np.concatenate([_node_sums(problem, each, patterns, persons[0]) for each in batches])
+        sums[..., 0] = np.maximum(sums[..., 0], 1e-300)
+        log_likelihood += np.log(sums[..., 0]) @ counts
+        of_person[persons] = own + sum(each.shape[1] for each in moments)
+        moments.append(sums[..., 1:] / sums[..., :1])
+    return log_likelihood, np.concatenate(moments, axis=1), of_person
 
 
-def _node_sums(problem: Problem, items: Array, patterns: NDArray) -> Array:
-    """∫ P(pattern | ability)·ability^k for k = 0, 1, 2. In a pattern, 2 stands for missing."""
-    right = probabilities(items, NODES, problem.model.logistic)
+def _node_sums(problem: Problem, items: Array, patterns: NDArray, person: int) -> Array:
+    """∫ P(pattern | ability)·ability^k for k = 0, 1, 2, over the distribution of this person's
+    cell. In a pattern, 2 stands for missing."""
+    mean, sd = (part[:, [person]] for part in normals(problem, items))
+    nodes = mean + sd * NODES
+    right = probabilities(problem.items_of(items), nodes, problem.model.logistic)
     factors = np.stack([1 - right, right, np.ones_like(right)], axis=2)
     mass = factors[:, 0, patterns[:, 0]]
     for item in range(1, problem.n_items):
         mass *= factors[:, item, patterns[:, item]]
-    return mass @ (WEIGHTS[:, None] * NODES[:, None] ** [0, 1, 2])
+    return mass @ (
+        WEIGHTS[:, None] * np.stack([np.ones_like(nodes), nodes, nodes * nodes], axis=-1)
+    )
 
 
 def _moments(problem: Problem, points: _Points) -> tuple[Array, Array]:
@@ -151,6 +163,8 @@ def _moments(problem: Problem, points: _Points) -> tuple[Array, Array]:
 
 def _start(problem: Problem, points: _Points, rng: np.random.Generator) -> Start:
     items = points.items[rng.choice(len(points.items), p=points.weights)]
-    masses = pattern_masses(items, problem.responses.to_matrix(), problem.model.logistic)
-    ability = np.array([rng.choice(NODES, p=row / row.sum()) for row in masses])
-    return items, ability + (NODES[1] - NODES[0]) * rng.uniform(-0.5, 0.5, len(ability))
+    nodes, masses = person_masses(problem, items)
+    ability = np.array(
+        [rng.choice(x, p=row / row.sum()) for x, row in zip(nodes, masses, strict=True)]
+    )
+    return items, ability + (nodes[:, 1] - nodes[:, 0]) * rng.uniform(-0.5, 0.5, len(ability))

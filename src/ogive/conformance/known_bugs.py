@@ -72,11 +72,15 @@ def _misfit(moments: Moments, posterior: Exact) -> float:
 
 def _bugs(problem: Problem) -> Iterator[_Bug]:
     answers, model = problem.responses.to_matrix(), problem.model
+
+    def answered(matrix: Array) -> Responses:
+        return replace(Responses.from_matrix(matrix), background=problem.responses.background)
+
     if np.isnan(answers).any():
         for value, word in enumerate(("wrong", "right")):
-            filled = Responses.from_matrix(np.nan_to_num(answers, nan=value))
+            filled = answered(np.nan_to_num(answers, nan=value))
             yield _Bug(f"missing answers are read as {word}", replace(problem, responses=filled))
-    nothing = Responses.from_matrix(np.full_like(answers, np.nan))
+    nothing = answered(np.full_like(answers, np.nan))
     yield _Bug("the answers are ignored", replace(problem, responses=nothing))
     link = "normal ogive" if model.logistic else "logistic function"
     other = replace(model, logistic=not model.logistic)
@@ -88,7 +92,7 @@ def _bugs(problem: Problem) -> Iterator[_Bug]:
 
 def _jacobians(problem: Problem) -> Iterator[_Bug]:
     def slopes(items: Array) -> Array:
-        return items[..., SLOPE].prod(axis=-1)
+        return problem.items_of(items)[..., SLOPE].prod(axis=-1)
 
     def asymptotes(items: Array) -> Array:
         values = items[..., GUESS:][:, problem.free[:, GUESS:]]

@@ -12,7 +12,6 @@ from ogive.conformance.departures import Z_LIMIT, Departures
 from ogive.conformance.exact import Exact
 from ogive.diagnostics import mean_errors, summarise
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS
 from ogive.sampling.runner import Outcome
 from ogive.text import number
 
@@ -129,8 +128,7 @@ def item_moments(posterior: Exact, exact: Exact) -> tuple[Array, Array]:
 
 
 def variable_names(problem: Problem) -> list[str]:
-    items = problem.responses.item_names
-    names = [f"{items[item]}'s {PARAMETERS[column]}" for item, column in np.argwhere(problem.free)]
+    names = [f"{row}'s {parameter}" for row, parameter in problem.labels]
     return names + [f"person {person}'s ability" for person in problem.responses.person_ids]
 
 

@@ -6,14 +6,16 @@ The kit judges samplers that are built on this package's kernels, so it uses non
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special, stats
 
 from ogive.arrays import Array, Mask
 from ogive.model.distributions import Distribution, Weights
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.problem import Problem
 
-NODES = np.linspace(-6, 6, 41)
+NODES = np.linspace(-6, 6, 41)  # in SDs of the population
 WEIGHTS = stats.norm.pdf(NODES) / stats.norm.pdf(NODES).sum()
 _SCORES = np.linspace(-7.5, 7.5, 3001)
 _FARTHEST = 30  # keeps a slope finite, and an asymptote inside (0, 1)
@@ -32,10 +34,29 @@ def log_probabilities(items: Array, ability: Array, logistic: bool) -> tuple[Arr
     return np.log1p(-right), np.log(right)
 
 
-def pattern_masses(items: Array, patterns: Array, logistic: bool) -> Array:
-    """P(pattern, ability at a node), as (..., patterns, nodes). NaN in a pattern is missing."""
-    wrong, right = log_probabilities(items, NODES, logistic)
-    return WEIGHTS * np.exp((patterns == 0) @ wrong + (patterns == 1) @ right)
+def normals(problem: Problem, values: Array) -> tuple[Array, Array]:
+    """Each person's mean and SD of ability, (..., persons), before their answers are seen."""
+    persons, first = problem.responses.persons, problem.n_items
+    if not problem.free_population:
+        return np.zeros(shape := (*values.shape[:-2], problem.n_persons)), np.ones(shape)
+    mean = values[..., first + persons.group, 1]
+    for term, covariate in enumerate(persons.covariates.T, first + len(persons.group_names)):
+        mean = mean + values[..., term, [1]] * covariate
+    return mean, values[..., first + persons.group, 0]
+
+
+def cells(problem: Problem) -> list[NDArray[np.intp]]:
+    """The sets of persons who share those."""
+    keys = problem.responses.persons.keys
+    return [np.flatnonzero(keys == key) for key in np.unique(keys)]
+
+
+def person_masses(problem: Problem, values: Array) -> tuple[Array, Array]:
+    """Each person's nodes, and P(their answers, ability at a node), for one set of values."""
+    mean, sd = normals(problem, values)
+    nodes, answers = mean[:, None] + sd[:, None] * NODES, problem.responses.to_matrix()[..., None]
+    wrong, right = log_probabilities(problem.items_of(values), nodes, problem.model.logistic)
+    return nodes, WEIGHTS * np.exp((wrong * (answers == 0) + right * (answers == 1)).sum(axis=1))
 
 
 def items_at(problem: Problem, scores: Array) -> tuple[Array, Mask]:
@@ -46,17 +67,19 @@ def items_at(problem: Problem, scores: Array) -> tuple[Array, Mask]:
     """
     priors = problem.priors
     assert priors is not None
-    items = np.zeros((*scores.shape[:-1], problem.n_items, 4))
-    items[..., problem.free] = scores
+    values = np.zeros((*scores.shape[:-1], *problem.fixed.shape))
+    values[..., problem.free] = scores
+    items, rows = np.split(values, [problem.n_items], axis=-2)
+    rows[..., 0], rows[..., 1] = np.exp(LOG_SD_PRIOR * rows[..., 0]), MEAN_PRIOR * rows[..., 1]
     for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
-        free = problem.free[:, column]
+        free = problem.free[: problem.n_items, column]
         if weights:
             items[..., free, column] = _learned(prior, weights, items[..., free, column])
         else:
             items[..., column] = np.interp(items[..., column], _SCORES, _quantiles(prior))
     if priors.on_difficulty:
-        items[..., THRESHOLD] *= items[..., SLOPE]
-    items = np.where(problem.free, items, problem.fixed)
+        items[..., THRESHOLD] *= 1 if problem.model.rasch else items[..., SLOPE]
+    items = np.where(problem.free, values, problem.fixed)
     return items, (items[..., GUESS] + items[..., SLIP] < 1).all(axis=-1)
 
 

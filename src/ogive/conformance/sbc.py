@@ -19,6 +19,7 @@ from ogive.conformance.posterior import VISIBLE
 from ogive.conformance.reference_model import items_at, log_probabilities
 from ogive.conformance.result import Finding, Status
 from ogive.diagnostics import summarise
+from ogive.model.family import POPULATION_SD
 from ogive.model.problem import Problem
 from ogive.text import significant
 
@@ -75,7 +76,7 @@ class Calibration:
     def rows(self) -> list[dict[str, Any]]:
         """One item's and one person's ranks: unlike all of them, these are independent."""
         return [
-            {"model": self.case.model, "replication": number}
+            {"model": self.case.kind, "replication": number}
             | {name: float(each.ranks[0]) for name, each in replication.items()}
             for number, replication in enumerate(self.done, 1)
         ]
@@ -125,9 +126,12 @@ def _prior_draw(problem: Problem, rng: np.random.Generator) -> Array:
 
 def quantities(problem: Problem, items: Array, ability: Array) -> dict[str, Array]:
     answers = problem.responses.to_matrix().T
-    wrong, right = log_probabilities(items, ability, problem.model.logistic)
+    wrong, right = log_probabilities(problem.items_of(items), ability, problem.model.logistic)
     log_likelihood = (wrong * (answers == 0) + right * (answers == 1)).sum(axis=(-2, -1))
-    return {name: items[..., at] for at, name in enumerate(problem.model.parameters)} | {
+    roles = problem.layout.roles
+    kinds = {name: roles == role for role, name in enumerate(problem.model.parameters)}
+    kinds |= {"population SD": roles == POPULATION_SD, "population mean": roles < POPULATION_SD}
+    return {name: items[..., own] for name, own in kinds.items() if own.any()} | {
         "ability": ability[..., :_RANKED_PERSONS],
         "log-likelihood": log_likelihood[..., None],
     }

@@ -87,9 +87,10 @@ class Session:
             yield replace(self.stated, missing=True)
             return
         priors = "default" if LEARNED_PRIORS in self.harness.sampler.features else "weak"
-        for model in MODELS:
-            relatives = Case(model, priors, missing=True).relatives()
-            yield from self._first_accepted(each for each in relatives if each.model == model)
+        kinds = [Case(model, priors, missing=True) for model in MODELS]
+        kinds += [replace(case, priors=priors) for case in FEATURE_CASES.values() if case.scale]
+        for case in kinds:
+            yield from self._first_accepted(x for x in case.relatives() if x.model == case.model)
 
     def _calibrate(self, case: Case, replications: int) -> None:
         calibration = Calibration(self.harness, case)

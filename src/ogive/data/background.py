@@ -111,7 +111,8 @@ def background_like(
 def gaps_in(columns: Mapping[str, NDArray]) -> Iterator[Finding]:
     for name, texts in columns.items():
         if count := np.count_nonzero(_is_missing(texts)):
-            message = f"{shown(name)} is missing for {counted(count, 'person')}, who get a mean of their own."
+            who = counted(count, "person")
+            message = f"{shown(name)} is missing for {who}, who get a mean of their own."
             yield Finding("background", (), message)
 
 

@@ -63,6 +63,17 @@ def find_forms(responses: Responses) -> Forms | None:
     return Forms(form, answers >= 0.25 * answers.max(axis=1, keepdims=True))
 
 
+def form_names_like(known: Responses, new: Responses) -> NDArray:
+    """For each new person, the shortest of the known forms that holds all their answers, or ""."""
+    if not (forms := find_forms(known)):
+        return np.full(new.n_persons, "", object)
+    order = np.argsort(forms.items.sum(axis=1), kind="stable")
+    holds = new.given.astype(np.int32) @ forms.items[order].T == new.answered[:, None]
+    return np.where(
+        holds.any(axis=1), np.array(forms.names, object)[order][holds.argmax(axis=1)], ""
+    )
+
+
 def separate_parts(
     responses: Responses, anchors: Collection[str], by_group: bool = False
 ) -> list[list[str]]:

@@ -75,7 +75,7 @@ def check_design(responses: Responses, options: DataOptions, anchors: Collection
     if (forms := find_forms(responses)) and (gap := gap_between(forms, responses)):
         raise Refusal(
             f"Persons took {len(forms.items)} different forms, and on the common items the forms' "
-            f"takers differ by up to {gap:.2f} SDs. Fitted as one group, they would seem too alike.",
+            f"takers differ by up to {gap:.2f} SDs. As one group, they would seem too alike.",
             Cure({"group_by_form": True}, "they may differ"),
             _AT_RANDOM,
         )

@@ -63,7 +63,7 @@ class DataOptions:
             raise InputError("group and covariates take names. Add their columns to the data.")
         tidy: dict[str, Any] = {}
         for name in (each.name for each in fields(self) if each.default == ()):
-            tidy[name] = _texts(getattr(self, name))
+            tidy[name] = texts_of(getattr(self, name))
         parsers = {"key": _key, "recode": _recode, "cut": _cut, "layout": _layout}
         parsers |= {"id": _id, "header": _header, "sheet": text_of, "encoding": text_of}
         parsers |= dict.fromkeys(("counts", "group", "reference_group"), text_of)
@@ -101,7 +101,7 @@ class DataOptions:
         return cls(**stored)
 
 
-def _texts(value: Any) -> tuple[str, ...]:
+def texts_of(value: Any) -> tuple[str, ...]:
     """Text is a comma-separated list, in which a name that holds a comma is quoted."""
     if value is None:
         return ()
@@ -113,7 +113,7 @@ def _texts(value: Any) -> tuple[str, ...]:
 def _pairs(value: Any, usage: str) -> dict[str, Any]:
     if hasattr(value, "items"):
         return {text_of(left): right for left, right in value.items()}
-    parts = [part.rpartition("=") for part in _texts(value)]
+    parts = [part.rpartition("=") for part in texts_of(value)]
     pairs = {left.strip(): right.strip() for left, _, right in parts}
     if not parts or len(pairs) < len(parts) or not all(equals for _, equals, _ in parts):
         raise InputError(f"Cannot read {value!r}. Write {usage}.")

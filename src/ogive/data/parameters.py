@@ -20,6 +20,12 @@ def read_parameters(source: Any, wanted: tuple[str, ...]) -> pd.DataFrame:
     where = os.fspath(source) if is_file else "The table of parameters"
     table = _read(where) if is_file else source
     table = table.rename(columns=lambda name: text_of(name).casefold())
+    if {"item", "parameter", "mean"} <= set(table) and not table.duplicated(
+        ["item", "parameter"]
+    ).any():
+        table = table.pivot(
+            index="item", columns="parameter", values="mean"
+        ).reset_index()  # items.csv
     if "item" not in table and not is_file and not isinstance(table.index, pd.RangeIndex):
         table = table.rename_axis("item").reset_index()
     present = [name for name in wanted if name in table]
@@ -60,5 +66,7 @@ def _read(path: str) -> pd.DataFrame:
         ).T
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    frame = pd.DataFrame(cells, columns=table.names)
+    # R writes no heading over its row names.
+    first = table.names[0] or "item" * ("item" not in map(str.casefold, table.names))
+    frame = pd.DataFrame(cells, columns=[first, *table.names[1:]])
     return frame.loc[(cells != BLANK).any(axis=1), frame.columns != BLANK]

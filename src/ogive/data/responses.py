@@ -26,7 +26,7 @@ _BATCH = 500_000
 
 
 class Patterns(NamedTuple):
-    """Each distinct row of answers and background once, how many persons gave it, and which each person gave."""
+    """Each distinct row of answers and background once, its count, and each person's."""
 
     responses: Responses
     counts: Array

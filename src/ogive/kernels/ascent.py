@@ -131,8 +131,9 @@ def _scoring_step(
     """The inverse information times `pull`.
 
     EM is slowest to stretch and to shift the ability scale, which moves all slopes or all
-    thresholds in proportion to the slopes. Only anchors, priors and the reference group resist that, so
-    these two directions get steps of their own (Liu, Rubin and Wu's parameter expansion).
+    thresholds in proportion to the slopes. Only anchors, priors and the reference group resist
+    that, so these two directions get steps of their own (Liu, Rubin and Wu's
+    parameter expansion).
     """
     pull, metric, roles = ascent.pull, ascent.metric, ascent.roles
     tangent, _ = tangent_prior(ascent.prior, items, roles)

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from ogive.arrays import Array
 from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
-from ogive.kernels.jit import inner, kernel
+from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.population import Cells, add_population_gradient, fill_weights, start_population
 from ogive.kernels.simd import (
     BYTES,
@@ -141,7 +141,7 @@ def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
     return min(padded(n_nodes, 2 * width), padded(n_nodes, 3 * width))
 
 
-@inner
+@inlined
 def _e_step(tables: Tables, chunk: int, in_logs: bool, with_counts: bool) -> bool:
     vectors = len(tables.nodes) // width_of(tables.table)
     if in_logs:
@@ -155,7 +155,7 @@ def _e_step(tables: Tables, chunk: int, in_logs: bool, with_counts: bool) -> boo
     return _e_step_by_2(tables, chunk, with_counts)
 
 
-@inner
+@inlined
 def _each_chunk(
     tables: Tables, population: NDArray, gradient: NDArray, in_logs: bool, with_counts: bool
 ) -> bool:

@@ -1,8 +1,8 @@
 """Log posteriors with gradients on unconstrained coordinates, for samplers written in Python.
 
 A position holds the free ones of (log slope, threshold, logit guess, logit slip), item by item,
-then those of the population, and then, in the joint form, the abilities. Densities include the Jacobian and are −inf where
-guess + slip ≥ 1. Each object works in its own memory, so make one for each chain.
+then the population's, and then, in the joint form, the abilities. Densities include the Jacobian
+and are −inf where guess + slip ≥ 1. Each has its own working memory, so make one for each chain.
 """
 
 import numpy as np

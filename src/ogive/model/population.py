@@ -58,6 +58,11 @@ def pooled_normal(responses: Responses, values: Array) -> Normals:
     return Normals(mean.mean(), np.sqrt(mean.var() + np.mean(sd**2)))
 
 
+def reference_normal(responses: Responses, values: Array) -> Normals:
+    """The same for the reference group."""
+    return pooled_normal(responses.of_persons(responses.persons.group == 0), values)
+
+
 def node_weights(responses: Responses, values: Array, grid: Quadrature) -> Array:
     """The share of all persons at each node. Covariates count as normal within each group."""
     if len(values) == responses.n_items:

@@ -31,12 +31,15 @@ class Simulation:
     truth: pd.DataFrame
     abilities: Array
     seed: int
+    about: pd.DataFrame  # each person's group and covariates, if any
 
     @property
     def data(self) -> pd.DataFrame:
         """The responses, a row a person."""
         matrix = self.responses.correct.reshape(self.responses.n_persons, -1)
-        return pd.DataFrame(matrix, columns=self.responses.item_names)
+        return pd.concat(
+            [self.about, pd.DataFrame(matrix, columns=self.responses.item_names)], axis=1
+        )
 
     def __repr__(self) -> str:
         return f"<Simulation: {len(self.abilities):,} × {len(self.truth):,}, seed {self.seed}>"
@@ -63,6 +66,8 @@ def scenario_items(scenario: Any, model: Model = MODELS["4pno"]) -> pd.DataFrame
         truth[["slope", "threshold"]] *= model.scale
     else:
         truth = _read_truth(scenario)
+    if model.rasch:
+        truth = truth.assign(slope=1.0, threshold=truth["threshold"] / truth["slope"])
     return truth.assign(**dict.fromkeys(PARAMETERS[model.n_parameters :], 0.0))
 
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from ogive import diagnostics
 from ogive.files import WriteError
-from ogive.model.spec import PARAMETERS, Model
+from ogive.model.spec import Model
 from ogive.reports import comparison_figures as side_by_side
 from ogive.reports import fit as fit_report
 from ogive.reports import speed_figures as speed
@@ -120,8 +120,9 @@ def _estimates(comparison: Comparison) -> dict[str, Any]:
     trusted = [label for label, fit in comparison.mcmc.items() if fit.converged]
     for label in trusted if len(trusted) > 1 else comparison.fits:
         distance[problem.free] = np.fmax(distance[problem.free], np.abs(comparison.shifts(label)))
-    names = problem.responses.item_names
+    names, distance = problem.responses.item_names, problem.items_of(distance)
     chosen = {names[at] for at in np.argsort(-distance.max(axis=1), kind="stable")[:SHOWN_OF_MANY]}
+    chosen.update(problem.row_names[problem.n_items :])
     some = {key: [row for row in rows if row[0] in chosen] for key, rows in everything.items()}
     return {"estimates": some, "all_estimates": everything if len(names) <= _MOST_FOLDED else {}}
 
@@ -130,7 +131,9 @@ def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[C
     disputed, tables = _disputed(comparison), {}
     estimates = comparison.estimates
     for parameter, rows in estimates.groupby("parameter", sort=False):
-        if parameter not in PARAMETERS:
+        if parameter == "difficulty" or (
+            parameter == "slope" and comparison.record["model"] == "rasch"
+        ):
             continue
         decimals = 3 if parameter in ("guess", "slip") else 2
         columns = [

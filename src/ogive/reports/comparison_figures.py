@@ -20,10 +20,13 @@ def differences(comparison: Comparison) -> Figure | None:
         return None
     problem, colors = comparison[comparison.baseline].problem, colors_of(comparison.fits)
     item, kind = np.nonzero(problem.free)
-    kinds, crowded = np.unique(kind), problem.n_items > 100
+    kind[item >= problem.n_items] = -1  # the population's are in the tables
+    kinds, crowded = np.unique(kind[kind >= 0]), problem.n_items > 100
+    if not len(kinds):
+        return None
     others = [name for name in comparison.fits if name != comparison.baseline]
     figure = new_figure(1.1 + 1.1 * len(kinds))
-    panels = figure.subplots(len(kinds), sharex=True, sharey=True)
+    panels = figure.subplots(len(kinds), sharex=True, sharey=True, squeeze=False)[:, 0]
     for axes, which in zip(panels, kinds, strict=True):
         axes.axhline(0, color=GREY, linewidth=0.8)
         for place, name in enumerate(others):

@@ -85,12 +85,18 @@ class Figures:
 @contextmanager
 def drawing(folder: Path, pdf: bool = False) -> Iterator[Figures]:
     """Make and add all figures inside this block, so that they get the style."""
+    with house_style():
+        yield Figures(folder, pdf)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # only used for layout
         warnings.filterwarnings(
             "ignore", category=FutureWarning, module="arviz_"
         )  # ArviZ's to mend
-        yield Figures(folder, pdf)
+        yield
 
 
 def new_figure(height: float, width: float = WIDTH, layout: Any = "constrained") -> Figure:

@@ -1,25 +1,37 @@
 """The report of one fit."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from ogive.analysis.checks import local_dependence, predictive, score_distribution
 from ogive.analysis.information import PRIOR_DECIDES
 from ogive.analysis.scoring import UNUSUAL_FIT
+from ogive.data.options import texts_of
+from ogive.data.tokens import chosen
+from ogive.errors import InputError
 from ogive.reports import fit_figures
-from ogive.reports.figures import drawing
-from ogive.reports.item_curves import MOST_CURVES, curve_sheets
+from ogive.reports.figures import drawing, house_style
+from ogive.reports.item_curves import MOST_CURVES, curve_sheets, fit_panels
 from ogive.reports.page import Table, write_page
 from ogive.results.fit import Fit
 from ogive.results.fit_files import store_tables
 from ogive.results.storage import read_run
 from ogive.results.tables import shown_parameters
-from ogive.text import with_spread
+from ogive.text import number, with_spread
 
 _MOST_ROWS = 2000
+_FIGURES: dict[str, tuple[Callable[[Fit], Figure | None], str]] = {
+    "information": (fit_figures.information_figure, "Information, error and reliability"),
+    "map": (fit_figures.map_figure, "Persons and items on one scale"),
+    "totals": (fit_figures.totals_figure, "Observed and replicated total scores"),
+    "pairs": (fit_figures.pairs_figure, "Residual correlations of pairs of items"),
+    "population": (fit_figures.population_figure, "Each group's distribution of ability"),
+}
 _LIMITS = {
     "level": predictive.LEVEL,
     "misfit": predictive.LEAST_MISFIT,
@@ -46,10 +58,13 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         record=read_run(folder),
         limits=_LIMITS,
         images=_images(fit, folder, pdf),
-        parameters=shown_parameters(fit.problem.model),
+        parameters=["difficulty"]
+        if fit.problem.model.rasch
+        else shown_parameters(fit.problem.model),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
         options=_options(fit, set(table["item"].iloc[shown])),
+        population=population_table(fit.population),
         misfits=_misfits(fit).to_dict("records"),
         prior_led=_prior_led(fit),
         n_answering=np.count_nonzero(fit.persons["answered"]),
@@ -62,19 +77,38 @@ def paper_tables(fit: Fit) -> dict[str, Table]:
     """Each estimate, and its posterior SD or standard error in brackets."""
     cells = fit.items.assign(text=list(map(with_spread, fit.items["mean"], fit.items["sd"])))
     rows = [[item, *own["text"]] for item, own in cells.groupby("item", sort=False)]
-    return {"items": Table(["item", *cells["parameter"].unique()], rows)}
+    items = Table(["item", *cells["parameter"].unique()], rows)
+    return {"items": items, "population": population_table(fit.population)}
+
+
+def population_table(rows: pd.DataFrame) -> Table:
+    """A coefficient has the decimals that its SD calls for, since its covariate's unit is any."""
+    cells = []
+    for row in rows.itertuples():
+        decimals = max(2, 1 - int(np.floor(np.log10(row.sd)))) if 0 < row.sd < 0.01 else 2
+        mean, lower, upper = (number(x, decimals) for x in (row.mean, row.lower, row.upper))
+        cells.append(
+            [row.group, row.parameter, mean, "fixed" if row.sd == 0 else f"{lower}, {upper}"]
+        )
+    return Table(["group", "parameter", "estimate", "95% interval"], cells, 2)
+
+
+def plot(fit: Fit, kind: str, items: Any) -> Figure:
+    names = fit.problem.responses.item_names
+    if kind != "curves" and kind not in _FIGURES:
+        raise InputError(f"There is no plot {kind!r}. Choose from curves, {', '.join(_FIGURES)}.")
+    with house_style():
+        if kind == "curves":
+            return fit_figures.curves_figure(fit, chosen("items", texts_of(items) or ["*"], names))
+        if (figure := _FIGURES[kind][0](fit)) is None:
+            raise InputError(f"This fit has no plot of its {kind}.")
+        return figure
 
 
 def _images(fit: Fit, folder: Path, pdf: bool) -> dict[str, Any]:
-    makers = {
-        "information": (fit_figures.information_figure, "Information, error and reliability"),
-        "map": (fit_figures.map_figure, "Persons and items on one scale"),
-        "totals": (fit_figures.totals_figure, "Observed and replicated total scores"),
-        "pairs": (fit_figures.pairs_figure, "Residual correlations of pairs of items"),
-    }
     with drawing(folder, pdf) as figures:
-        images: dict[str, Any] = {"curves": curve_sheets(fit, figures)}
-        for name, (make, description) in makers.items():
+        images: dict[str, Any] = {"curves": curve_sheets(fit_panels(fit), figures)}
+        for name, (make, description) in _FIGURES.items():
             figure = make(fit)
             images[name] = figure and figures.add(name, figure, description)
     return images

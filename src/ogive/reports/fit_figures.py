@@ -4,13 +4,15 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ogive.analysis.information import mean_information
+from ogive.analysis.information import item_curves, mean_information
+from ogive.errors import InputError
+from ogive.model.population import MEAN, SD, pooled_normal
 from ogive.reports.figures import COLORS, GREY, INK, RED, label, new_figure
 from ogive.results.fit import Fit
 
 _REACH = 4.0
 _ABILITIES = np.linspace(-_REACH, _REACH, 81)
-_LONGEST_LINE, _MOST_CELLS = 85, 300
+_LONGEST_LINE, _MOST_CELLS, _MOST_PANELS = 85, 300, 100
 
 
 def _figure(height: float) -> Figure:
@@ -21,19 +23,55 @@ def _figure(height: float) -> Figure:
 
 def information_figure(fit: Fit) -> Figure:
     band = np.array(mean_information(fit.problem, fit.pooled, _ABILITIES))
+    precision = pooled_normal(fit.problem.responses, fit.pooled.mean(axis=0)).sd ** -2
     panels = {
         "information": band,
-        "standard error": 1 / np.sqrt(1 + band),
-        "reliability": band / (1 + band),
+        "standard error": 1 / np.sqrt(precision + band),
+        "reliability": band / (precision + band),
     }
     figure = _figure(2.5)
     for axes, (name, (line, *ends)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
         axes.fill_between(_ABILITIES, *ends, alpha=0.22, linewidth=0)
         axes.plot(_ABILITIES, line)
-        top = None if name == "information" else 1
+        top = {"information": None, "reliability": 1}.get(name, precision**-0.5)
         axes.set(xlabel="ability", ylabel=name, xlim=(-_REACH, _REACH), ylim=(0, top))
         axes.set_xticks([-4, -2, 0, 2, 4])
         axes.grid(axis="y")
+    return figure
+
+
+def curves_figure(fit: Fit, items: list[int]) -> Figure:
+    if len(items) > _MOST_PANELS:
+        raise InputError(f"A plot holds {_MOST_PANELS} curves. Choose some with `items`.")
+    n_columns = min(len(items), 5)
+    n_rows = -(-len(items) // n_columns)
+    figure = new_figure(0.5 + 1.5 * n_rows, 0.8 + 1.65 * n_columns)
+    band = item_curves(fit.pooled, np.array(items), _ABILITIES, fit.problem.model.logistic)
+    for place, (item, line, *ends) in enumerate(zip(items, *band, strict=True), 1):
+        axes = figure.add_subplot(n_rows, n_columns, place, ylim=(0, 1), xlim=(-_REACH, _REACH))
+        axes.fill_between(_ABILITIES, *ends, alpha=0.22, linewidth=0)
+        axes.plot(_ABILITIES, line)
+        axes.set_title(label(fit.problem.responses.item_names[item], 20))
+    figure.supxlabel("ability", size=9)
+    figure.supylabel("chance of a right answer", size=9)
+    return figure
+
+
+def population_figure(fit: Fit) -> Figure | None:
+    """Each group's mean with its interval, over a bar of ± 1 SD."""
+    names = fit.problem.responses.persons.group_names
+    if not 1 < len(names) <= _MOST_PANELS:
+        return None
+    rows = fit.reported[fit.problem.n_items :][: len(names)]
+    (mean, _, lower, upper), sd, places = rows[:, MEAN, :4].T, rows[:, SD, 0], range(len(names))
+    figure = new_figure(0.8 + 0.22 * len(names))
+    axes = figure.subplots()
+    axes.barh(places, 2 * sd, 0.6, mean - sd, alpha=0.25)
+    axes.hlines(places, lower, upper, INK)
+    axes.plot(mean, places, "o", color=INK, markersize=3.5)
+    axes.set_yticks(places, map(label, names))
+    axes.use_sticky_edges = False
+    axes.set(xlabel="ability", ylim=(len(names) - 0.4, -0.6))
     return figure
 
 

@@ -1,6 +1,6 @@
 """Sheets of item curves. They come from an SVG template, since hundreds of axes draw slowly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import batched
 from typing import Any
 
@@ -22,10 +22,11 @@ _BINS = np.linspace(-_REACH, _REACH, 13)
 _LEAST_ANSWERS = 5
 
 
-def curve_sheets(fit: Fit, figures: Figures) -> list[Markup]:
-    colors = {"line": COLORS[0], "ink": INK, "grey": GREY, "red": RED}
+def curve_sheets(every: Iterable[dict[str, Any]], figures: Figures) -> list[Markup]:
+    """A panel has a name, whether it is flagged, lines with their colours, a band and dots."""
+    colors = {"ink": INK, "grey": GREY, "red": RED}
     sheets = []
-    for number, panels in enumerate(batched(_panels(fit), _COLUMNS * _ROWS), 1):
+    for number, panels in enumerate(batched(every, _COLUMNS * _ROWS), 1):
         rows = list(batched(panels, _COLUMNS))
         image = render("curves.svg", rows=rows, width=_WIDTH, height=_HEIGHT, **colors)
         description = f"Curves of the items {panels[0]['name']} to {panels[-1]['name']}"
@@ -33,7 +34,7 @@ def curve_sheets(fit: Fit, figures: Figures) -> list[Markup]:
     return sheets
 
 
-def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
+def fit_panels(fit: Fit) -> Iterator[dict[str, Any]]:
     names = fit.problem.responses.item_names
     flags = fit.item_table.query("estimated")["flags"].to_numpy()
     shown = np.sort(np.argsort(flags == "", kind="stable")[:MOST_CURVES])
@@ -46,8 +47,8 @@ def _panels(fit: Fit) -> Iterator[dict[str, Any]]:
         yield {
             "name": label(names[item], 22),
             "flagged": bool(flags[item]),
-            "line": _points(_LINE, median),
-            "band": f"{_points(_LINE, lower)} {_points(_LINE[::-1], upper[::-1])}",
+            "lines": [(points(_LINE, median), COLORS[0])],
+            "band": f"{points(_LINE, lower)} {points(_LINE[::-1], upper[::-1])}",
             "dots": dots.round(1).tolist(),
         }
 
@@ -67,7 +68,7 @@ def _placed(abilities: Array, predicted: Array) -> tuple[Array, Array]:
     return (abilities + _REACH) * _WIDTH / (2 * _REACH), (1 - predicted) * _HEIGHT
 
 
-def _points(abilities: Array, predicted: Array) -> str:
+def points(abilities: Array, predicted: Array) -> str:
     return " ".join(
         map(str, np.column_stack(_placed(abilities, predicted)).round(1).ravel().tolist())
     )

@@ -18,10 +18,9 @@ from ogive.arrays import Array
 from ogive.errors import InputError
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
-from ogive.model.family import FIXED
+from ogive.model.family import COEFFICIENT, FIXED, POPULATION_MEAN, POPULATION_SD
 from ogive.model.prior_draws import sample_prior
 from ogive.model.problem import Problem
-from ogive.model.quadrature import Quadrature
 from ogive.model.spec import PARAMETERS
 from ogive.results.fit import Fit
 from ogive.results.fit_files import DRAW, attributes, item_group, sample_stats
@@ -31,7 +30,11 @@ from ogive.sampling.settings import derive_seed
 if TYPE_CHECKING:
     import xarray as xr
 
-_PREDICTIVE_NODES = 201  # an even grid, which serves the prior's items as well as the posterior's
+_POPULATION = {
+    POPULATION_SD: "population_sd",
+    POPULATION_MEAN: "population_mean",
+    COEFFICIENT: "coefficient",
+}
 
 
 def arviz_tree(fit: Fit) -> xr.DataTree:
@@ -85,12 +88,12 @@ def _log_prior(problem: Problem, draws: Array) -> Group:
             items = np.ascontiguousarray(draws[at])
             values[at] = add_standard_prior(terms, items, roles, np.zeros_like(items))
             values[at] -= np.log(layout.rates(items)[own]).sum()
-        group[PARAMETERS[role]] = DRAW, values
+        group[_POPULATION.get(role) or PARAMETERS[role]] = DRAW, values
     return group
 
 
 def _scores(problem: Problem, draws: Array, rng: np.random.Generator) -> NDArray:
-    pooled, grid = draws.reshape(-1, *problem.fixed.shape), Quadrature.even(_PREDICTIVE_NODES)
+    pooled = draws.reshape(-1, *problem.fixed.shape)
     row = np.dtype((np.int32, problem.n_persons))
-    scores = np.fromiter(replicated_scores(problem, pooled, grid, rng), row, len(pooled))
+    scores = np.fromiter(replicated_scores(problem, pooled, rng), row, len(pooled))
     return scores.reshape(*draws.shape[:2], -1)

@@ -165,11 +165,11 @@ class Comparison:
     def estimates(self) -> pd.DataFrame:
         """A row for each item and parameter, with all samplers side by side: `estimates.csv`."""
         keys = ["item", "parameter"]
+        tables = {label: _all_rows(fit) for label, fit in self.fits.items()}
         parts = [
-            fit.items[["mean", "sd", "mcse"]].add_prefix(f"{label}_")
-            for label, fit in self.fits.items()
+            each[["mean", "sd", "mcse"]].add_prefix(f"{label}_") for label, each in tables.items()
         ]
-        rows = [fit.items[keys] for fit in self.fits.values()][:1] or [pd.DataFrame(columns=keys)]
+        rows = [each[keys] for each in tables.values()][:1] or [pd.DataFrame(columns=keys)]
         return pd.concat(rows + parts, axis=1)
 
     @cached_property
@@ -196,6 +196,20 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n".join([f"<Comparison: {problem_line(self.record)}>", *map(str, self.verdict)])
+
+
+def _all_rows(fit: Fit) -> pd.DataFrame:
+    """The items', and then the population's under the names of `Problem.labels`."""
+    names, n_groups = (
+        fit.problem.row_names[fit.problem.n_items :],
+        len(fit.problem.responses.persons.group_names),
+    )
+    labels = [(name, each) for name in names[:n_groups] for each in ("mean", "sd")]
+    labels += [(name, "coefficient") for name in names[n_groups:]]
+    population = pd.DataFrame(labels, columns=["item", "parameter"]).join(
+        fit.population.iloc[:, 2:]
+    )
+    return pd.concat([fit.items, population], ignore_index=True) if labels else fit.items
 
 
 def _interval(values: np.ndarray) -> tuple[float, float]:

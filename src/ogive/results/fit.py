@@ -2,40 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ogive import diagnostics
 from ogive.arrays import Array
 from ogive.data.classical import cronbach_alpha
 from ogive.diagnostics import Summary, Verdict
+from ogive.errors import InputError
 from ogive.machine import usable_cores
 from ogive.model.abilities import Abilities
+from ogive.model.curves import probabilities
 from ogive.model.family import SLOPE, THRESHOLD
+from ogive.model.population import Normals, reference_normal
 from ogive.model.problem import Problem
 from ogive.results.measures import Measures, measures_of
 from ogive.results.record import FitRecord, ProblemRecord
 from ogive.results.status import fit_status
-from ogive.results.tables import item_rows, item_table
+from ogive.results.tables import item_rows, item_table, population_rows, reported_measures
 from ogive.sampling.contract import Sampler
 from ogive.sampling.options import options_of
 from ogive.sampling.runner import Outcome, Settings
-from ogive.sampling.settings import derive_seed
+from ogive.sampling.settings import derive_seed, whole_number
 from ogive.text import problem_line
 
 if TYPE_CHECKING:
     import xarray as xr
 
     from ogive.analysis.checks.predictive import Checks
+    from ogive.analysis.linking import Drift
 
 _CLOCKS = ("prepare_s", "wall_s", "cpu_s", "warmup_s")
+_CURVE_DRAWS, _MOST_VALUES = 200, 500_000_000
 
 
 @dataclass(eq=False, repr=False)
@@ -43,7 +48,7 @@ class Fit:
     """`record` is what `run.json` holds. Everything derived is computed on first use."""
 
     problem: Problem
-    draws: Array  # (chains, kept, fitted items, 4); (1, 1, …) for a point estimate
+    draws: Array  # (chains, kept, rows of `problem.fixed`, 4); (1, 1, …) for a point estimate
     stats: Mapping[str, NDArray]
     abilities: Abilities
     standard_errors: Array | None
@@ -157,6 +162,64 @@ class Fit:
         return item_rows(self)
 
     @cached_property
+    def population(self) -> pd.DataFrame:
+        """Groups' means and SDs, and covariates' coefficients: `population.csv`."""
+        return population_rows(self)
+
+    @cached_property
+    def reported(self) -> Array:
+        return reported_measures(self)
+
+    @cached_property
+    def link(self) -> Array | None:
+        """The estimates under each draw of the anchors, if there are any."""
+        if self.problem.anchors is None:
+            return None
+        from ogive.analysis.linking import link_draws
+
+        return link_draws(self.problem, self.pooled.mean(axis=0))
+
+    @cached_property
+    def uncertain_draws(self) -> Array:
+        """`pooled`, with all that is uncertain: the anchors, and a point estimate's errors."""
+        from ogive.analysis.linking import N_ANCHOR_DRAWS, normal_draws, with_link
+        from ogive.likelihood.mode import find_mode
+
+        draws = self.pooled
+        if self.point_estimate:
+            draws = normal_draws(
+                self.problem, find_mode(self.problem, draws[0]), 5 * N_ANCHOR_DRAWS
+            )
+        return draws if self.link is None else with_link(self.problem, draws, self.link)
+
+    @cached_property
+    def drift(self) -> Drift | None:
+        """Each anchor's shift against the others; None with fewer than two."""
+        if self.problem.anchors is None:
+            return None
+        from ogive.analysis.linking import find_drift
+
+        return find_drift(self.problem, self.pooled.mean(axis=0))
+
+    @property
+    def link_flags(self) -> list[str]:
+        """What is wrong with the anchors, or not known about them."""
+        anchors, flags = self.problem.anchors, self.drift.flags if self.drift else []
+        if anchors and not len(anchors.draws):
+            flags.append(
+                f"{anchors.source} does not give the anchors' own uncertainty, so the intervals "
+                "omit it and are too narrow. A fit's folder as --anchor would include it."
+            )
+        return flags
+
+    @property
+    def reference_population(self) -> Normals:
+        """The one that sets the scale: the anchors', or else the reference group."""
+        if self.problem.anchors:
+            return Normals(np.array(0.0), np.array(self.problem.anchors.unit))
+        return reference_normal(self.problem.responses, self.pooled.mean(axis=0))
+
+    @cached_property
     def item_table(self) -> pd.DataFrame:
         """A row an item, for people to read: `item_table.csv`."""
         return item_table(self)
@@ -167,6 +230,50 @@ class Fit:
         from ogive.analysis.scoring import person_table
 
         return person_table(self.problem, self.pooled, self.abilities)
+
+    def curves(self, ability: ArrayLike) -> pd.DataFrame:
+        """The chance of a right answer: a row for each ability, and a column an item."""
+        return self._by_ability(
+            lambda x, at: probabilities(x, at, self.problem.model.logistic), ability
+        )
+
+    def information(self, ability: ArrayLike) -> pd.DataFrame:
+        """Each item's information, like `curves`. The test's is the sum of a row."""
+        from ogive.likelihood.curves import information_at
+
+        return self._by_ability(partial(information_at, self.problem.model), ability)
+
+    def _by_ability(self, function: Callable[[Array, Array], Array], ability: Any) -> pd.DataFrame:
+        from ogive.likelihood.abilities import at_most
+
+        at = pd.Index(
+            np.ravel(pd.to_numeric(np.ravel(ability), errors="coerce")), float, name="ability"
+        )
+        if not (len(at) and np.isfinite(at).all()):
+            raise InputError("Give abilities as one or more numbers.")
+        draws = self.problem.items_of(at_most(self.pooled, _CURVE_DRAWS))
+        mean = sum(function(items, at.to_numpy()) for items in draws) / len(draws)
+        return pd.DataFrame(np.transpose(mean), at, list(self.problem.responses.item_names))
+
+    def plausible_values(self, n: int = 5) -> pd.DataFrame:
+        """`n` draws of each person's ability, given their answers, group and covariates."""
+        values = self._plausible(whole_number("n", n, 1, _MOST_VALUES // self.problem.n_persons))
+        table = pd.DataFrame(values.T, columns=[f"pv{number + 1}" for number in range(n)])
+        return self.persons[["person"]].join(table)
+
+    def ranks(self) -> pd.DataFrame:
+        """Each person's rank, 1 being the ablest, with its 95% interval."""
+        from ogive.analysis.scoring import rank_table
+
+        count = int(np.clip(_MOST_VALUES // 50 // self.problem.n_persons, 40, 1000))
+        return rank_table(self.persons, self._plausible(count))
+
+    def _plausible(self, count: int) -> Array:
+        from ogive.analysis.scoring import plausible_values
+
+        rng = np.random.default_rng(derive_seed(self.record["settings"]["seed"], "plausible"))
+        draws = self.pooled if self.point_estimate else self.uncertain_draws
+        return plausible_values(self.problem, draws, count, rng)
 
     @cached_property
     def distractors(self) -> pd.DataFrame:
@@ -231,7 +338,9 @@ class Fit:
     def __repr__(self) -> str:
         head = f"<Fit by {self.sampler}: {problem_line(self.record)}>"
         statements = map(str, self.checks.structure.statements)
-        return "\n".join([head, *statements, self.status, *self.findings, *self.notes])
+        return "\n".join(
+            [head, *statements, self.status, *self.findings, *self.notes, *self.link_flags]
+        )
 
 
 def describe_problem(problem: Problem, data: Mapping[str, Any]) -> ProblemRecord:
@@ -240,6 +349,8 @@ def describe_problem(problem: Problem, data: Mapping[str, Any]) -> ProblemRecord
     return {
         "model": problem.model.name,
         "priors": {"name": priors.name, "table": priors.to_table()} if priors else None,
+        "background": responses.background and responses.background.to_json(),
+        "anchors": problem.anchors and problem.anchors.to_json(),
         "data": {
             "hash": responses.digest,
             "n_persons": responses.n_persons,

@@ -1,5 +1,6 @@
 """A fit's folder: writing it and reading it back."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.priors import resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
+from ogive.results import population_files
 from ogive.results.fit import Fit
 from ogive.results.storage import RUN_FILE, Output, read_run, reading
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
@@ -23,26 +25,39 @@ FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv"
 DRAW = ("chain", "draw")
 
 
-def fit_files(knew: bool, keyed: bool) -> tuple[str, ...]:
-    return FIT_FILES + ("knew.csv",) * knew + ("distractors.csv",) * keyed
+def fit_files(knew: bool, fit: Fit | None = None) -> tuple[str, ...]:
+    """Without a fit, all that one might have."""
+    has = {
+        "knew.csv": knew,
+        "distractors.csv": not (fit and fit.distractors.empty),
+        "population.csv": not fit or fit.problem.free_population,
+        "anchors.csv": not fit or bool(fit.problem.anchors and fit.problem.anchors.names[1:]),
+    }
+    return (*FIT_FILES, *filter(has.get, has))
 
 
 def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
     """What cannot be derived again. From here on, `ogive report` can finish the folder."""
-    output.stored.update(fit_files(knew, not fit.distractors.empty))
+    output.stored.update(fit_files(knew, fit))
     with output.storing("fit", {**fit.record, "converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
-        write_csv(fit.items, draft / "items.csv")
+        if (
+            fit.problem.anchors is None
+        ):  # else its intervals take time, in which draws could be lost
+            write_csv(fit.items, draft / "items.csv")
     fit.folder = output.path
 
 
 def store_tables(fit: Fit, folder: Path) -> None:
     """Write those of the derived tables that are missing."""
-    tables = {
+    tables: dict[str, Callable[[], Any]] = {
+        "items.csv": lambda: fit.items,
         "item_table.csv": lambda: fit.item_table,
         "persons.csv": lambda: fit.persons,
         "pairs.csv": lambda: fit.checks.dependent,
         "distractors.csv": lambda: fit.distractors,
+        "population.csv": lambda: fit.population,
+        "anchors.csv": lambda: fit.drift and fit.drift.table,
         "knew.csv": lambda: fit.knew,
     }
     for name in read_run(folder).get("files", ()):
@@ -81,20 +96,22 @@ def groups(fit: Fit) -> Groups:
         "constant_data": item | _constant_data(fit.problem),
     }
     if fit.standard_errors is not None:
-        columns = zip(
-            (*fit.problem.model.columns, "difficulty"), fit.standard_errors.T, strict=True
-        )
+        errors = fit.problem.items_of(fit.standard_errors)
+        columns = zip((*fit.problem.model.columns, "difficulty"), errors.T, strict=True)
         result["standard_errors"] = item | {name: (("item",), values) for name, values in columns}
-    return result
+    return result | population_files.groups(fit)
 
 
 def item_group(problem: Problem, draws: NDArray, only_free: bool = False) -> Group:
     """With `only_free`, a parameter that some items have fixed gets a dimension of the others."""
     names = np.array(problem.responses.item_names, dtype=object)
-    group: Group = {"item": (("item",), names)}
+    group: Group = {"item": (("item",), names)} | population_files.draws_of(
+        problem, draws, only_free
+    )
+    draws, all_free = problem.items_of(draws), problem.items_of(problem.free)
     group["difficulty"] = (*DRAW, "item"), draws[..., THRESHOLD] / draws[..., SLOPE]
     for column, name in enumerate(problem.model.parameters):
-        if (free := problem.free[:, column]).all() or not only_free:
+        if (free := all_free[:, column]).all() or not only_free:
             group[name] = (*DRAW, "item"), draws[..., column]
         elif free.any():
             group[f"{name}_item"] = (f"{name}_item",), names[free]
@@ -117,7 +134,7 @@ def _constant_data(problem: Problem) -> Group:
         "answered": (("person",), problem.responses.answered),
         "item_index": (("response",), problem.responses.item),
         "parameter": (("parameter",), np.array(problem.model.columns, dtype=object)),
-        "fixed": (("item", "parameter"), problem.fixed),
+        "fixed": (("item", "parameter"), problem.items_of(problem.fixed)),
     }
 
 
@@ -140,6 +157,7 @@ def _assembled[Kind: Fit](
     draws = np.zeros((*posterior["slope"].shape, len(problem.model.columns)))
     for column, name in enumerate(problem.model.parameters):
         draws[..., column] = posterior[name]
+    draws = np.concatenate([draws, population_files.stored_draws(problem, posterior)], axis=2)
     stats = {name: each for name, each in stored["sample_stats"].items() if name not in DRAW}
     stats["diverging"] = stats.pop("n_diverging", stats["diverging"])
     persons = stored["abilities"]
@@ -149,6 +167,9 @@ def _assembled[Kind: Fit](
     if "standard_errors" in stored:
         columns = (*problem.model.columns, "difficulty")
         errors = np.column_stack([stored["standard_errors"][name] for name in columns])
+        errors = np.vstack(
+            [errors, stored.get("population", {}).get("standard_errors", errors[:0])]
+        )
     return kind(problem, draws, stats, abilities, errors, record)
 
 
@@ -161,9 +182,13 @@ def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> P
         person_ids=stored["abilities"]["person"],
         item_names=tuple(constant["item"]),
         n_categories=model.n_categories,
+        background=population_files.stored_background(stored, record),
     )
     given = record["priors"]
     priors = resolve_priors(given and given["table"], model)
-    return Problem(
-        responses, model, priors and replace(priors, name=given["name"]), constant["fixed"]
+    fixed = np.vstack(
+        [constant["fixed"], stored.get("population", {}).get("fixed", constant["fixed"][:0])]
     )
+    priors = priors and replace(priors, name=given["name"])
+    anchors = population_files.stored_anchors(stored, record)
+    return Problem(responses, model, priors, fixed, anchors=anchors)

@@ -15,6 +15,8 @@ def _from_version_1(record: dict[str, Any]) -> None:
     # The fixed priors that were called `default` are now called `weak`.
     if (priors := record.get("priors")) and priors["name"] == "default":
         priors["name"] = "weak"
+    if record["kind"] in ("fit", "comparison"):
+        record |= {"background": None, "anchors": None}
     if record["kind"] == "fit":
         # No history is not an empty one: restarts went unrecorded.
         record |= {"history": None, "faults": [], "stopped": None, "modes": []}

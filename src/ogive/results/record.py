@@ -8,6 +8,8 @@ from ogive.sampling.history import Stop
 class ProblemRecord(TypedDict):
     model: str
     priors: dict[str, Any] | None  # None under maximum likelihood
+    background: dict[str, Any] | None  # the names of the groups, and the covariates' terms
+    anchors: dict[str, Any] | None
     data: dict[str, Any]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.arrays import Array
+from ogive.data.background import EVERYONE
 from ogive.diagnostics import summarise
 from ogive.model.family import GUESS, SLOPE, THRESHOLD, Family
+from ogive.model.population import MEAN, SD
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -25,11 +27,7 @@ def shown_parameters(family: Family) -> list[str]:
 
 def item_rows(fit: Fit) -> pd.DataFrame:
     """A fixed value has an SD of 0 and no diagnostics; an item that was not fitted is blank."""
-    family = fit.problem.model
-    values = measures_by_item(fit)
-    item, column = np.nonzero(~fit.problem.free)
-    values[item, column] = np.nan
-    values[item, column, :4] = np.outer(fit.problem.fixed[item, column], [1, 0, 1, 1])
+    family, values = fit.problem.model, fit.reported[: fit.problem.n_items]
     rows = pd.MultiIndex.from_product(
         [fit.problem.responses.item_names, [*family.columns, "difficulty"]]
     )
@@ -40,11 +38,48 @@ def item_rows(fit: Fit) -> pd.DataFrame:
     return table.reindex(wanted).reset_index()
 
 
+def population_rows(fit: Fit) -> pd.DataFrame:
+    """Each group's mean and SD, and then each coefficient, per unit of its covariate."""
+    persons, values = fit.problem.responses.persons, fit.reported[fit.problem.n_items :]
+    groups = persons.group_names[: len(values)]
+    labels = [(group, name) for group in groups for name in ("mean", "sd")]
+    labels += [(EVERYONE, term.name) for term in persons.terms]
+    effects = values[len(groups) :, MEAN].copy()
+    effects[:, : MEASURES.index("mcse") + 1] /= np.reshape(
+        [term.scale for term in persons.terms], (-1, 1)
+    )
+    rows = np.concatenate([*values[: len(groups), [MEAN, SD]], effects])
+    return pd.DataFrame(labels, columns=["group", "parameter"]).join(
+        pd.DataFrame(rows, columns=list(MEASURES))
+    )
+
+
+def reported_measures(fit: Fit) -> Array:
+    """`measures_by_item`, with the anchors' uncertainty in the SDs and intervals, and with the
+    fixed values."""
+    values, problem = measures_by_item(fit), fit.problem
+    if fit.link is not None and fit.point_estimate:
+        errors = np.hypot(values[..., 1], with_difficulty(fit.link).std(axis=0))
+        values = wald_measures(fit.pooled[0], errors, problem.model)
+    elif fit.link is not None:
+        draws = with_difficulty(fit.uncertain_draws)
+        values[..., 1] = draws.std(axis=0)
+        values[..., 2], values[..., 3] = np.quantile(draws, [0.025, 0.975], axis=0)
+    fixed = with_difficulty(problem.fixed)
+    values[known := ~np.isnan(fixed)] = np.nan
+    values[known, :4] = np.outer(fixed[known], [1, 0, 1, 1])
+    return values
+
+
+def with_difficulty(items: Array) -> Array:
+    return np.concatenate([items, items[..., [THRESHOLD]] / items[..., [SLOPE]]], axis=-1)
+
+
 def measures_by_item(fit: Fit) -> Array:
     """(items, columns and then difficulty, MEASURES). Only MCMC has diagnostics."""
     if fit.point_estimate:
         return wald_measures(fit.pooled[0], fit.standard_errors, fit.problem.model)
-    values = np.full((fit.problem.n_items, fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
+    values = np.full((len(fit.problem.fixed), fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
     difficulty = summarise(fit.difficulty)
     for position, measure in enumerate(MEASURES[:4] if fit.approximate else MEASURES):
         values[:, :-1, position][fit.problem.free] = getattr(fit.summary, measure)
@@ -54,7 +89,7 @@ def measures_by_item(fit: Fit) -> Array:
 
 def wald_measures(items: Array, errors: Array | None, family: Family) -> NDArray:
     """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
-    estimate = np.column_stack([items, items[:, THRESHOLD] / items[:, SLOPE]])
+    estimate = with_difficulty(items)
     error = np.full_like(estimate, np.nan) if errors is None else errors
     values = np.full((*estimate.shape, len(MEASURES)), np.nan)
     values[..., 0], values[..., 1] = estimate, error
@@ -85,12 +120,19 @@ def item_table(fit: Fit) -> pd.DataFrame:
 
 
 def _checked_items(fit: Fit) -> pd.DataFrame:
+    from ogive.analysis.checks.item_fit import mean_squares
     from ogive.analysis.information import PRIOR_DECIDES
 
     checks, decided = fit.checks, fit.prior_shares >= PRIOR_DECIDES
     paired = decided.index.isin({*checks.dependent["item"], *checks.dependent["other"]})
-    flagged = pd.DataFrame({"misfit": checks.misfitting, "dependent": paired})
-    columns = {
+    drifted = fit.drift.table.query("flagged")["item"] if fit.drift else ()
+    flagged = pd.DataFrame({"misfit": checks.misfitting, "dependent": paired}).assign(
+        dif=decided.index.isin(checks.differential["item"]), drift=decided.index.isin(drifted)
+    )
+    columns: dict[str, Any] = {}
+    if fit.problem.model.rasch:
+        columns = mean_squares(checks.counts, fit.curves(checks.grid.nodes).to_numpy().T)
+    columns |= {
         "misfit": checks.item_fit.size,
         "misfit_p": checks.item_fit.p_value,
         "prior_decides": _true_columns(decided),

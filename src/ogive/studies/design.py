@@ -189,6 +189,8 @@ def _cells(
     levels = levels if request.priors is None else [(request.priors, Path())]
     for scenario, recipe in _recipes(where, experiment, spec, folder):
         models = [Model.named(each) for each in experiment.fit_model or [recipe.model.name]]
+        if any(model.rasch for model in (recipe.model, *models)):
+            raise InputError(f"{where}: studies do not take the model rasch. Use the 2pl.")
         for model, (level, base) in itertools.product(models, levels):
             factors = Factors(
                 *(name, scenario, recipe.n_persons, recipe.n_items, recipe.model.name),

@@ -19,7 +19,7 @@ from ogive.model.family import GUESS, SLOPE, THRESHOLD
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
-from ogive.results.tables import wald_measures
+from ogive.results.tables import wald_measures, with_difficulty
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import describe, status_of
 from ogive.sampling.runner import Outcome, run_sampler
@@ -82,7 +82,7 @@ def attempt(task: Task, worker: Worker) -> Trial:
     """A fit that fails is a trial too: it has the truth, the reason and no estimates."""
     items = task.recipe.items(task.replication)
     items[:, :GUESS] *= task.model.scale / task.recipe.model.scale  # onto the fitted link's scale
-    truth = _with_difficulty(items)
+    truth = with_difficulty(items)
     values = np.full((*truth.shape, len(VALUES)), np.nan)
     values[..., 0] = truth
     try:
@@ -127,7 +127,7 @@ def _of_approximation(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any
     [result] = outcome.chains
     values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
     wald = wald_measures(result.items[0], result.standard_errors, problem.model)[..., :4]
-    values[..., :4] = _spread(_with_difficulty(result.items)) if len(result.items) > 1 else wald
+    values[..., :4] = _spread(with_difficulty(result.items)) if len(result.items) > 1 else wald
     facts = dict.fromkeys(
         ("converged", "converged_classic"), bool(result.settled) and not outcome.faults
     )
@@ -166,7 +166,3 @@ def _ability_losses(estimated: Abilities, truth: Array) -> list[float]:
     mean, reach = estimated.mean, special.ndtri(0.975) * estimated.sd
     values = np.column_stack([truth, mean, estimated.sd, mean - reach, mean + reach])
     return losses(values).mean(axis=0).tolist()
-
-
-def _with_difficulty(items: Array) -> Array:
-    return np.concatenate([items, items[..., [THRESHOLD]] / items[..., [SLOPE]]], axis=-1)

@@ -72,3 +72,14 @@ def _groups(variance: Array) -> NDArray[np.intp]:
 
 def _by_group(values: Array, group: NDArray[np.intp]) -> Array:
     return np.bincount(group, values, len(group) // _BINS * _MOST_GROUPS).reshape(-1, _MOST_GROUPS)
+
+
+def mean_squares(counts: Array, right: Array) -> dict[str, Array]:
+    """Rasch's infit and outfit, from (items, 2, nodes) expected counts and the curves at the nodes.
+    Taken over each person's posterior, and not at an estimate, both are 1 under the model."""
+    squares = counts[:, 0] * right**2 + counts[:, 1] * (1 - right) ** 2
+    answers, variance = counts.sum(axis=1), np.maximum(right * (1 - right), 1e-12)
+    return {
+        "infit": squares.sum(axis=1) / (answers * variance).sum(axis=1),
+        "outfit": (squares / variance).sum(axis=1) / answers.sum(axis=1),
+    }

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ogive.analysis.checks.groups import GroupResiduals
 from ogive.analysis.checks.item_fit import ItemFit, ItemResiduals
 from ogive.analysis.checks.local_dependence import PairResiduals, Pairs
 from ogive.analysis.checks.score_distribution import Extreme, Totals, check_extreme, check_totals
@@ -19,15 +20,16 @@ from ogive.arrays import Array, Mask
 from ogive.likelihood.abilities import spaced_unless_one
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.machine import blas_threads
+from ogive.model.population import person_normals
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 from ogive.text import joined, number
 from ogive.threads import thread_map
 
-# The chance that data from the model raise any flag at all, in each of the three checks.
+# The chance that data from the model raise any flag at all, in each check.
 LEVEL = 0.05
 # With enough persons every model is rejected, so a flag also needs a size that matters.
-LEAST_MISFIT, LEAST_CORRELATION = 0.02, 0.1
+LEAST_MISFIT, LEAST_CORRELATION, LEAST_SHIFT = 0.02, 0.1, 0.35
 MOST_RESPONSES = 1_500_000
 _TARGETED = 0.15  # SD, over items, of the mean ability of those who answered each
 
@@ -41,6 +43,7 @@ class Checks:
     all_right: Extreme
     item_fit: ItemFit
     pairs: Pairs
+    by_group: pd.DataFrame  # item, group, shift, p_value
     grid: Quadrature
     counts: Array  # (items, 2, nodes): wrong and right answers, spread over persons' posteriors
     targeted: bool  # items went to persons by ability, so total scores cannot be judged
@@ -61,6 +64,12 @@ class Checks:
         columns = {"item": names[pairs.first[at]], "other": names[pairs.second[at]]}
         measures = ("persons", "correlation", "p_value")
         return pd.DataFrame(columns | {name: getattr(pairs, name)[at] for name in measures})
+
+    @cached_property
+    def differential(self) -> pd.DataFrame:
+        """The flagged rows of `by_group`, the largest first."""
+        rows = self.by_group.sort_values("shift", key=abs, ascending=False)
+        return rows[(rows["p_value"] * len(rows) < LEVEL) & (rows["shift"].abs() >= LEAST_SHIFT)]
 
     @property
     def total_flags(self) -> list[str]:
@@ -103,6 +112,11 @@ class Checks:
         worst_first = np.argsort(-self.item_fit.size)
         if names := [self.item_names[at] for at in worst_first if self.misfitting[at]]:
             flags.append(f"Answers depart from the fitted curve for {joined(names)}.")
+        if names := list(dict.fromkeys(self.differential["item"])):
+            flags.append(
+                f"Items that work differently between groups, which biases the groups' means: "
+                f"{joined(names)}. `ogive dif` gives the sizes, and the means without them."
+            )
         if count := len(self.dependent):
             some = "; ".join(
                 f"{row.item} and {row.other}" for row in self.dependent[:3].itertuples()
@@ -120,27 +134,34 @@ def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: 
     likelihood = MarginalLikelihood(problem, grid, merge=len(used) > 1)
     jobs: list[Callable[[], Any]] = [
         lambda: _check_residuals(problem, draws.mean(axis=0), used, grid, for_pairs),
-        lambda: check_totals(problem, draws, grid, for_totals),
+        lambda: check_totals(problem, draws, for_totals),
         lambda: check_extreme(problem, draws, grid, 0),
         lambda: check_extreme(problem, draws, grid, 1),
         lambda: sum(map(likelihood.expected_counts, used)) / len(used),
     ]
     with blas_threads(1):
         results = thread_map(lambda job: job(), jobs, cores)
-    (item_fit, pairs), totals, none_right, all_right, counts = results
+    residuals, totals, none_right, all_right, counts = results
     about = problem.responses.item_names, problem.n_persons
-    targeted = _is_targeted(counts, grid)
+    targeted = _is_targeted(problem, draws.mean(axis=0), counts, grid)
     with blas_threads(1):
-        structure = find_structure(problem, draws, grid, pairs, targeted)
-    found = totals, none_right, all_right, item_fit, pairs
+        structure = find_structure(problem, draws, grid, residuals[1], targeted)
+    found = totals, none_right, all_right, *residuals
     return Checks(*about, *found, grid, counts, targeted, structure)
 
 
-def _is_targeted(counts: Array, grid: Quadrature) -> bool:
-    """Whether the takers of different items differ in ability, as in an adaptive test."""
+def _is_targeted(problem: Problem, centre: Array, counts: Array, grid: Quadrature) -> bool:
+    """Whether the takers of different items differ in ability, as in an adaptive test, beyond what
+    their groups and covariates explain."""
     takers = counts.sum(axis=1)
     answers = takers.sum(axis=1) + 1e-9
-    means = takers @ grid.nodes / answers
+    means, responses = takers @ grid.nodes / answers, problem.responses
+    if problem.free_population:
+        expected, sd = person_normals(responses, centre)
+        means -= (
+            np.bincount(responses.item, expected.repeat(responses.answered), len(means)) / answers
+        )
+        means /= sd.mean()
     spread = answers @ (means - np.average(means, weights=answers)) ** 2
     by_chance = special.chdtri(len(answers), 0.001)
     return bool(spread - by_chance > _TARGETED**2 * answers.sum())
@@ -148,14 +169,16 @@ def _is_targeted(counts: Array, grid: Quadrature) -> bool:
 
 def _check_residuals(
     problem: Problem, centre: Array, draws: Array, grid: Quadrature, rng: np.random.Generator
-) -> tuple[ItemFit, Pairs]:
+) -> tuple[ItemFit, Pairs, pd.DataFrame]:
     items = ItemResiduals(len(draws), problem.n_items, grid)
     pairs = PairResiduals(len(draws), problem.responses, rng)
+    groups = GroupResiduals(problem.responses)
     for batch in batches(problem, grid):
         # Bins by a single draw would make the flags depend on the seed.
-        items.sort(batch, *batch.e_step(centre))
+        items.sort(batch, *(expected := batch.e_step(centre)))
+        groups.add(batch, *expected)
         for number_of_draw, draw in enumerate(draws):
             expected = batch.e_step(draw)
             items.add(number_of_draw, batch, *expected)
             pairs.add(number_of_draw, batch, *expected)
-    return items.judge(), pairs.judge()
+    return items.judge(), pairs.judge(), groups.judge()

@@ -1,6 +1,6 @@
 """Are total scores spread as the model says?
 
-A replicate has new persons from the standard normal, who answer the items that the real ones did.
+A replicate has new persons from the population, who answer the items that the real ones did.
 """
 
 from collections.abc import Iterator
@@ -16,11 +16,13 @@ from ogive.analysis.kernels import add_scores
 from ogive.arrays import Array
 from ogive.likelihood.abilities import at_most, spaced_unless_one
 from ogive.likelihood.curves import curves_at
+from ogive.model.population import person_normals
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
 N_REPLICATES = 200
 _MOST_RESPONSES, _MOST_BARS = 200_000, 64
+_N_NODES, _REACH = 160, 5.0  # abilities are rounded to so many values, within so many SDs
 _CURVE_DRAWS, _EXTREME_DRAWS = 50, 24
 
 
@@ -50,9 +52,7 @@ class Extreme(NamedTuple):
     p_value: float
 
 
-def check_totals(
-    problem: Problem, draws: Array, grid: Quadrature, rng: np.random.Generator
-) -> Totals:
+def check_totals(problem: Problem, draws: Array, rng: np.random.Generator) -> Totals:
     responses = (sample := some_persons(problem, _MOST_RESPONSES)).responses
     answered = responses.answered
     width = int(answered.max()) // _MOST_BARS + 1
@@ -61,7 +61,7 @@ def check_totals(
         return np.bincount(totals // width, minlength=answered.max() // width + 1)
 
     observed, used = bars(responses.totals), spaced_unless_one(draws, _CURVE_DRAWS)
-    scores = replicated_scores(sample, used, grid, rng, N_REPLICATES // len(used))
+    scores = replicated_scores(sample, used, rng, N_REPLICATES // len(used))
     replicated = np.array(list(map(bars, scores)))
     # Freeman and Tukey's distance: roots keep nearly empty bars from ruling it.
     roots = np.sqrt(np.vstack([observed, replicated]) + 0.375)
@@ -70,15 +70,19 @@ def check_totals(
 
 
 def replicated_scores(
-    problem: Problem, draws: Array, grid: Quadrature, rng: np.random.Generator, times: int = 1
+    problem: Problem, draws: Array, rng: np.random.Generator, times: int = 1
 ) -> Iterator[NDArray]:
     """Each person's total, `times` for each draw of the items."""
     responses = problem.responses
     for items in draws:
-        below = curves_at(problem.model, items, grid.nodes)[0][:, :-1].cumsum(axis=1)
+        mean, sd = person_normals(responses, items)
+        low, high = np.min(mean - _REACH * sd), np.max(mean + _REACH * sd)
+        nodes, step = np.linspace(low, high, _N_NODES, retstep=True)
+        below = curves_at(problem.model, problem.items_of(items), nodes)[0][:, :-1].cumsum(axis=1)
         below = np.ascontiguousarray(below.transpose(2, 0, 1), np.float32)
         for _ in range(times):
-            node = rng.choice(grid.n_nodes, responses.n_persons, p=grid.weights)
+            ability = rng.normal(mean, sd).clip(low, high)
+            node = np.rint((ability - low) / step).astype(np.intp)
             uniform, totals = rng.random(responses.n_responses, np.float32), np.zeros_like(node)
             add_scores(
                 responses.offsets.copy(), responses.item.copy(), node, below, uniform, totals

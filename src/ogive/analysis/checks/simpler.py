@@ -31,7 +31,10 @@ def simpler_model(problem: Problem, draws: Array, grid: Quadrature) -> Model | N
     simplest, start = None, np.median(draws, axis=0)
     problem = replace(problem, priors=preset("default", problem.model))
     for column in range(problem.model.n_parameters - 1, GUESS - 1, -1):
-        if np.any(problem.fixed[:, column] > 0) or start[:, column].mean() > _LARGE:
+        if (
+            np.any(problem.fixed[:, column] > 0)
+            or problem.items_of(start)[:, column].mean() > _LARGE
+        ):
             break
         without, small = (_fixed_at(problem, column, value) for value in (0.0, SMALL))
         top = _top(without, start, grid)
@@ -47,7 +50,7 @@ def simpler_model(problem: Problem, draws: Array, grid: Quadrature) -> Model | N
 
 def _fixed_at(problem: Problem, column: int, value: float) -> Problem:
     fixed = problem.fixed.copy()
-    fixed[:, column] = value
+    fixed[problem.free[:, column], column] = value
     return replace(problem, fixed=fixed)
 
 

@@ -15,6 +15,7 @@ from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.likelihood.abilities import at_most
 from ogive.model.curves import probabilities
 from ogive.model.family import SLOPE
+from ogive.model.population import node_weights
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 from ogive.model.spec import Model
@@ -90,10 +91,14 @@ def find_structure(
     sides, clusters = find_dimensions(pairs)
     share: float | None = None if clusters else 1.0
     if covariances and clusters:
-        curves = probabilities(at_most(draws, _CURVE_DRAWS), grid.nodes, problem.model.logistic)
-        predicted = covariances.predicted(curves.mean(axis=0), grid.weights)
+        items, weights = (
+            problem.items_of(draws),
+            node_weights(problem.responses, draws.mean(axis=0), grid),
+        )
+        curves = probabilities(at_most(items, _CURVE_DRAWS), grid.nodes, problem.model.logistic)
+        predicted = covariances.predicted(curves.mean(axis=0), weights)
         share = general_share(
-            covariances, predicted, np.median(draws[..., SLOPE], axis=0), clusters
+            covariances, predicted, np.median(items[..., SLOPE], axis=0), clusters
         )
     simpler = (
         None if sides else simpler_model(some_persons(problem, _SIMPLER_RESPONSES), draws, grid)

@@ -22,8 +22,11 @@ _MOST_MODES = 3
 
 
 def is_nested(smaller: Problem, larger: Problem) -> bool:
+    if smaller.model.rasch and not larger.model.rasch and not smaller.anchors:  # its SD is a slope
+        return larger.model.logistic and not np.nan_to_num(larger.fixed[:, GUESS:]).any()
     return (
-        smaller.model.logistic == larger.model.logistic
+        smaller.model.rasch >= larger.model.rasch
+        and smaller.model.logistic == larger.model.logistic
         and bool(smaller.free.sum() < larger.free.sum())
         and bool(np.all(larger.free | (larger.fixed == smaller.fixed)))
     )
@@ -37,7 +40,8 @@ def maximum_likelihoods(
     modes: dict[str, Mode] = {}
     for name in sorted(problems, key=lambda name: problems[name].free.sum()):
         problem = replace(problems[name], priors=None)
-        nested = [mode for other, mode in modes.items() if is_nested(problems[other], problem)]
+        alike = [other for other in modes if problems[other].model.rasch == problem.model.rasch]
+        nested = [modes[other] for other in alike if is_nested(problems[other], problem)]
         nested = sorted(nested, key=lambda mode: mode.log_likelihood)[-1:]
         found = search_modes(problems[name], each=each)
         starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
