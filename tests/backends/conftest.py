@@ -3,8 +3,9 @@ import os
 import numpy as np
 import pytest
 
-from ogive import Problem, Responses
+from ogive import Model, Problem, Responses
 from ogive.backends import ogive_samplers
+from ogive.conformance.cases import Case
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +26,11 @@ def make_problem():
     """Small problems. By default some cells and all of one item's wrong answers are
     missing, and the items fix neither asymptote, one or both."""
 
-    def make(model="4pno", priors="default", n_persons=30, n_items=5, gaps=True, fix=None):
+    def make(
+        model="4pno", priors="default", n_persons=30, n_items=5, gaps=True, fix=None, scale=""
+    ):
+        if scale:
+            return Case(model, priors, missing=True, scale=scale).problem(2, n_persons)
         rng = np.random.default_rng(7)
         matrix = (rng.normal(size=(n_persons, 1)) > rng.normal(size=(n_persons, n_items))) * 1.0
         if gaps:
@@ -36,7 +41,7 @@ def make_problem():
         if fix is None:
             guess, slip = np.full((2, n_items), np.nan)
             guess[[0, 1]], slip[[1, 2]] = (0.25, 0.0), (0.1, 0.3)
-            fix = dict([("guess", guess), ("slip", slip)][: int(model[0]) - 2])
+            fix = dict([("guess", guess), ("slip", slip)][: Model.named(model).n_parameters - 2])
         return Problem.build(Responses.from_matrix(matrix), model, priors, fix)
 
     return make

@@ -28,12 +28,16 @@ CASES = {
     f"{model}-{priors}": {"model": model, "priors": priors}
     for model in MODELS
     for priors in PRESETS
+    if model != "rasch" or priors in ("default", "tu2008")
 } | {
     "own priors": {"priors": OFF_CENTRE},
     "threshold off centre": {"priors": {"threshold": OFF_CENTRE["difficulty"]}},
     "complete and free": {"gaps": False, "fix": {}},
     "empty person": {"gaps": "and an empty person"},
     "every guess fixed": {"fix": {"guess": 0.2}},
+    "groups": {"scale": "two groups and a covariate"},
+    "rasch in groups": {"model": "rasch", "scale": "two groups and a covariate"},
+    "an anchor": {"model": "3pl", "priors": "tu2008", "scale": "an anchor"},
 }
 forms = pytest.mark.parametrize("marginal", [False, True], ids=["joint", "marginal"])
 

@@ -40,7 +40,14 @@ class Alignment(NamedTuple):
     unit: Array
     origin: Array
     agreeing: Mask  # the items that set the origin
-    clear: bool  # they are a majority, and no other origin is nearly as likely
+    alone: bool  # no other origin is nearly as likely
+
+    @property
+    def clear(self) -> bool:
+        """Whether a clear majority agrees. Where many items differ, it is not enough that the rest
+        could agree: over half of all must be shown to, by intervals within class A."""
+        shown = (np.abs(self.interval) < CLASS_B).all(axis=0)
+        return self.alone and bool(self.agreeing.mean() >= 1 - _SHIFTED_SHARE or shown.mean() > 0.5)
 
     @property
     def interval(self) -> Array:
@@ -75,18 +82,18 @@ def align(reference: Calibration, focal: Calibration, model: Model, one_unit: bo
     # Within a draw, the two origins' errors are common to all items.
     common = np.median((shifts - shifts.mean(axis=0)) / rates, axis=1, keepdims=True)
     variances = (shifts - common * rates).var(axis=0) + _SOUND_SD**2
-    sound, clear = _sound_items(shifts.mean(axis=0), variances, rates)
+    sound, alone = _sound_items(shifts.mean(axis=0), variances, rates)
     unit = np.exp(np.average(ratios, axis=1, weights=precision * (sound + 1e-9)))
     weights = (sound + 1e-9) * rates / variances
     for _ in range(3):  # Newton's method, on shifts that are nearly linear in the origin
         origin = origin - shifts_at(origin) @ weights / (weights @ rates)
     return Alignment(
-        *_compared(reference, focal, model, unit, origin), unit, origin, sound > 0.5, clear
+        *_compared(reference, focal, model, unit, origin), unit, origin, sound > 0.5, alone
     )
 
 
 def _sound_items(shifts: Array, variances: Array, rates: Array) -> tuple[Array, bool]:
-    """Each item's chance of having no shift, at the likeliest origin; and whether that is clear."""
+    """Each item's chance of having no shift, at the likeliest origin; and if that has no rival."""
     moved = shifts + np.linspace(-2, 2, 401)[:, None] * rates
     spike = np.log(1 - _SHIFTED_SHARE) + stats.norm.logpdf(moved, 0, np.sqrt(variances))
     slab = np.log(_SHIFTED_SHARE) + stats.norm.logpdf(moved, 0, np.sqrt(variances + _SHIFTED_SD**2))
@@ -94,7 +101,7 @@ def _sound_items(shifts: Array, variances: Array, rates: Array) -> tuple[Array, 
     peaks = np.sort(height[1:-1][(height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])])
     sound = special.expit(spike - slab)[height.argmax()]
     alone = len(peaks) < 2 or peaks[-1] - peaks[-2] > _CLEAR_LEAD
-    return sound, bool(alone and sound.mean() > 0.5)
+    return sound, bool(alone)
 
 
 def _compared(

@@ -227,9 +227,9 @@ def _naming(data: Any) -> Iterator[str]:
 def _refuse_nulls(responses: Responses) -> None:
     """netCDF cannot hold them, and finding that out after sampling would cost the draws."""
     ids = responses.person_ids.tolist() if responses.person_ids.dtype.kind in "OU" else []
-    for name in (*responses.item_names, *ids):
-        if isinstance(name, str) and "\0" in name:
-            raise InputError(f"The name {shown(name)} holds a null character. Remove it.")
+    if "\0" in "".join(names := [*responses.item_names, *map(str, ids)]):
+        name = next(name for name in names if "\0" in name)
+        raise InputError(f"The name {shown(name)} holds a null character. Remove it.")
 
 
 def _scored(data: Any) -> Responses | None:

@@ -24,6 +24,7 @@ _LEVEL, _LEAST_SPREAD = 0.001, 0.05
 # If the common items tell the takers of two forms apart this surely, they chose the form.
 _ROUTED = 0.98
 _MOST_PERSONS = 50_000
+_SAMPLE = 1_000_000  # responses, which show most designs
 
 
 class Forms(NamedTuple):
@@ -40,6 +41,8 @@ class Forms(NamedTuple):
 def find_forms(responses: Responses) -> Forms | None:
     """None for a single form, and for an adaptive test. Omitted answers change no one's form."""
     if responses.n_responses == responses.n_persons * responses.n_items:
+        return None
+    if responses.n_responses > 2 * _SAMPLE and not find_forms(responses.sample(_SAMPLE)):
         return None
     given = responses.given
     presented = presented_blocks(given, membership(item_blocks(given)))
@@ -80,6 +83,10 @@ def separate_parts(
     """The sets of items that no person, or no group, joins. All anchors count as joined."""
     if responses.answered.max() == responses.n_items and not by_group:
         return [list(responses.item_names)]
+    if responses.n_responses > 2 * _SAMPLE:
+        parts = separate_parts(responses.sample(_SAMPLE), anchors, by_group)
+        if parts and len(parts[0]) == responses.n_items:
+            return parts
     links = membership(responses.persons.group).T @ responses.given if by_group else responses.given
     names = np.array(responses.item_names, dtype=object)
     links = sparse.vstack([links, np.isin(names, list(anchors))[None]], format="csr", dtype=bool)

@@ -104,7 +104,7 @@ def _guess(
     repeats = len(labels) >= _FEWEST_ROWS and (
         len(set(labels)) < len(labels) or _repeat(table, person)
     )
-    if not (repeats or (items and responses)):
+    if not (items and responses) and (not repeats or _holds_scores(table, person)):
         return None
     binary = [at for at in every if at != person and _holds_scores(table, at)]
     fitting = [at for at in responses if (at in binary) != scored] or responses

@@ -45,8 +45,9 @@ def mark(answers: Answers, options: DataOptions, fitting: bool) -> Marked:
     turned = chosen("--reverse", options.reverse, answers.item_names)
     options = replace(options, reverse=[answers.item_names[at] for at in turned])
     if _are_plain(answers, options):
-        ones = np.array([code_of(text) == "1" for text in answers.texts], np.int8)
-        marks, choices = ones[answers.codes.data], None
+        marks, choices = np.zeros(answers.codes.nnz, np.int8), None
+        for code in (at for at, text in enumerate(answers.texts) if code_of(text) == "1"):
+            marks |= answers.codes.data == code
     else:
         answers, options, kinds, names = _marked_kinds(answers, options, fitting)
         if fitting:
@@ -62,7 +63,7 @@ def mark(answers: Answers, options: DataOptions, fitting: bool) -> Marked:
     responses = Responses(
         answers.codes.indptr.astype(np.int64),
         answers.codes.indices.astype(np.int32, copy=False),
-        (marks == 1).view(np.int8),
+        np.equal(marks, 1, out=marks, casting="unsafe"),
         answers.person_ids,
         answers.item_names,
     )

@@ -115,7 +115,7 @@ class Responses:
     @property
     def given(self) -> sparse.csr_array:
         """Persons × items, true where there is an answer."""
-        parts = np.ones(self.n_responses, bool), self.item, self.offsets
+        parts = np.ones(self.n_responses, bool), self.item, self.offsets.astype(np.int32)
         return sparse.csr_array(parts, (self.n_persons, self.n_items))
 
     @property
@@ -165,6 +165,14 @@ class Responses:
             self.item_names,
             self.n_categories,
             self.background and self.background[chosen],
+        )
+
+    def sample(self, n_responses: float) -> Responses:
+        """Random persons with about so many responses. It depends on the data alone."""
+        if n_responses >= self.n_responses:
+            return self
+        return self.of_persons(
+            np.random.default_rng(0).random(self.n_persons) < n_responses / self.n_responses
         )
 
     def of_items(self, chosen: Mask) -> Responses:

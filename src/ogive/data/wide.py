@@ -65,9 +65,11 @@ def read_wide(
     while parts:
         own, _, given, held = parts.pop(0)
         cells = np.broadcast_to(every_item, (len(own), len(names)))
-        item[first : (first := first + len(held))] = (
-            cells.ravel() if given is None else cells[given]
-        )
+        target = item[first : (first := first + len(held))]
+        if given is None:
+            target.reshape(cells.shape)[:] = cells
+        else:
+            target[:] = cells[given]
     answers = Answers(
         sparse.csr_array((codes, item, offsets), shape=(n_persons, len(names))),
         book.texts,

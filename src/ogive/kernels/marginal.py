@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from ogive.arrays import Array
 from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
-from ogive.kernels.jit import inlined, inner, kernel
+from ogive.kernels.jit import inner, kernel
 from ogive.kernels.population import Cells, add_population_gradient, fill_weights, start_population
 from ogive.kernels.simd import (
     BYTES,
@@ -141,29 +141,25 @@ def padded_nodes(n_nodes: int, dtype: DTypeLike) -> int:
     return min(padded(n_nodes, 2 * width), padded(n_nodes, 3 * width))
 
 
-@inlined
-def _e_step(tables: Tables, chunk: int, in_logs: bool, with_counts: bool) -> bool:
-    vectors = len(tables.nodes) // width_of(tables.table)
-    if in_logs:
-        if vectors % 2 == 0:
-            return _e_step_logs_by_2(tables, chunk, with_counts)
-        return _e_step_logs_by_3(tables, chunk, with_counts)
-    if vectors % 4 == 0:
-        return _e_step_by_4(tables, chunk, with_counts)
-    if vectors % 3 == 0:
-        return _e_step_by_3(tables, chunk, with_counts)
-    return _e_step_by_2(tables, chunk, with_counts)
-
-
-@inlined
-def _each_chunk(
+@inner
+def _e_step(
     tables: Tables, population: NDArray, gradient: NDArray, in_logs: bool, with_counts: bool
 ) -> bool:
-    cells = tables.cells
+    cells, vectors = tables.cells, len(tables.nodes) // width_of(tables.table)
     start_population(cells, population, gradient)
     for chunk in range(len(cells.starts) - 1):
         fill_weights(cells, chunk, population, in_logs)
-        if not _e_step(tables, chunk, in_logs, with_counts):
+        if in_logs and vectors % 2 == 0:
+            done = _e_step_logs_by_2(tables, chunk, with_counts)
+        elif in_logs:
+            done = _e_step_logs_by_3(tables, chunk, with_counts)
+        elif vectors % 4 == 0:
+            done = _e_step_by_4(tables, chunk, with_counts)
+        elif vectors % 3 == 0:
+            done = _e_step_by_3(tables, chunk, with_counts)
+        else:
+            done = _e_step_by_2(tables, chunk, with_counts)
+        if not done:
             return False
         if with_counts:
             add_population_gradient(cells, chunk, gradient)
@@ -218,10 +214,7 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
         if with_counts:
             for at in range(0, tables.expected.size, width_of(tables.expected)):
                 store(tables.expected, at, broadcast(tables.expected.dtype.type(0)))
-        if (
-            _each_chunk(tables, items[n_items:], gradient[n_items:], in_logs, with_counts)
-            or in_logs
-        ):
+        if _e_step(tables, items[n_items:], gradient[n_items:], in_logs, with_counts) or in_logs:
             break
         in_logs = True
     if with_counts:

@@ -45,7 +45,8 @@ def _are_measures(rows: list[list[str]]) -> bool:
 
 def label_rows(rows: list[list[Any]], place: int) -> range:
     """The header and the full rows of words next to it, such as a survey's question texts."""
-    below = [list(map(token_of, cells)) for cells in rows[place + 1 :][3:]]
+    token = lru_cache(maxsize=None)(token_of)
+    below = [list(map(token, cells)) for cells in rows[place + 1 :][3:]]
     if len(below) < _FEWEST_TO_JUDGE:
         return range(place, place + 1)
     columns = (set(column) for column in zip_longest(*below, fillvalue=BLANK))
