@@ -16,12 +16,12 @@ from functools import cache
 PHASES = {
     "compile": ("numba/core/dispatcher.py:compile", "jit.py:compile_for"),
     "imports": ("importlib._bootstrap",),
-    "diagnostics": ("results/diagnostics.py", "results/agreement.py", "studies/tables.py"),
+    "diagnostics": ("ogive/diagnostics.py", "results/agreement.py", "studies/tables.py"),
     "sampling": ("sampling/runner.py", "studies/executors.py", "conformance/", ":_abilities"),
-    "criteria": ("calibration/criteria.py",),
-    "checks": ("calibration/checks.py", "calibration/persons.py"),
+    "criteria": ("analysis/model_selection/",),
+    "checks": ("analysis/checks/", "analysis/scoring.py", "analysis/linking.py"),
     "report": (":write_report",),
-    "writing": ("results/files.py", ":write_netcdf", ":store_"),
+    "writing": ("ogive/files.py", ":write_netcdf", ":store_"),
     "reading": ("ogive/data/", ":load_fit"),
 }
 

@@ -32,7 +32,7 @@ def read_wide(
     about = columns.person_columns(table, options)
     names = columns.item_columns(table, options, [id_column, counts, *about.values()])
     facts = {at: list[NDArray]() for at in about.values()}
-    chosen, every_item = np.array(list(names), np.intp), np.arange(len(names), dtype=np.int32)
+    chosen = np.array(list(names), np.intp)
     parts, ids, edges, n_persons, n_responses = [], [], list[tuple[int, str]](), 0, 0
     for block in table.blocks:
         rows, codes, times = block.rows, book.encode(block, chosen), np.ones(1, int)
@@ -53,23 +53,13 @@ def read_wide(
         for at, texts in facts.items():
             texts.append(np.array(block.texts(at), dtype=object).repeat(times))
         edges = _edge_labels(edges, block)
-        if (given := codes != 0).all():
-            parts.append((rows, np.full(len(rows), len(names)), None, codes.ravel()))
-        else:
-            parts.append((rows, np.count_nonzero(given, axis=1), given, codes[given]))
+        parts.append((rows, *_held(codes)))
         check_size("persons", n_persons := n_persons + len(rows))
         check_size("responses", n_responses := n_responses + len(parts[-1][-1]))
     rows, lengths, codes = (np.concatenate([part[at] for part in parts]) for at in (0, 1, 3))
-    offsets, item = np.r_[0, np.cumsum(lengths)].astype(np.int32), np.empty(len(codes), np.int32)
-    first = 0
-    while parts:
-        own, _, given, held = parts.pop(0)
-        cells = np.broadcast_to(every_item, (len(own), len(names)))
-        target = item[first : (first := first + len(held))]
-        if given is None:
-            target.reshape(cells.shape)[:] = cells
-        else:
-            target[:] = cells[given]
+    item = np.concatenate([part[2] for part in parts], dtype=np.int32, casting="unsafe")
+    offsets = np.r_[0, np.cumsum(lengths)].astype(np.int32)
+    parts.clear()
     answers = Answers(
         sparse.csr_array((codes, item, offsets), shape=(n_persons, len(names))),
         book.texts,
@@ -85,6 +75,20 @@ def read_wide(
     if id_column is not None:
         _refuse_repeated_ids(ids, rows, table, id_column, options)
     return _without_margins(answers, [not table.names[at] for at in names], book[BLANK])
+
+
+def _held(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Each row's number of cells that are not 0, and those cells' columns and codes."""
+    (n_rows, width), cells = codes.shape, codes.ravel()
+    column = np.tile(np.arange(width, dtype=np.min_scalar_type(width)), n_rows)
+    if cells.all():
+        return np.full(n_rows, width), column, cells
+    held = np.flatnonzero(cells != 0)
+    return (
+        np.diff(np.searchsorted(held, np.arange(n_rows + 1) * width)),
+        column.take(held),
+        cells.take(held),
+    )
 
 
 def _counts_column(table: Table, options: DataOptions) -> int | None:

@@ -94,7 +94,7 @@ class Dif:
         if not group["clear"]:
             headline = f"{pair}: no clear majority of the items agrees."
             detail += (
-                " Too few are shown to agree for that origin to be trusted, so only the differences "
+                " Too few are shown to agree to trust that origin, so only the differences "
                 f"between two items' shifts are sure. From this origin, {joined(named) or 'none'} "
                 "would be flagged."
             )

@@ -84,7 +84,7 @@ def _readable() -> Iterator[None]:
         raise InputError(f"Cannot read the file: {cause}.") from None
 
 
-def text_chunks(path: Path, encoding: str | None, size: int = 1 << 18) -> Iterator[str]:
+def text_chunks(path: Path, encoding: str | None, size: int = 1 << 19) -> Iterator[str]:
     """Whole lines, about `size` characters at a time, each ended by a line feed."""
     try:
         with _readable(), ExitStack() as stack:
