@@ -28,7 +28,7 @@ CASES = [
 @pytest.mark.parametrize("n_items", [6, 90], ids=["products", "logs"])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_the_engine_is_the_integral_for_many_cells(n_items, dtype):
-    rng, n_persons = np.random.default_rng(0), 150
+    rng, n_persons = np.random.default_rng(0), 1500
     answers = rng.integers(2, size=(n_persons, n_items))
     texts = [rng.integers(top, size=n_persons).astype(str).astype(object) for top in (4, 1000)]
     background = background_of(texts[0], None, {"x": texts[1]}, n_persons)

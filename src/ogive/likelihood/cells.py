@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ogive.kernels.population import CHUNK, Cells
+from ogive.kernels.population import CHUNK, KEPT_ROWS, Cells
 from ogive.kernels.simd import aligned
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
@@ -19,7 +19,10 @@ def population_cells(
     persons, cell = problem.patterns.responses.persons, np.zeros(len(chosen), np.intp)
     first, n_slots, n_groups = chosen[:0], 1, 0
     if problem.free_population:
-        cell = pd.factorize(persons.keys[chosen])[0] if problem.responses.background else cell
+        by_rank = np.argsort(rank, kind="stable")
+        cell[by_rank] = (
+            pd.factorize(persons.keys[chosen[by_rank]])[0] if problem.responses.background else 0
+        )
         first = chosen[np.unique(cell, return_index=True)[1]]
         n_slots, n_groups = min(CHUNK, len(first)), len(persons.group_names)
     order = np.argsort(cell // CHUNK * (1 + rank.max(initial=0)) + rank, kind="stable")
@@ -27,15 +30,23 @@ def population_cells(
     axis[1] = weights[:, 1] = _NO_WEIGHT
     axis[:, : grid.n_nodes] = grid.nodes, np.log(grid.widths / np.sqrt(2 * np.pi))
     weights[:, :, : grid.n_nodes] = grid.weights, np.log(grid.weights)
+    covariates = np.zeros((n_chunks := -(-len(first) // CHUNK), CHUNK, len(persons.terms)))
+    covariates.reshape(n_chunks * CHUNK, len(persons.terms))[: len(first)] = persons.covariates[
+        first
+    ]
     cells = Cells(
         persons.group[first].astype(np.uint32),
-        np.ascontiguousarray(persons.covariates[first]),
+        covariates.transpose(0, 2, 1).copy(),
         np.r_[0, np.cumsum(np.bincount(cell // CHUNK))],
         (cell[order] % CHUNK).astype(np.uint32),
         axis,
         weights,
         mass=aligned((n_slots * problem.free_population, axis.shape[1]), axis.dtype),
-        means=np.zeros(n_slots),
-        scales=np.zeros((n_groups, 2)),
+        means=aligned(CHUNK),
+        kept=aligned(
+            (n_kept := KEPT_ROWS if len(first) > KEPT_ROWS else 1, axis.shape[1]), axis.dtype
+        ),
+        tags=np.zeros(n_kept),
+        scales=np.zeros((n_groups, 3)),
     )
     return cells, order
