@@ -70,6 +70,6 @@ def problem_line(record: Mapping[str, Any]) -> str:
         "anchor": len(anchors.get("items", ())),
     }
     return (
-        f"{record['model'].upper()}, {priors['name'] if priors else 'no'} priors, "
+        f"{record['model'].upper().replace('RASCH', 'Rasch')}, {priors['name'] if priors else 'no'} priors, "
         f"{data['n_persons']:,} persons × {data['n_items']:,} items"
     ) + "".join(f", {counted(count, noun)}" for noun, count in counts.items() if count)

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import opened
-from data_helpers import followed, load, refusal
+from data_helpers import flagged, followed, load, refusal
 from hard_cases import in_booklets
 from linked_forms import answered, bank, stacked, two_forms, two_groups
 
@@ -138,6 +138,28 @@ def test_models_and_arviz_take_groups_and_rasch(data, tmp_path):
         "population_mean",
         "coefficient",
     }
+
+
+def test_a_comparison_covers_the_population(data, tmp_path):
+    samplers = ["collapsed", "again=collapsed", "em", "mmnuts"]
+    result = ogive.compare(data, "rasch", samplers, out=tmp_path, **BACKGROUND)
+    assert result.table["status"].tolist() == ["ok", "ok", "ok", "skipped"]
+    assert result.estimates.iloc[-1, :2].tolist() == ["x", "coefficient"]
+    assert "group a" in (tmp_path / "report.html").read_text()
+
+
+def test_a_tiny_group_is_not_the_reference_unless_asked(data):
+    data = data.drop(columns="x").assign(group=np.where(data.index < 3, "a", "b"))
+    assert load(data, group="group").responses.persons.group_names == ("b", "a")
+    fit = ogive.fit(data, "2pl", group="group", reference_group="a", draws=300)
+    assert fit.population["sd"][2] > 0.3
+
+
+def test_a_column_named_like_a_group_is_not_an_item_in_silence(data):
+    female = (data["group"] == "a") * 1
+    assert flagged(load(data.iloc[:, 2:].assign(female=female), keep="all"), "background") == [
+        "female"
+    ]
 
 
 def test_infit_and_outfit_show_a_noisy_item():

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ogive.arrays import Array
-from ogive.data.limits import check_size
+from ogive.data.limits import FEW_PERSONS, check_size
 from ogive.data.tokens import (
     MISSING_TOKENS,
     Finding,
@@ -72,7 +72,9 @@ def background_of(
     if groups is not None:
         levels = _levels(labels := _labels(groups))
         check_size("groups", len(levels))
-        levels.insert(0, levels.pop(_reference_among(levels, reference)))
+        sizes = np.bincount(_places(labels, levels))
+        usual = levels[np.argmax(sizes >= min(FEW_PERSONS, sizes.max()))]
+        levels.insert(0, levels.pop(_reference_among(levels, reference or usual)))
         background = Background(_places(labels, levels), background.covariates, tuple(levels))
     terms = [term for name, texts in columns.items() for term in _terms(name, texts)]
     check_size("covariates", len(terms))
@@ -141,13 +143,13 @@ def _places(labels: NDArray, levels: Sequence[str]) -> NDArray[np.int32]:
     return np.array([by_token.get(token_of(label), -1) for label in found], np.int32)[place]
 
 
-def _reference_among(levels: list[str], reference: str | None) -> int:
+def _reference_among(levels: list[str], reference: str) -> int:
     if len(levels) < 2:
         raise InputError(f"Everyone is in one group, {shown(levels[0])}. Leave out the group.")
-    place = _places(np.array([reference or levels[0]], object), levels)[0]
+    place = _places(np.array([reference], object), levels)[0]
     if place < 0:
         raise InputError(
-            f"--reference-group is {shown(reference or '')}, but the groups are {listed(levels)}."
+            f"--reference-group is {shown(reference)}, but the groups are {listed(levels)}."
         )
     return int(place)
 

@@ -34,6 +34,7 @@ _ABOUT = re.compile(
     r"|n(in)?correct|age|status|state|progress|finished|attempts?|late(ness)?|viewcount"
     r"|(key)?version|form|booklet|(section|class|school)(id)?|weight"
 )
+_BACKGROUND = re.compile(r"(is)?(fe)?male|sex|gender|group|cohort|treatment|treated|focal")
 _MOST_DROPPED = 4  # advice names more columns than this by the items that stay
 
 
@@ -47,6 +48,10 @@ def is_item_label(name: str) -> bool:
 
 def is_counts_name(name: str) -> bool:
     return bool(_COUNTS.fullmatch(plain_name(name)))
+
+
+def is_background_name(name: str) -> bool:
+    return bool(_BACKGROUND.fullmatch(plain_name(name)))
 
 
 def is_other_id(name: str) -> bool:

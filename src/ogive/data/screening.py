@@ -7,6 +7,7 @@ from scipy import special
 
 from ogive.arrays import Array, Mask
 from ogive.data.classical import item_rest
+from ogive.data.columns import is_background_name
 from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.data.distractors import Choices, better_than_the_key
 from ogive.data.limits import FEW_PERSONS
@@ -31,6 +32,12 @@ def find_faults(
 ) -> list[Finding]:
     """What the user should know. Raises where a fit would mislead."""
     findings = [*_unestimable(responses, usable), *_few_persons(responses.tally)]
+    if names := tuple(filter(is_background_name, responses.item_names)):
+        message = (
+            f"Named like a fact about persons, but fitted as an item: {listed(names)}. "
+            "Give such a column to --group, --covariates or --drop."
+        )
+        findings.append(Finding("background", names, message))
     sample, cells = _sample(responses)
     # In an adaptive test, sound items can seem unrelated.
     if sample.answered.mean() > _COMPLETE * sample.n_items and nothing_in_common(

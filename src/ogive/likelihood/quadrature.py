@@ -64,11 +64,15 @@ def initial_quadrature(
 ) -> Quadrature:
     """An unchecked grid, from where the persons are and how sharply they are measured."""
     typical, steep = _telling_draws(problem, item_draws)
-    mean, sd = person_normals(problem.responses, typical[0])
-    probe = Quadrature.even(n_probes, reach=max(10, float(np.max(np.abs(mean) + 7 * sd))))
+    # A free population moves from draw to draw.
+    some = typical + steep if problem.free_population else typical[:1]
+    normals = (person_normals(problem.responses, each) for each in some)
+    probe = Quadrature.even(
+        n_probes, max(10, *(np.max(np.abs(mean) + 7 * sd) for mean, sd in normals))
+    )
     at = probe.nodes
     counts = MarginalLikelihood(problem, probe).expected_counts(typical[0]).sum(axis=(0, 1))
-    expected = node_weights(problem.responses, typical[0], probe)
+    expected = np.max([node_weights(problem.responses, each, probe) for each in some], axis=0)
     persons = problem.n_persons * np.maximum(counts / max(counts.sum(), 1), expected)
     inside = np.minimum(np.cumsum(persons), np.cumsum(persons[::-1])[::-1]) > tolerance / 20
     low, high = at[inside][0] - 0.2, at[inside][-1] + 0.2

@@ -66,11 +66,11 @@ def population_figure(fit: Fit) -> Figure | None:
     (mean, _, lower, upper), sd, places = rows[:, MEAN, :4].T, rows[:, SD, 0], range(len(names))
     figure = new_figure(0.8 + 0.22 * len(names))
     axes = figure.subplots()
+    axes.use_sticky_edges = False
     axes.barh(places, 2 * sd, 0.6, mean - sd, alpha=0.25)
     axes.hlines(places, lower, upper, INK)
     axes.plot(mean, places, "o", color=INK, markersize=3.5)
     axes.set_yticks(places, map(label, names))
-    axes.use_sticky_edges = False
     axes.set(xlabel="ability", ylim=(len(names) - 0.4, -0.6))
     return figure
 

@@ -34,10 +34,9 @@ def _environment() -> jinja2.Environment:
 
 
 def _with_options(text: str) -> Markup:
-    """Set --options as code, so that a line never breaks between the dashes."""
-    return Markup(
-        re.sub(r"(?<!\S)--[a-z][a-z-]*( [\w.+-]+=\d+)?", r"<code>\g<0></code>", escape(text))
-    )
+    """Set commands and --options as code, so that a line never breaks between the dashes."""
+    text = re.sub(r"`(ogive [a-z]+)`", r"<code>\1</code>", escape(text))
+    return Markup(re.sub(r"(?<!\S)--[a-z][a-z-]*( [\w.+-]+=\d+)?", r"<code>\g<0></code>", text))
 
 
 def render(template: str, **context: Any) -> str:

@@ -35,6 +35,8 @@ class GroupResiduals:
         enough[:, 0] &= len(self._groups) > 2
         at = item, group = np.nonzero(enough)
         shift = others[at] / of_others[at] - excess[at] / variance[at]
+        # Shifted items move the group's mean, which makes all the others seem shifted back.
+        shift -= pd.Series(shift).groupby(group).transform("median").to_numpy()
         p_value = 2 * special.ndtr(-np.abs(shift) / np.sqrt(1 / variance[at] + 1 / of_others[at]))
         names = {"item": np.take(self._items, item), "group": np.take(self._groups, group)}
         return pd.DataFrame(names | {"shift": shift, "p_value": p_value})
