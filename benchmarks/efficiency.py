@@ -24,7 +24,7 @@ MARGINAL = {
     "nutpie-marginal": {},
     "pymc-marginal": {},
 }
-JOINT = {"educational-2500:4pno": ["stan"], "spm_ls:2pl": ["stan", "pymc", "nutpie", "mmnuts"]}
+JOINT = {"fractions:3pl": ["stan"], "spm_ls:2pl": ["stan", "pymc", "nutpie", "mmnuts"]}
 _BUDGET = 3600
 
 
