@@ -22,7 +22,10 @@ def answers_by_item(problem: Problem) -> dict[str, NDArray]:
 
 def _background(problem: Problem, responses: Responses) -> dict[str, NDArray]:
     persons = responses.persons
-    known = {"group": persons.group.astype(np.int32), "covariates": np.array(persons.covariates)}
+    known: dict[str, NDArray] = {
+        "group": persons.group.astype(np.int32),
+        "covariates": np.array(persons.covariates),
+    }
     return known if problem.free_population else {}
 
 

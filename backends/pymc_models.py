@@ -80,8 +80,9 @@ def model_data(problem: Problem, coordinates: Coordinates) -> dict[str, NDArray]
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """Data of the right types, to compile with."""
     indices = np.zeros(2, np.int32)
-    cells = {"group": indices, "covariates": np.ones((2, len(problem.responses.persons.terms)))}
-    cells = cells if problem.free_population else {}
+    cells: dict[str, NDArray] = {}
+    if problem.free_population:
+        cells = {"group": indices, "covariates": np.ones((2, len(problem.responses.persons.terms)))}
     if not marginal:
         return cells | {"answerer": indices, "bins": indices}
     vectors = cells | {name: np.ones(2) for name in ("nodes", "weights", "counts")}

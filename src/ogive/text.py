@@ -69,7 +69,8 @@ def problem_line(record: Mapping[str, Any]) -> str:
         "covariate": len({term["column"] for term in background.get("terms", ())}),
         "anchor": len(anchors.get("items", ())),
     }
+    model = record["model"].upper().replace("RASCH", "Rasch")
     return (
-        f"{record['model'].upper().replace('RASCH', 'Rasch')}, {priors['name'] if priors else 'no'} priors, "
+        f"{model}, {priors['name'] if priors else 'no'} priors, "
         f"{data['n_persons']:,} persons × {data['n_items']:,} items"
     ) + "".join(f", {counted(count, noun)}" for noun, count in counts.items() if count)

@@ -171,11 +171,11 @@ def test_infit_and_outfit_show_a_noisy_item():
     assert fit.population["mean"][1] == pytest.approx(1.4, abs=0.1)
 
 
-def test_other_samplers_decline_by_name(data):
+def test_other_samplers_decline_by_name(data, tmp_path):
     with pytest.raises(ogive.OgiveError, match="free populations"):
         ogive.fit(data, "2pl", "mmnuts", **BACKGROUND)
     with pytest.raises(ogive.InputError, match="rasch"):
-        ogive.study({"scenario": "example", "model": "rasch", "samplers": ["em"]})
+        ogive.study({"scenario": "example", "model": "rasch", "samplers": ["em"]}, out=tmp_path)
 
 
 def test_forms_whose_takers_differ_are_never_one_group_in_silence():

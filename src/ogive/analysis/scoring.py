@@ -58,7 +58,9 @@ def for_new_persons(problem: Problem, chains: Array, responses: Responses) -> tu
     return Problem(responses, problem.model, None, chains[0, 0].copy()), chains
 
 
-def plausible_values(problem: Problem, draws: Array, count: int, rng: np.random.Generator) -> Array:
+def plausible_values(
+    problem: Problem, draws: Array, count: int, rng: np.random.Generator
+) -> np.ndarray:
     """(count, persons), each row under another draw of the items and the population."""
     problem = problem.on_grid(quadrature_for(problem, draws))
     with blas_threads(1):

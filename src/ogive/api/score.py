@@ -86,7 +86,7 @@ def _placed(dataset: Dataset, known: Problem, stored: DataOptions, display: Disp
     background = background_like(
         known.responses.persons, groups if grouped else None, columns, responses.n_persons
     )
-    if unknown := np.count_nonzero(background.group == len(background.group_names) - 1):
+    if unknown := int(np.sum(background.group == len(background.group_names) - 1)):
         display.note(
             f"The group or covariates of {counted(unknown, 'person')} are not known, so they are "
             "scored as members of the fit's whole population."

@@ -125,7 +125,8 @@ def _weighted_points(
 def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArray[np.intp]]:
     """The marginal log-likelihood at each point, each pattern's moments, and who gave which."""
     answers = np.nan_to_num(problem.responses.to_matrix(), nan=2).astype(int)
-    log_likelihood, moments, of_person = np.zeros(len(items)), [], np.zeros(len(answers), np.intp)
+    log_likelihood, of_person = np.zeros(len(items)), np.zeros(len(answers), np.intp)
+    moments: list[Array] = []
     for persons in cells(problem):
         patterns, own, counts = np.unique(
             answers[persons], axis=0, return_inverse=True, return_counts=True

@@ -73,7 +73,7 @@ def background_of(
         levels = _levels(labels := _labels(groups))
         check_size("groups", len(levels))
         sizes = np.bincount(_places(labels, levels))
-        usual = levels[np.argmax(sizes >= min(FEW_PERSONS, sizes.max()))]
+        usual = levels[np.argmax(sizes >= min(FEW_PERSONS, int(sizes.max())))]
         levels.insert(0, levels.pop(_reference_among(levels, reference or usual)))
         background = Background(_places(labels, levels), background.covariates, tuple(levels))
     terms = [term for name, texts in columns.items() for term in _terms(name, texts)]
@@ -112,7 +112,7 @@ def background_like(
 
 def gaps_in(columns: Mapping[str, NDArray]) -> Iterator[Finding]:
     for name, texts in columns.items():
-        if count := np.count_nonzero(_is_missing(texts)):
+        if count := int(_is_missing(texts).sum()):
             who = counted(count, "person")
             message = f"{shown(name)} is missing for {who}, who get a mean of their own."
             yield Finding("background", (), message)

@@ -127,8 +127,10 @@ class Responses:
     def digest(self) -> str:
         """A hash of the answers, the item names and any background."""
         digest = hashlib.sha256("\0".join(self.item_names).encode())
-        known = (self.background.group, self.background.covariates) if self.background else ()
-        for array in (self.offsets, self.item, self.correct, *known):
+        arrays: list[np.ndarray] = [self.offsets, self.item, self.correct]
+        if self.background:
+            arrays += [self.background.group, self.background.covariates]
+        for array in arrays:
             digest.update(np.ravel(array).data)
         return digest.hexdigest()
 

@@ -53,11 +53,11 @@ def observed_information(
         elif len(columns):
             subtract_block(information, columns, blas.dsyrk(1.0, deviations.T).T)
     if (population := wanted & (problem.layout.roles < FIXED)).any():
-        for axis, row in zip(
+        for axis, whole in zip(
             axes[population], _differenced(problem, mode, population), strict=True
         ):
             advance(0)
-            information[axis] = row[wanted]
+            information[axis] = whole[wanted]
     return information
 
 

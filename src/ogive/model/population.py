@@ -5,7 +5,7 @@ travel as further rows of the items' array: one of (sd, mean, 0, …) for each g
 (1, coefficient, 0, …) for each covariate. So whatever handles items handles them too.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,8 @@ LOG_SD_PRIOR, MEAN_PRIOR = 0.6, 2.0
 
 
 class Normals(NamedTuple):
-    mean: Array
-    sd: Array
+    mean: Any  # one number, or an array with one for each person
+    sd: Any
 
 
 def fixed_rows(background: Background, n_columns: int, has_unit: bool, has_origin: bool) -> Array:

@@ -349,8 +349,8 @@ def describe_problem(problem: Problem, data: Mapping[str, Any]) -> ProblemRecord
     return {
         "model": problem.model.name,
         "priors": {"name": priors.name, "table": priors.to_table()} if priors else None,
-        "background": responses.background and responses.background.to_json(),
-        "anchors": problem.anchors and problem.anchors.to_json(),
+        "background": responses.background.to_json() if responses.background else None,
+        "anchors": problem.anchors.to_json() if problem.anchors else None,
         "data": {
             "hash": responses.digest,
             "n_persons": responses.n_persons,

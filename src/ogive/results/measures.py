@@ -77,7 +77,7 @@ def _dependence(fit: Fit) -> Measures:
             first.append(ranks[..., place, column])
             second.append(values)
     if not facts:  # every item is an anchor
-        return Measures([], *np.zeros((3, 0)), np.zeros(0, bool))
+        return Measures([], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, bool))
     x, y = np.stack(first, axis=-1), np.stack(second, axis=-1)
     correlations = (x * y).mean(axis=(0, 1))
     errors = mean_errors(x * y - correlations * (x**2 + y**2) / 2)  # the influence function's

@@ -141,12 +141,12 @@ def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: 
     ]
     with blas_threads(1):
         results = thread_map(lambda job: job(), jobs, cores)
-    residuals, totals, none_right, all_right, counts = results
+    (item_fit, pairs, by_group), totals, none_right, all_right, counts = results
     about = problem.responses.item_names, problem.n_persons
     targeted = _is_targeted(problem, draws.mean(axis=0), counts, grid)
     with blas_threads(1):
-        structure = find_structure(problem, draws, grid, residuals[1], targeted)
-    found = totals, none_right, all_right, *residuals
+        structure = find_structure(problem, draws, grid, pairs, targeted)
+    found = totals, none_right, all_right, item_fit, pairs, by_group
     return Checks(*about, *found, grid, counts, targeted, structure)
 
 
