@@ -58,7 +58,9 @@ def pattern_design(problem: Problem) -> dict[str, NDArray]:
     design = np.column_stack(
         [matrix == 1, answered[:, partial], np.ones(len(matrix)), of_population]
     )
-    return _background(problem, patterns.responses) | {
+    of_cells = _background(problem, patterns.responses)
+    of_cells |= {"least_sd": np.array(problem.grid.least_sd)} if of_cells else {}
+    return of_cells | {
         "nodes": np.array(problem.grid.nodes),
         "weights": np.array(problem.grid.weights),
         "counts": patterns.counts.astype(float),

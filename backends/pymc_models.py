@@ -82,7 +82,12 @@ def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     indices = np.zeros(2, np.int32)
     cells: dict[str, NDArray] = {}
     if problem.free_population:
-        cells = {"group": indices, "covariates": np.ones((2, len(problem.responses.persons.terms)))}
+        n_cells, n_terms = (
+            2 if marginal else problem.n_persons,
+            len(problem.responses.persons.terms),
+        )
+        cells = {"group": np.zeros(n_cells, np.int32), "covariates": np.ones((n_cells, n_terms))}
+        cells |= {"least_sd": np.array(0.1)} if marginal else {}
     if not marginal:
         return cells | {"answerer": indices, "bins": indices}
     vectors = cells | {name: np.ones(2) for name in ("nodes", "weights", "counts")}
@@ -107,6 +112,8 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
         else:
             items, population = _named(model, problem, problem.priors)
         mean, sd, more = 0.0, 1.0, []
+        if "least_sd" in data:
+            population = population._replace(sd=pt.maximum(population.sd, shared.pop("least_sd")))
         if problem.free_population:
             mean, sd = population.of_cells(problem, shared.pop("group"), shared.pop("covariates"))
         if "nodes" in data:

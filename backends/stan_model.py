@@ -67,6 +67,7 @@ def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
         "fixed_slip": coordinates.known[:, SLIP],
         "temper": problem.n_items / SHORT_TEST,
         # Each form fills in its own part.
+        "least_log_sd": 0,
         "bin_size": [0] * (2 * problem.n_items),
         **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial", "n_columns"), 0),
         **dict.fromkeys(("n_centred", "n_rotated", "n_scaled"), 0),
@@ -107,6 +108,7 @@ def _marginal_data(problem: Problem, coordinates: Whitened) -> dict[str, Any]:
             **_listed("n_columns", "column_group", group),
             "column_effect": row + 1,
             "fixed_location": coordinates.known_logits,
+            "least_log_sd": float(np.log(data.get("least_sd", 1))),
             "n_nodes": data["nodes"].size,
             "n_patterns": data["counts"].size,
             "design": data["design"].astype(float if problem.responses.persons.terms else np.int8),

@@ -19,6 +19,7 @@ data {
   int<lower=0, upper=n_items> n_partial;
   row_vector[n_nodes] nodes;
   vector[n_nodes] weights;
+  real least_log_sd;  // of a population that these nodes can sum over
   vector[n_patterns] counts;
   array[n_partial] int<lower=1, upper=n_items> partial;  // the items that someone left out
   // Its last columns are each group's indicator, and that times each covariate.
@@ -244,6 +245,7 @@ model {
     log_terms[n_terms:n_terms] = is_complete * log_wrong;
     if (n_groups > 0) {
       // A normal's log density, less the standard normal's, is a quadratic in ability.
+      log_sd = fmax(log_sd, least_log_sd);
       vector[n_groups] precision = exp(-2 * log_sd);
       log_terms[(n_terms + 1):(n_terms + n_columns)]
           = (effect[column_effect] .* precision[column_group]) * nodes

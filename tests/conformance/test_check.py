@@ -16,18 +16,24 @@ from ogive.sampling.registry import resolve_sampler
 
 SLOW = pytest.mark.slow
 NATIVE = ["collapsed", "mmnuts", "gibbs", "metropolis"]
-OTHERS = ["pymc-marginal", "stan-marginal", "nutpie", "nutpie-marginal"]
+OTHERS = ["stan", "pymc", "pymc-marginal", "stan-marginal", "nutpie", "nutpie-marginal"]
 
 
-@pytest.mark.parametrize(
-    "name", [*NATIVE, "stan", "pymc", *(pytest.param(name, marks=SLOW) for name in OTHERS)]
-)
+@pytest.mark.parametrize("name", [*NATIVE, *(pytest.param(name, marks=SLOW) for name in OTHERS)])
 def test_built_in_samplers_pass(name):
     if not os.environ.get("CI") and (reason := resolve_sampler(name).unavailable()):
         pytest.skip(reason)
     result = ogive.assert_conforms(name, cores=1)
-    assert list(result.table.check).count("exact posterior") == len(CASES) + len(FEATURE_CASES)
+    declared = FEATURE_CASES.keys() & resolve_sampler(name).features
+    assert list(result.table.check).count("exact posterior") == len(CASES) + len(declared)
     assert result.resolution < 0.25
+
+
+@pytest.mark.parametrize("name", ["stan", "pymc"])
+def test_the_rivals_pass_on_a_model_with_a_free_population(name):
+    if not os.environ.get("CI") and (reason := resolve_sampler(name).unavailable()):
+        pytest.skip(reason)
+    assert ogive.assert_conforms(name, model="rasch", priors="weak", cores=1).resolution < 0.25
 
 
 def test_an_estimator_gets_the_checks_that_apply():

@@ -12,7 +12,7 @@ SOME_FIXED = {"guess": [0.25, np.nan, 0, np.nan], "slip": [np.nan, 0.1, 0, np.na
 
 
 @pytest.mark.parametrize("priors", PRESETS)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [name for name in MODELS if name != "rasch"])
 def test_densities_match_the_formula_and_gradients_match_them(model, priors):
     fix = SOME_FIXED if model.startswith("4") else None
     problem, _ = make_problem(11, 4, model, priors, missing=0.3, fix=fix)

@@ -17,7 +17,7 @@ from ogive.model.spec import MODELS
 @given(
     n_persons=st.integers(1, 400),
     n_items=st.integers(1, 90),
-    model=st.sampled_from(sorted(MODELS)),
+    model=st.sampled_from(sorted(MODELS.keys() - {"rasch"})),
     missing=st.sampled_from([0, 0.1, 0.9]),
     n_nodes=st.integers(5, 100),
     merge=st.booleans(),

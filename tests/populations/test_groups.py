@@ -8,6 +8,8 @@ from hard_cases import in_booklets
 from linked_forms import answered, bank, stacked, two_forms, two_groups
 
 import ogive
+from ogive.likelihood.marginal import MarginalLikelihood
+from ogive.model.quadrature import Quadrature
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 BACKGROUND = {"group": "group", "covariates": "x"}
@@ -225,3 +227,19 @@ def test_a_fit_names_items_that_differ_between_groups():
     data = two_groups(np.random.default_rng(5), np.r_[0.9, -0.9, np.zeros(18)])
     table = em(data, group="group").item_table
     assert table["item"][table["flags"].str.contains("dif")].tolist() == ["q1", "q2"]
+
+
+def test_a_narrow_population_gains_nothing_by_sitting_on_a_node():
+    answers = np.random.default_rng(1).integers(2, size=(50, 3))
+    problem, grid = (
+        ogive.Problem.build(ogive.Responses.from_matrix(answers), "rasch"),
+        Quadrature(33),
+    )
+    items = np.nan_to_num(problem.fixed)
+    items[-1, 0] = 1e-9
+    found = MarginalLikelihood(problem, grid).log_likelihood(items)
+    assert found == pytest.approx(150 * np.log(0.5), abs=1)
+
+
+def test_a_notebook_shows_the_population(data):
+    assert "&lt;b&gt;" in ogive.fit(data, "2pl", "em", **BACKGROUND)._repr_html_()

@@ -11,7 +11,7 @@ from scipy import stats
 import ogive
 from ogive.conformance.cases import Case
 from ogive.conformance.reference_model import normals, probabilities
-from ogive.data.background import background_of
+from ogive.data.person_facts import background_of
 from ogive.likelihood.information import observed_information
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import Objective, find_mode, position_of

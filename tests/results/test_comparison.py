@@ -141,7 +141,7 @@ def test_a_reference_must_be_a_converged_run_of_this_posterior(
 def test_each_fault_costs_its_own_row(tmp_path, monkeypatch, capsys):
     (tmp_path / "unimportable.py").write_text("import absent_module")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr("ogive.reports.comparison.write_fit_report", lambda fit, folder: None)
+    monkeypatch.setattr("ogive.reports.fit.write_report", lambda fit, folder: None)
     field = "unimportable:X," + ",".join(
         f"toy_samplers:{n}" for n in ("Raises", "Dies", "Hangs", "Toy")
     )

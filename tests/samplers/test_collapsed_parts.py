@@ -74,7 +74,9 @@ def test_a_rescaling_is_undone_by_the_opposite_step_and_states_its_jacobian(kind
     roles, start = np.tile(np.arange(4), (5, 1)), np.random.default_rng(1).normal(-1, 2, 20)
 
     def move(x, step=0.4):
-        rescalings = rescalings_of([(2, getattr(rescaling, kind))], np.array([step]))
+        rescalings = rescalings_of(
+            [(2 * (kind != "STEEPEN"), getattr(rescaling, kind))], np.array([step])
+        )
         moved, gain = proposed(rescalings, x.reshape(5, 4), roles, np.random.default_rng(3))
         return moved.ravel(), gain
 

@@ -13,10 +13,10 @@ from ogive.api.load import open_fit
 from ogive.api.objects import Fit
 from ogive.api.options import OutputOptions, takes
 from ogive.console import Display
-from ogive.data.background import background_like
 from ogive.data.dataset import Dataset, load_for_scoring
 from ogive.data.forms import form_names_like
 from ogive.data.options import DataOptions
+from ogive.data.person_facts import background_like
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
@@ -59,8 +59,8 @@ def score(
     dataset = load_for_scoring(data, known.responses.item_names, stored, reading)
     for finding in dataset.findings:
         display.note(finding.message)
-    problem, chains = for_new_persons(known, chains, _placed(dataset, known, stored, display))
-    table = person_table(problem, np.concatenate(chains), new_abilities(problem, chains, cores))
+    problem, some = for_new_persons(known, chains, _placed(dataset, known, stored, display))
+    table = person_table(problem, np.concatenate(chains), new_abilities(problem, some, cores))
     if path:
         write_csv(table, path)
     return table

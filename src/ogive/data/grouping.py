@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.data.advice import Cure, Refusal
-from ogive.data.background import background_of, gaps_in
 from ogive.data.forms import Forms, find_forms, gap_between, separate_parts
 from ogive.data.options import DataOptions
+from ogive.data.person_facts import background_of, gaps_in
 from ogive.data.responses import Responses
 from ogive.data.tokens import Finding, listed
 from ogive.errors import InputError

@@ -31,21 +31,22 @@ class Cells(NamedTuple):
     starts: NDArray[np.int64]  # where each chunk's patterns start among the chosen ones
     slot: NDArray[np.uint32]  # each chosen pattern's cell, within its chunk
     axis: NDArray  # (2, nodes): the nodes, then log(width / √2π)
+    least_sd: float
     # All below is written by the kernels.
     weights: NDArray  # (slots, 2, nodes): the weights, then their logs
     mass: NDArray  # (slots or 0, nodes): the persons at each node, given their answers
     means: Array  # (CHUNK,): each slot's mean, and later the gradient by it
     kept: NDArray  # (a power of 2, nodes)
     tags: Array  # which step and group each kept row is for
-    scales: Array  # (groups, 3): 1 / sd, its log, and a step
+    scales: Array  # (groups, 4): 1 / sd, its log, a step, and 1 / sd again, but 0 at `least_sd`
 
 
 @inner
 def start_population(cells: Cells, population: NDArray, gradient: NDArray) -> None:
     for group in range(len(cells.scales)):
-        cells.scales[group, 0] = 1 / population[group, SD]
-        cells.scales[group, 1] = -math.log(population[group, SD])
-        cells.scales[group, 2] = _STEP * population[group, SD]
+        sd = max(population[group, SD], cells.least_sd)
+        cells.scales[group, 0], cells.scales[group, 1] = 1 / sd, -math.log(sd)
+        cells.scales[group, 2], cells.scales[group, 3] = _STEP * sd, (sd > cells.least_sd) / sd
     for at in range(0, cells.mass.size, width_of(cells.mass)):  # an underflow may have left some
         store(cells.mass, at, zeros_for(cells.mass))
     for row in range(len(cells.tags)):
@@ -122,7 +123,7 @@ def add_population_gradient(cells: Cells, chunk: int, gradient: NDArray) -> None
             store(cells.mass, slot * n_nodes + node, zeros_for(cells.mass))
             linear, quadratic = linear + mass * z, quadratic + mass * (z * z - 1.0)
         by_mean = cells.means[slot] = sum_of(linear) * precision
-        gradient[group, SD] += sum_of(quadratic) * precision
+        gradient[group, SD] += sum_of(quadratic) * cells.scales[group, 3]
         gradient[group, MEAN] += by_mean
     n_terms = cells.covariates.shape[1]
     for term in range(n_terms):

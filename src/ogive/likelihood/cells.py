@@ -40,6 +40,7 @@ def population_cells(
         np.r_[0, np.cumsum(np.bincount(cell // CHUNK))],
         (cell[order] % CHUNK).astype(np.uint32),
         axis,
+        grid.least_sd,
         weights,
         mass=aligned((n_slots * problem.free_population, axis.shape[1]), axis.dtype),
         means=aligned(CHUNK),
@@ -47,6 +48,6 @@ def population_cells(
             (n_kept := KEPT_ROWS if len(first) > KEPT_ROWS else 1, axis.shape[1]), axis.dtype
         ),
         tags=np.zeros(n_kept),
-        scales=np.zeros((n_groups, 3)),
+        scales=np.zeros((n_groups, 4)),
     )
     return cells, order

@@ -39,6 +39,12 @@ class Quadrature:
         step = np.diff(np.arcsinh((self.nodes[:2] - self.centre) / self.width))
         return step * np.hypot(self.width, self.nodes - self.centre)
 
+    @property
+    def least_sd(self) -> float:
+        """A narrower population counts as having this SD. Otherwise it could settle on one node,
+        where its weight has no bound, and no check on a finer rule could call it back."""
+        return float(self.widths.min() / 2)
+
     @cached_property
     def weights(self) -> Array:
         """The standard normal's mass at each node. They sum to 1."""
