@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ogive.arrays import Array
-from ogive.data.background import Background, Term
+from ogive.data.background import EVERYONE, Background, Term
 from ogive.data.limits import FEW_PERSONS, check_size
 from ogive.data.tokens import (
     MISSING_TOKENS,
