@@ -12,7 +12,7 @@ from ogive.kernels.reparametrisation import Parts
 from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.warm import toy_problem
-from ogive.model.family import GUESS
+from ogive.model.spec import ASYMPTOTES, Model
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
@@ -62,10 +62,11 @@ class ChainState:
             prior_terms(problem.priors),
             problem.model.scale,
             size,
-            problem.n_items * problem.binary,
-            problem.model.n_parameters,
+            problem.model.increasing,
+            problem.responses.top[: problem.n_items * isinstance(problem.model, Model)].copy(),
+            problem.model.width,
             problem.layout.roles,
-            floors=np.nan_to_num(problem.fixed[:, GUESS:]).copy(),
+            floors=np.nan_to_num(problem.fixed[:, ASYMPTOTES]).copy(),
             axes=axes_of(problem.free),
             origin=self.coordinates.copy(),
             blocks=metric.blocks * problem.free[..., None],
@@ -75,7 +76,7 @@ class ChainState:
             last_origin=np.zeros(shape),
             coordinates=np.zeros(shape),
             items=np.nan_to_num(problem.fixed),
-            parts=np.zeros((problem.n_items, len(Parts._fields))),
+            parts=np.zeros((problem.n_items, max(len(Parts._fields), 3 * problem.model.n_categories))),
             gradient=np.zeros(shape),
         )
         self.trajectory.position[0] = 0  # the origin has moved to it

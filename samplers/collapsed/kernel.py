@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.kernels.binary_item import row_of, set_row
 from ogive.kernels.jit import inlined, inner, kernel
 from ogive.kernels.marginal import Tables, evaluate
+from ogive.kernels.ordered_item import constrain_ordered, ordered_jacobian
 from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
 from ogive.kernels.reparametrisation import Parts, constrain, with_jacobian
 from ogive.kernels.simd import WIDTH, broadcast, load, store, sum_of
@@ -50,7 +51,8 @@ class Target(NamedTuple):
     prior: PriorTerms
     scale: float
     size: int
-    n_binary: int  # the first rows, which have the coordinates of `reparametrisation`
+    increasing: bool
+    tops: NDArray[np.int64]  # of the first rows, which have the coordinates of `reparametrisation`
     n_parameters: int  # the columns that are in use
     roles: NDArray[np.int64]
     floors: Array  # (items, 2): the fixed guess and slip, 0 where free
@@ -119,15 +121,19 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
             for column in range(width):
                 value += blocks[item, row, column] * vector[axes[item, column]]
             target.coordinates[item, row] = value
-    _constrain_binary(target)
-    first = target.n_binary
+    _constrain_items(target)
+    first = len(target.tops)
     from_standard(target.coordinates[first:], target.roles[first:], target.items[first:])
 
 
 @inlined
-def _constrain_binary(target: Target) -> None:
-    for item in range(target.n_binary):
+def _constrain_items(target: Target) -> None:
+    for item in range(len(target.tops)):
         if target.roles[item, THRESHOLD] == FIXED:
+            continue
+        if (top := target.tops[item]) > 1:
+            given, own = target.coordinates[item], target.items[item]
+            constrain_ordered(given, own, top, target.increasing, target.scale, target.parts[item])
             continue
         floors = target.floors[item, 0], target.floors[item, 1]
         free = target.roles[item, GUESS] != FIXED, target.roles[item, SLIP] != FIXED
@@ -138,13 +144,17 @@ def _constrain_binary(target: Target) -> None:
 
 
 @inlined
-def _to_binary_density(target: Target) -> float:
+def _to_item_density(target: Target) -> float:
     """`to_standard_density` for the coordinates of `reparametrisation`."""
     total = 0.0
-    for item in range(target.n_binary):
+    for item in range(len(target.tops)):
         if target.roles[item, THRESHOLD] == FIXED:
             continue
         part = target.parts[item]
+        if (top := target.tops[item]) > 1:
+            own, pull = target.items[item], target.gradient[item]
+            total += ordered_jacobian(own, pull, top, target.increasing, target.scale, part)
+            continue
         value, gradient = with_jacobian(
             row_of(target.items, item),
             Parts(part[0], part[1], part[2], part[3], part[4], part[5], part[6]),
@@ -163,8 +173,8 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
     items, gradient, vector = target.items, target.gradient, target.vector
     total = evaluate(target.tables, items, gradient)
     total += add_prior(target.prior, items, target.roles, gradient)
-    total += _to_binary_density(target)
-    first = target.n_binary
+    total += _to_item_density(target)
+    first = len(target.tops)
     total += to_standard_density(items[first:], target.roles[first:], gradient[first:])
     for item in range(len(items)):
         for column in range(target.n_parameters):

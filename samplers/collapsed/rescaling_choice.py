@@ -35,7 +35,7 @@ def candidates(problem: Problem) -> Rescalings:
         if learned and counts[role] > 1 and (kind != TAIL or role >= GUESS)
     ]
     sizes = [counts[role] ** -0.5 for role, _ in moves]
-    steepens = problem.binary and bool(counts[SLOPE])
+    steepens = (problem.binary or bool(counts[GUESS])) and bool(counts[SLOPE])
     return rescalings_of(moves + [(SLOPE, STEEPEN)] * steepens, np.array(sizes + [1.0] * steepens))
 
 

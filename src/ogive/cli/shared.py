@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ogive.console import print_table
-from ogive.model.spec import MODELS
+from ogive.model.spec import CHOICES
 from ogive.text import number
 
 _MOST_ROWS = 40
@@ -25,9 +25,9 @@ def option(name: str, metavar: str, help: str) -> Any:
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file of responses.")]
 Out = Annotated[Path, option("out", "DIR", "The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
-ModelName = Annotated[str, option("model", "NAME", f"One of {', '.join(MODELS)}.")]
+ModelName = Annotated[str, option("model", "NAME", f"One of {CHOICES}.")]
 ModelOrUsual = Annotated[
-    str | None, option("model", "NAME", f"One of {', '.join(MODELS)}. Default: 4pno.")
+    str | None, option("model", "NAME", f"One of {CHOICES}. Default: 4pno.")
 ]
 Cores = Annotated[int | None, option("cores", "N", "Cores to use. Default: all.")]
 KeepAbilities = Annotated[

@@ -28,11 +28,11 @@ class Covariances(NamedTuple):
 
     @staticmethod
     def of(responses: Responses) -> Covariances:
-        items, signs = _signs(responses)
-        given = np.abs(signs)
+        items, codes = _codes(responses)
+        given = np.sign(codes)
         counts = (given.T @ given).astype(float)
-        mean = signs.sum(axis=0) / np.maximum(given.sum(axis=0), 1)
-        centred = (signs - given * mean) / 2
+        mean = codes.sum(axis=0) / np.maximum(given.sum(axis=0), 1)
+        centred = codes - given * mean
         return Covariances(items, centred.T @ centred / np.maximum(counts, 1), counts)
 
     @property
@@ -65,8 +65,8 @@ def as_correlations(covariances: Array, variances: Array) -> Array:
     return np.clip(covariances / np.outer(sds, sds), -1, 1) * (1 - np.eye(len(sds)))
 
 
-def _signs(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """The items most often answered, and persons × those items: 1 right, −1 wrong, 0 missing."""
+def _codes(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The items most often answered, and persons × those items: the score plus 1, 0 if missing."""
     answers = responses.tally.answers
     items = np.sort(np.argsort(np.negative(answers), kind="stable")[:_MOST_ITEMS])
     share = _MOST_CELLS / (responses.n_persons * len(items))
@@ -76,6 +76,6 @@ def _signs(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]
     # The items left out all go to one spare column.
     column = np.full(responses.n_items, len(items))
     column[items] = np.arange(len(items))
-    signs = np.zeros((responses.n_persons, len(items) + 1), np.float32)
-    signs[responses.person, column[responses.item]] = 2 * responses.correct - 1
-    return items, signs[:, :-1]
+    codes = np.zeros((responses.n_persons, len(items) + 1), np.float32)
+    codes[responses.person, column[responses.item]] = responses.correct + 1
+    return items, codes[:, :-1]

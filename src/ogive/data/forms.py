@@ -121,7 +121,7 @@ def gap_between(forms: Forms, responses: Responses) -> float:
 def _mean_excess(responses: Responses, among: Mask) -> Array:
     """Over each item's proportion correct. NaN for a person who answered none of those items."""
     some = responses.of_responses(among[responses.item])
-    excess = some.sum_by_person(some.correct - some.tally.proportion[some.item])
+    excess = some.sum_by_person(some.correct - some.tally.mean[some.item])
     return excess / np.where(some.answered, some.answered, np.nan)
 
 

@@ -35,7 +35,7 @@ class Patterns(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Responses:
-    """Right (1) and wrong (0) answers in compressed sparse rows.
+    """Scores, such as 1 for right and 0 for wrong, in compressed sparse rows.
 
     Person `i` answered the items `item[offsets[i]:offsets[i + 1]]`, in rising order, with the
     results in the same slice of `correct`. A person or an item may have no answers at all.
@@ -48,6 +48,7 @@ class Responses:
     item_names: tuple[str, ...]
     n_categories: int = 2  # with more, `correct` holds 0, 1, 2, …
     background: Background | None = None
+    tops: tuple[int, ...] = ()  # each item's highest score, if they differ
 
     def __post_init__(self) -> None:
         # Every sampler of a comparison shares these arrays.
@@ -60,15 +61,17 @@ class Responses:
         matrix: ArrayLike,
         person_ids: ArrayLike | None = None,
         item_names: tuple[str, ...] | None = None,
-        n_categories: int = 2,
+        n_categories: ArrayLike = 2,
     ) -> Responses:
-        """From a persons × items matrix of 0, 1, …, and NaN or −1 for missing."""
+        """From a persons × items matrix of 0, 1, …, and NaN or −1 for missing. `n_categories` is
+        one number, or one for each item."""
         values = np.asarray(matrix)
         n_persons, n_items = values.shape
         seen = values >= 0
         codes = values[seen].astype(np.int8)
-        if codes.max(initial=0) >= n_categories or not np.array_equal(codes, values[seen]):
-            raise InputError(f"Answers must be whole numbers from 0 to {n_categories - 1}.")
+        top = np.broadcast_to(n_categories, n_items) - 1
+        if (values > top).any() or not np.array_equal(codes, values[seen]):
+            raise InputError(f"Answers must be whole numbers from 0 to {top.max()}.")
         return cls(
             offsets=np.concatenate([[0], np.cumsum(seen.sum(axis=1))]).astype(np.int64),
             item=np.broadcast_to(np.arange(n_items, dtype=np.int32), values.shape)[seen],
@@ -77,8 +80,16 @@ class Responses:
                 np.arange(1, n_persons + 1) if person_ids is None else person_ids
             ),
             item_names=item_names or tuple(f"q{number}" for number in range(1, n_items + 1)),
-            n_categories=n_categories,
-        )
+        ).with_tops(top)
+
+    def with_tops(self, top: ArrayLike) -> Responses:
+        tops = tuple(np.ravel(top).tolist())
+        return replace(self, n_categories=max(tops, default=1) + 1, tops=tops * (len({*tops}) > 1))
+
+    @cached_property
+    def top(self) -> NDArray[np.int64]:
+        """Each item's highest score."""
+        return np.array(self.tops or np.full(self.n_items, self.n_categories - 1), np.int64)
 
     @property
     def n_persons(self) -> int:
@@ -130,6 +141,8 @@ class Responses:
         arrays: list[np.ndarray] = [self.offsets, self.item, self.correct]
         if self.background:
             arrays += [self.background.group, self.background.covariates]
+        if self.n_categories > 2:
+            arrays.append(self.top)
         for array in arrays:
             digest.update(np.ravel(array).data)
         return digest.hexdigest()
@@ -152,6 +165,7 @@ class Responses:
             self.item_names,
             self.n_categories,
             self.background and self.background[first:stop],
+            self.tops,
         )
 
     def of_persons(self, chosen: Mask) -> Responses:
@@ -167,6 +181,7 @@ class Responses:
             self.item_names,
             self.n_categories,
             self.background and self.background[chosen],
+            self.tops,
         )
 
     def sample(self, n_responses: float) -> Responses:
@@ -182,9 +197,8 @@ class Responses:
         if chosen.all():
             return self
         some, place = self.of_responses(chosen[self.item]), np.cumsum(chosen, dtype=np.int32) - 1
-        return replace(
-            some, item=place[some.item], item_names=tuple(compress(self.item_names, chosen))
-        )
+        names, tops = (tuple(compress(each, chosen)) for each in (self.item_names, self.tops))
+        return replace(some, item=place[some.item], item_names=names, tops=tops)
 
     def of_responses(self, chosen: Mask) -> Responses:
         """A copy in which the other responses are missing."""
@@ -232,9 +246,8 @@ class Responses:
 
     @cached_property
     def tally(self) -> Tally:
-        counts = sum(np.array(Sums(b).by_answer(np.ones(b.n_persons))) for b in self.batches())
-        wrong, right = np.asarray(counts, np.int64)
-        return Tally(wrong + right, right)
+        counts = sum(Sums(b).by_answer(np.ones(b.n_persons)) for b in self.batches())
+        return Tally(np.asarray(counts, np.int64), self.top)
 
     @cached_property
     def classical(self) -> Classical:

@@ -84,17 +84,21 @@ def _unestimable(responses: Responses, fitted: Mask) -> Iterator[Finding]:
     tally, usable = responses.tally, _names(responses.item_names, responses.tally.varies)
     if len(usable) < 3:
         count = ("No item has", "Only one item has", "Only two items have")[len(usable)]
+        what = "both right and wrong" if responses.n_categories == 2 else "varying"
         raise InputError(
-            f"{count} both right and wrong answers{f' ({listed(usable)})' if usable else ''}. "
+            f"{count} {what} answers{f' ({listed(usable)})' if usable else ''}. "
             "Two items or fewer do not identify the model: it takes at least three."
         )
     if responses.answered.max() < 2:
         raise InputError("Nobody answered more than one item, which does not identify the model.")
     answered = tally.answers > 0
+    same = answered & ~tally.varies
+    wrong, right = same & (responses.n_categories == 2) & (tally.counts[:2] > 0)
     for kind, which, reason in (
         ("empty", ~answered, "nobody answered them"),
-        ("constant", answered & (tally.right == tally.answers), "all their answers are right"),
-        ("constant", answered & (tally.right == 0), "all their answers are wrong"),
+        ("constant", right, "all their answers are right"),
+        ("constant", wrong, "all their answers are wrong"),
+        ("constant", same & ~right & ~wrong, "all their answers are the same"),
     ):
         if names := _names(responses.item_names, which & ~fitted):
             yield Finding(kind, names, f"Items not estimated, as {reason}: {listed(names)}.")
@@ -125,12 +129,12 @@ def _forward(responses: Responses, tally: Tally) -> Mask:
     """
     proportion = tally.proportion
     norm = np.sqrt(np.where(tally.varies, tally.answers * proportion * (1 - proportion), 1))
-    sums, (wrong, right) = Sums(responses), (np.arange(2)[:, None] - proportion) / norm
+    sums, worth = Sums(responses), (tally.scores - tally.mean) / norm
     loading = tally.varies * np.linspace(1.1, 0.9, responses.n_items)
     for _ in range(12):
         # Power iteration, with most of each item's correlation with itself taken out.
-        of_wrong, of_right = sums.by_answer(sums.by_person(wrong * loading, right * loading))
-        before, loading = loading, wrong * of_wrong + right * of_right - 0.8 * loading
+        totals = sums.by_answer(sums.by_person(*worth * loading))
+        before, loading = loading, (worth * totals).sum(axis=0) - 0.8 * loading
         loading /= max(np.abs(loading).max(), 1e-300)
         if np.abs(loading - before).max() < 0.001:
             break

@@ -14,18 +14,42 @@ if TYPE_CHECKING:
 
 
 class Tally(NamedTuple):
-    """How often each item was answered, and how often rightly."""
+    """How often each item got each score."""
 
-    answers: NDArray[np.int64]
-    right: NDArray[np.int64]
+    counts: NDArray[np.int64]  # (categories, items)
+    top: NDArray[np.int64]
+
+    @property
+    def scores(self) -> NDArray[np.int64]:
+        return np.arange(len(self.counts))[:, None]
+
+    @property
+    def answers(self) -> NDArray[np.int64]:
+        return self.counts.sum(axis=0)
+
+    @property
+    def mean(self) -> Array:
+        return (self.scores * self.counts).sum(axis=0) / np.maximum(self.answers, 1)
 
     @property
     def proportion(self) -> Array:
-        return self.right / np.maximum(self.answers, 1)
+        """The mean as a share of the highest score."""
+        return self.mean / self.top
+
+    @property
+    def squares(self) -> Array:
+        """Of the scores' distances from their mean."""
+        return (self.counts * (self.scores - self.mean) ** 2).sum(axis=0)
+
+    @property
+    def smoothed(self) -> Array:
+        """Each category's share. Half an answer in each keeps them off the bounds."""
+        counts = self.counts + 0.5 * (self.scores <= self.top)
+        return counts / counts.sum(axis=0)
 
     @property
     def varies(self) -> Mask:
-        return (self.right > 0) & (self.right < self.answers)
+        return np.count_nonzero(self.counts, axis=0) > 1
 
 
 class Sums:
@@ -33,6 +57,7 @@ class Sums:
 
     def __init__(self, responses: Responses) -> None:
         n_persons, n_items = responses.n_persons, responses.n_items
+        self.n_categories = responses.n_categories
         self._complete = (
             responses.n_responses == n_persons * n_items and responses.n_categories == 2
         )
@@ -50,9 +75,9 @@ class Sums:
             return self._matrix @ (worth[1] - worth[0]) + worth[0].sum()
         return self._matrix @ np.column_stack(worth).ravel()
 
-    def by_answer(self, values: Array) -> tuple[Array, Array]:
-        """Totals of (..., persons) values over those who got each item wrong, and right."""
+    def by_answer(self, values: Array) -> Array:
+        """Totals of (..., persons) values over those in each category, (categories, ..., items)."""
         totals = values @ self._matrix
         if self._complete:
-            return values.sum(axis=-1, keepdims=True) - totals, totals
-        return totals[..., ::2], totals[..., 1::2]
+            return np.array([values.sum(axis=-1, keepdims=True) - totals, totals])
+        return np.moveaxis(totals.reshape(*totals.shape[:-1], -1, self.n_categories), -1, 0)

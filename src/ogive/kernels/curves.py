@@ -2,7 +2,8 @@
 
 A family's function is a `@kernel` of (items, nodes, out). With K categories, `out[item]` has a row
 of the nodes for each category's probability, and then, parameter by parameter, a row for the
-derivative of each of the categories 1 … K − 1. Nodes come in whole vectors.
+derivative of each of the categories 1 … K − 1. Nodes come in whole vectors, and `out` starts
+as zeros.
 
 The engine calls it by its address, so a new family needs no new engine to be compiled.
 """
@@ -15,11 +16,15 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from ogive.kernels.binary_item import row_of
+from ogive.kernels.ordered_item import graded_item, partial_credit_item, top_of
 from ogive.kernels.jit import compile_for, inlined, intrinsic, kernel
-from ogive.kernels.simd import WIDTH, load, store
+from ogive.kernels.simd import WIDTH, broadcast, load, store
 from ogive.kernels.special import curve
 from ogive.model.family import Family
-from ogive.model.spec import Model
+from ogive.model.spec import Model, Ordered
+
+_NEVER = 1e-250  # the probability of a category that an item lacks: 0, but fit to divide by
 
 
 @singledispatch
@@ -50,38 +55,61 @@ def call_curves(_: Any, address: Any, items: Any, nodes: Any, out: Any) -> Any:
 
 
 @inlined
-def _binary(items: NDArray, nodes: NDArray, out: NDArray, logistic: bool) -> None:
-    n_rows, n_nodes = out.shape[1], len(nodes)
-    for item in range(len(items)):
-        slope, threshold, guess, slip = (
-            items[item, 0],
-            items[item, 1],
-            items[item, 2],
-            items[item, 3],
-        )
-        span = 1 - guess - slip
-        for node in range(0, n_nodes, WIDTH):
-            ability, at = load(nodes, node), item * n_rows * n_nodes + node
-            # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
-            above, below, density, _ = curve(ability * slope - threshold, logistic)
-            store(out, at, below * span + slip)
-            store(out, at + n_nodes, above * span + guess)
-            store(out, at + 2 * n_nodes, density * span * ability)
-            store(out, at + 3 * n_nodes, density * -span)
-            if n_rows > 4:
-                store(out, at + 4 * n_nodes, below)
-            if n_rows > 5:
-                store(out, at + 5 * n_nodes, 0 - above)
+def _binary_item(items: NDArray, item: int, nodes: NDArray, out: NDArray, logistic: bool) -> None:
+    """It may be one among items with more categories, each of which adds a column."""
+    n_nodes, upper = len(nodes), (items.shape[1] - 3) * len(nodes)
+    slope, threshold, guess, slip = row_of(items, item)
+    span = 1 - guess - slip
+    for node in range(0, n_nodes, WIDTH):
+        ability, at = load(nodes, node), item * out.shape[1] * n_nodes + node
+        # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
+        above, below, density, _ = curve(ability * slope - threshold, logistic)
+        store(out, at, below * span + slip)
+        store(out, at + n_nodes, above * span + guess)
+        store(out, at + n_nodes + upper, density * span * ability)
+        store(out, at + n_nodes + 2 * upper, density * -span)
+        if out.shape[1] > 4:
+            store(out, at + n_nodes + 3 * upper, below)
+        if out.shape[1] > 5:
+            store(out, at + n_nodes + 4 * upper, 0 - above)
 
 
 @kernel
 def binary_logistic(items: NDArray, nodes: NDArray, out: NDArray) -> None:
-    _binary(items, nodes, out, True)
+    for item in range(len(items)):
+        _binary_item(items, item, nodes, out, True)
 
 
 @kernel
 def binary_normal(items: NDArray, nodes: NDArray, out: NDArray) -> None:
-    _binary(items, nodes, out, False)
+    for item in range(len(items)):
+        _binary_item(items, item, nodes, out, False)
+
+
+@inlined
+def _ordered(items: NDArray, nodes: NDArray, out: NDArray, increasing: bool) -> None:
+    for item in range(len(items)):
+        top = top_of(items, item)
+        if top == 1:
+            _binary_item(items, item, nodes, out, True)
+        elif increasing:
+            graded_item(items, item, top, nodes, out)
+        else:
+            partial_credit_item(items, item, top, nodes, out)
+        first = item * out.shape[1] * len(nodes)
+        for at in range((top + 1) * len(nodes), (items.shape[1] - 2) * len(nodes), WIDTH):
+            store(out, first + at, broadcast(_NEVER))
+
+
+@kernel
+def graded(items: NDArray, nodes: NDArray, out: NDArray) -> None:
+    _ordered(items, nodes, out, True)
+
+
+@kernel
+def partial_credit(items: NDArray, nodes: NDArray, out: NDArray) -> None:
+    _ordered(items, nodes, out, False)
 
 
 curves_of.register(Model, lambda model: binary_logistic if model.logistic else binary_normal)
+curves_of.register(Ordered, lambda model: graded if model.increasing else partial_credit)

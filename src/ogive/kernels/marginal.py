@@ -39,6 +39,7 @@ _NEGLIGIBLE = 1e-13
 class Tables(NamedTuple):
     family: int  # the address of its compiled curves
     n_categories: int
+    spans: NDArray[np.int64]  # see `Problem.spans`
     in_logs: bool
     nodes: Array  # padded with nodes of no weight
     cells: Cells  # the nodes' weights
@@ -186,19 +187,19 @@ def _fill_gradient(tables: Tables, gradient: NDArray) -> None:
     """By Fisher's identity, the gradient of the expected complete-data log-likelihood."""
     curves, counts, n_nodes = tables.curves, tables.counts_at_nodes, len(tables.nodes)
     n_categories, upper = tables.n_categories, (tables.n_categories - 1) * n_nodes
-    n_parameters = (curves.shape[1] - n_categories) // (n_categories - 1)
     for item in range(len(curves)):
         first, own = item * curves.shape[1] * n_nodes, item * n_categories * n_nodes
         for node in range(0, n_nodes, WIDTH):
             # What a higher category gains, the lowest loses.
             lowest = load(counts, own + node) / load(curves, first + node)
-            for at in range(n_nodes + node, n_nodes + upper, n_nodes):
+            for at in range(n_nodes + node, tables.spans[item, 0, 1] * n_nodes, n_nodes):
                 ratio = load(counts, own + at) / load(curves, first + at)
                 store(tables.per_probability, at, ratio - lowest)
         for column in range(gradient.shape[1]):
-            total, rates = broadcast(0.0), first + n_nodes + (column + 1) * upper
-            for at in range(0, upper if column < n_parameters else 0, WIDTH):
-                total += load(tables.per_probability, n_nodes + at) * load(curves, rates + at)
+            total, rates = broadcast(0.0), first + (column + 1) * upper
+            start, stop = tables.spans[item, column, 0], tables.spans[item, column, 1]
+            for at in range(start * n_nodes, stop * n_nodes, WIDTH):
+                total += load(tables.per_probability, at) * load(curves, rates + at)
             gradient[item, column] = sum_of(total)
 
 

@@ -7,7 +7,8 @@ logit of p within the fixed asymptotes. The free asymptotes are shares of p and 
     threshold = −√(scale² + slope²)·(t − A + B)/1.7.
 
 So guess + slip < 1 holds everywhere. A fixed asymptote has no coordinate, and its A or B is 0.
-Other families and the population keep their standard coordinates.
+Items with more categories have those of `ordered_item`. Other families and the population keep
+their standard coordinates.
 """
 
 import math
@@ -19,12 +20,13 @@ from scipy import special
 from ogive.arrays import Array, Mask
 from ogive.kernels.binary_item import Four, row_of, set_row
 from ogive.kernels.jit import inlined, kernel
-from ogive.model.family import GUESS
+from ogive.kernels.ordered_item import PROBIT_TO_LOGIT, constrain_ordered, top_of
+from ogive.model.spec import ASYMPTOTES, Model
+from ogive.model.family import GUESS, SLIP, SLOPE
 from ogive.model.problem import Problem
 
 # An asymptote's coordinate is its log up to about this share of p, and linear beyond.
 SOFTNESS = 0.1
-PROBIT_TO_LOGIT = 1.7
 
 
 class Parts(NamedTuple):
@@ -42,16 +44,30 @@ class Parts(NamedTuple):
 def unconstrain(problem: Problem, items: Array) -> Array:
     """The inverse of `constrain`, for (..., rows, columns) arrays. A fixed asymptote's is 0."""
     coordinates = problem.layout.to_standard(items)
-    if problem.binary:
-        problem.items_of(coordinates)[:] = _of_binary(problem.items_alone, problem.items_of(items))
+    if isinstance(model := problem.model, Model):
+        own, items = problem.items_of(coordinates), problem.items_of(items)
+        own[..., : SLIP + 1] = _of_binary(problem.items_alone, items[..., : SLIP + 1])
+        for top in set(problem.responses.top.tolist()) - {1}:
+            rows, columns = np.flatnonzero(problem.responses.top == top), model.thresholds[:top]
+            own[..., rows[:, None], columns] = _of_ordered(model, items[..., rows, :], columns)
     return coordinates
+
+
+def _of_ordered(model: Model, items: Array, columns: list[int]) -> Array:
+    logits = -items[..., columns] * PROBIT_TO_LOGIT / np.hypot(model.scale, items[..., [SLOPE]])
+    if not model.increasing:
+        return logits
+    shares = special.log_expit(logits)
+    gaps = np.diff(logits).clip(max=-1e-12)
+    shares[..., :-1] += special.log_expit(-logits[..., 1:]) + np.log(-np.expm1(gaps))
+    return shares - special.log_expit(-logits[..., :1])
 
 
 def _of_binary(problem: Problem, items: Array) -> Array:
     slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
     logit = -threshold * PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
     between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
-    free = problem.free[:, GUESS:]
+    free = problem.free[:, ASYMPTOTES]
     exponents = np.log1p(free * items[..., GUESS:] / between)
     softplus = np.where(free, exponents / SOFTNESS, 1)
     shares = free * (softplus + np.log(-np.expm1(-softplus)))
@@ -62,22 +78,26 @@ def _of_binary(problem: Problem, items: Array) -> Array:
 def constrained(problem: Problem, coordinates: Array) -> Array:
     """The items at (..., items, columns) coordinates."""
     values = problem.layout.from_standard(coordinates)
-    if problem.binary:
+    if isinstance(model := problem.model, Model):
         items, free = (
             np.array(problem.items_of(coordinates), float, order="C"),
             problem.items_of(problem.free),
         )
         known = np.nan_to_num(problem.items_of(problem.fixed))
-        constrain_rows(items.reshape(-1, 4), known, free, problem.model.scale)
+        constrain_rows(items.reshape(-1, free.shape[1]), known, free, model.increasing, model.scale)
         np.copyto(problem.items_of(values), items, where=free)
     return values
 
 
 @kernel
-def constrain_rows(rows: Array, known: Array, free: Mask, scale: float) -> None:
+def constrain_rows(rows: Array, known: Array, free: Mask, increasing: bool, scale: float) -> None:
     """In place, for draw after draw of all the items."""
+    parts = np.empty(3 * rows.shape[1])
     for row in range(len(rows)):
         item = row % len(known)
+        if (top := top_of(known, item)) > 1:
+            constrain_ordered(rows[row], rows[row], top, increasing, scale, parts)
+            continue
         floors, estimated = row_of(known, item)[GUESS:], row_of(free, item)[GUESS:]
         set_row(rows, row, constrain(row_of(rows, row), floors, estimated, scale)[0])
 

@@ -10,7 +10,7 @@ from ogive.model.family import THRESHOLD, Family
 
 def workspace(family: Family, n_items: int, n_nodes: int) -> Array:
     """What a family's compiled curves write into."""
-    n_rows = family.n_categories + family.n_parameters * (family.n_categories - 1)
+    n_rows = family.n_categories + family.width * (family.n_categories - 1)
     return aligned((n_items, n_rows, n_nodes))
 
 
@@ -29,6 +29,6 @@ def information_at(family: Family, items: Array, abilities: Array) -> Array:
     """Each item's Fisher information about ability. A rise in ability does what a fall in
     every threshold does, times the slope."""
     probabilities, derivatives = curves_at(family, items, abilities)
-    thresholds = np.equal(family.roles[: family.n_parameters], THRESHOLD)
+    thresholds = np.equal(family.roles[: family.width], THRESHOLD)
     rates = items[:, :1, None] * derivatives[:, thresholds].sum(axis=1)
     return (rates**2 / np.maximum(probabilities, 1e-300)).sum(axis=1)

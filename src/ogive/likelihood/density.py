@@ -2,12 +2,14 @@
 
 A position holds the free ones of (log slope, threshold, logit guess, logit slip), item by item,
 then the population's, and then, in the joint form, the abilities. Densities include the Jacobian
-and are −inf where guess + slip ≥ 1. Each has its own working memory, so make one for each chain.
+and are −inf where guess + slip ≥ 1 or graded thresholds fall.
+Each has its own working memory, so make one for each chain.
 """
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.errors import InputError
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
 from ogive.likelihood.marginal import MarginalLikelihood
@@ -20,7 +22,7 @@ class _ItemDensity:
     size: int
 
     def __init__(self, problem: Problem) -> None:
-        self._layout, self._free, self._model = problem.layout, problem.free, problem.model
+        self._layout, self._free, self._supports = problem.layout, problem.free, problem.supports
         self._prior = prior_terms(problem.priors)
         self._n_free = int(problem.free.sum())
 
@@ -38,7 +40,7 @@ class _ItemDensity:
 
     def _with_prior(self, items: Array, value: float, gradient: Array) -> tuple[float, Array]:
         value += add_standard_prior(self._prior, items, self._layout.roles, gradient)
-        if not np.isfinite(value) or not self._model.supports(items).all():
+        if not np.isfinite(value) or not self._supports(items).all():
             return -np.inf, np.zeros(self._n_free)
         return value, gradient[self._free]
 
@@ -68,6 +70,8 @@ class JointDensity(_ItemDensity):
         super().__init__(problem)
         self.size = self._n_free + problem.n_persons
         self._responses = problem.responses
+        if not problem.binary:
+            raise InputError(f"The {problem.model.name} has only the marginal density.")
         self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
 
     def position(self, items: Array, ability: Array) -> Array:

@@ -86,7 +86,7 @@ def _scores(problem: Problem, grid: Quadrature, items: Array) -> Array:
 def _complete_information(problem: Problem, mode: Mode) -> Array:
     """With the expected counts and any learned priors held, items do not interact, so all are
     nudged at once."""
-    layout, n_parameters = problem.layout, problem.model.n_parameters
+    layout, n_parameters = problem.layout, problem.model.width
     counts = MarginalLikelihood(problem, mode.grid).expected_counts(mode.items)
     prior = tangent_terms(mode.prior, mode.items, layout.roles)
 
@@ -98,7 +98,7 @@ def _complete_information(problem: Problem, mode: Mode) -> Array:
         total[: problem.n_items, :n_parameters] = np.einsum(
             "ipan,ian->ip", derivatives, counts / probabilities
         )
-        add_prior_at(prior, items, layout, total)
+        add_prior_at(prior, items, problem, total)
         return total
 
     top = position_of(mode.items, layout)
@@ -114,7 +114,7 @@ def _deviations(
     """For a few patterns at a time: which of the wanted parameters they bear on, and rows whose
     cross products are their missing information."""
     patterns, axes = problem.patterns.responses, axes_of(wanted)
-    n_parameters, n_categories = problem.model.n_parameters, problem.model.n_categories
+    n_parameters, n_categories = problem.model.width, problem.model.n_categories
     scores = _scores(problem, grid, items).reshape(-1, grid.n_nodes).T.copy()
     for booklet, posteriors, n_rows in _booklets(problem, grid, items):
         starts, stop = patterns.offsets[booklet], patterns.offsets[booklet[0] + 1]

@@ -9,7 +9,7 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.reparametrisation import constrain_rows, constrained, unconstrain
 from ogive.likelihood.information import compile_information, inverse_root, observed_information
 from ogive.likelihood.mode import Mode
-from ogive.model.family import GUESS
+from ogive.model.spec import ASYMPTOTES
 from ogive.model.problem import Problem
 
 _STEP = 1e-5
@@ -17,7 +17,7 @@ _STEP = 1e-5
 
 def compile_laplace() -> None:
     compile_information()
-    compile_for(constrain_rows, np.empty((2, 4)), np.empty((2, 4)), np.empty((2, 4), bool), 1.0)
+    compile_for(constrain_rows, np.empty((2, 4)), np.empty((2, 4)), np.empty((2, 4), bool), False, 1.0)
 
 
 def item_normals(problem: Problem, mode: Mode) -> tuple[Array, Array]:
@@ -53,11 +53,11 @@ def items_around(problem: Problem, centre: Array, offsets: Array) -> Array:
 def _linearised(problem: Problem, mode: Mode) -> tuple[Array, Array]:
     """The mode's coordinates, and each item's derivatives of them by the standard ones."""
     items, layout = mode.items.copy(), problem.layout
-    if problem.binary:
+    if problem.layout.asymptotes.any():
         # A mode on the edge guess + slip = 1 lies infinitely far out in these coordinates.
-        free = problem.free[:, GUESS:] * items[:, GUESS:]
-        room = 0.9 * (1 - np.nansum(problem.fixed[:, GUESS:], axis=1))
-        items[:, GUESS:] -= free * (1 - room / np.maximum(free.sum(axis=1), room))[:, None]
+        free = problem.free[:, ASYMPTOTES] * items[:, ASYMPTOTES]
+        room = 0.9 * (1 - np.nansum(problem.fixed[:, ASYMPTOTES], axis=1))
+        items[:, ASYMPTOTES] -= free * (1 - room / np.maximum(free.sum(axis=1), room))[:, None]
     centre, identity = unconstrain(problem, items), np.eye(items.shape[1])
     nudged = items + _STEP * identity[:, None, :] * layout.rates(items) * layout.free
     return centre, ((unconstrain(problem, nudged) - centre) / _STEP).transpose(1, 2, 0)

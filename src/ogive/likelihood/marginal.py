@@ -17,7 +17,8 @@ from ogive.likelihood.factors import Factors, merged_answers, single_answers
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
-# A usual pattern of more answers than this is too unlikely for a float32 product.
+# A usual pattern of more binary answers than this is too unlikely for a float32 product. Other
+# answers count by their bits, and a little more, since their rare categories are rarer.
 _LONGEST_PRODUCT = 70
 _LONGEST_SORTED = 12
 _NO_GRADIENT = np.empty((0, 4))
@@ -55,12 +56,14 @@ class MarginalLikelihood:
             problem, grid, chosen, rank, aligned((2, n_nodes), dtype)
         )
         family, self._shape = problem.model, problem.fixed.shape
+        bits = np.log2(1.0 + patterns.top).mean()
         n_rows = family.n_categories * problem.n_items
         table_shape = (n_rows + len(factors.pairs), n_nodes)
         self.tables = Tables(
             address_of(curves_of(family)),
             family.n_categories,
-            bool(patterns.answered.max() > _LONGEST_PRODUCT),
+            problem.spans,
+            bool(patterns.answered.max() * bits**1.3 > _LONGEST_PRODUCT),
             nodes,
             cells,
             *factors,

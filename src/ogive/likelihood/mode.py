@@ -32,6 +32,7 @@ _LENGTHS = [0.3**tries for tries in range(10)]
 # A learned SD is updated between maximisations to this tolerance, until the number of items
 # behind it changes by less than this share of them.
 ROUGH_TOLERANCE, _SETTLED_SHARE, _MOST_UPDATES = 0.03, 0.01, 10
+_EMPTY_CATEGORY = 0.005  # answers, which is also what it costs in log-likelihood
 _MEMORY = 6  # steps. The curvature changes on the way, so older ones mislead.
 
 
@@ -83,11 +84,11 @@ class Objective:
     def at(self, position: Array) -> Point:
         position = np.minimum(np.maximum(position, self.lower), self.upper)
         items = items_at(position, self.problem.layout)
-        if not self.problem.model.supports(items).all():
+        if not self.problem.supports(items).all():
             return Point(position, items, -np.inf, -np.inf, position)
         self.evaluations += 1
         log_likelihood, gradient = self.likelihood.gradient(items)
-        log_prior = add_prior_at(self.prior, items, self.problem.layout, gradient)
+        log_prior = add_prior_at(self.prior, items, self.problem, gradient)
         return Point(position, items, log_likelihood, log_likelihood + log_prior, gradient)
 
     def step_from(self, point: Point) -> tuple[Array, float]:
@@ -140,11 +141,26 @@ def items_at(position: Array, layout: Layout) -> Array:
     return special.expit(position, out=items, where=layout.asymptotes)
 
 
-def add_prior_at(prior: PriorTerms, items: Array, layout: Layout, gradient: Array) -> float:
+def add_prior_at(prior: PriorTerms, items: Array, problem: Problem, gradient: Array) -> float:
     """The log prior. The likelihood's `gradient` becomes the posterior's, by `Point.position`."""
-    log_prior = add_standard_prior(prior, items, layout.roles, gradient)
+    log_prior = add_standard_prior(prior, items, problem.layout.roles, gradient)
     gradient[:, SLOPE] /= items[:, SLOPE]
-    return log_prior
+    return log_prior + (_add_gaps(items, problem, gradient) if problem.model.increasing else 0.0)
+
+
+def _add_gaps(items: Array, problem: Problem, gradient: Array) -> float:
+    """The Jacobian of the log gaps between graded thresholds. Without it, the two around a category
+    that nobody chose would meet. Maximum likelihood gets a trace of it, and only there."""
+    columns, rows = problem.model.thresholds, slice(problem.n_items)
+    weights = problem.free[rows, columns[1:]] * 1.0
+    if problem.priors is None:
+        weights *= _EMPTY_CATEGORY * (problem.responses.tally.counts[1:-1].T == 0)
+    if not weights.any():
+        return 0.0
+    gaps = np.where(weights, np.diff(items[rows, columns]), 1).clip(min=1e-300)
+    gradient[rows, columns[1:]] += weights / gaps
+    gradient[rows, columns[:-1]] -= weights / gaps
+    return float(np.vdot(weights, np.log(gaps)))
 
 
 def find_mode(

@@ -10,10 +10,11 @@ from ogive.arrays import Array, Mask
 from ogive.data.limits import FEW_PERSONS
 from ogive.likelihood.mode import ROUGH_TOLERANCE, Mode, find_mode, maximise_on
 from ogive.likelihood.quadrature import TOLERANCE, grid_error, initial_quadrature
-from ogive.model.curves import probabilities
+from ogive.model.curves import category_curves
 from ogive.model.family import SLOPE
 from ogive.model.population import node_weights
 from ogive.model.problem import Problem
+from ogive.model.spec import Model
 from ogive.model.rival_starts import Correlations, with_slopes
 
 # Laplace's method can misjudge a mode's log mass by a few units, so only one that trails the main
@@ -37,7 +38,7 @@ def search_modes(
 ) -> list[Mode]:
     """Distinct modes, the heaviest first. They are sought from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
-    classical, scale = problem.start(), problem.model.scale
+    classical, model = problem.start(), problem.model
     grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE)
 
     def maximised(start: Array) -> Mode:
@@ -57,9 +58,9 @@ def search_modes(
     if SLOPE not in problem.layout.roles:  # modes differ by their slopes
         return [checked(maximised(classical))]
     modes = distinct(each(maximised, [classical, *starts]), problem)
-    if not problem.binary:  # the rival starts are for right and wrong answers
+    if not isinstance(model, Model):  # the rival starts are for the built-in families
         return distinct(each(checked, modes), problem)
-    curves = probabilities(problem.items_of(modes[0].items), grid.nodes, problem.model.logistic)
+    curves = category_curves(model, problem.items_of(modes[0].items), grid.nodes)
     weights = node_weights(problem.responses, modes[0].items, grid)
     correlations = Correlations.of(problem.responses, curves, weights)
     if len(modes) == 1 and correlations.explained:
@@ -69,7 +70,7 @@ def search_modes(
     for _ in range(_CLUSTER_ROUNDS):
         # Clusters have their second modes independently, so each is tried from the best so far.
         main = modes[0]
-        starts += [_flipped(main.items, cluster, scale) for cluster in correlations.clusters]
+        starts += [_flipped(main.items, cluster, model) for cluster in correlations.clusters]
         rough = distinct(each(maximised, starts), problem)
         new = [mode for mode in rough if not _is_among(mode, modes, problem)]
         modes, starts = distinct([*modes, *each(checked, new)], problem), []
@@ -78,10 +79,10 @@ def search_modes(
     return modes
 
 
-def _flipped(items: Array, cluster: NDArray[np.intp], scale: float) -> Array:
+def _flipped(items: Array, cluster: NDArray[np.intp], model: Model) -> Array:
     flat, steep = _CLUSTER_SLOPES
-    is_steep = np.median(items[cluster, SLOPE]) > scale * (flat + steep) / 2
-    return with_slopes(items, cluster, flat if is_steep else steep, scale)
+    is_steep = np.median(items[cluster, SLOPE]) > model.scale * (flat + steep) / 2
+    return with_slopes(items, cluster, flat if is_steep else steep, model)
 
 
 def distinct(modes: Iterable[Mode], problem: Problem) -> list[Mode]:

@@ -6,6 +6,7 @@ is only given problems whose features it has declared.
 
 LEARNED_PRIORS = "learned priors"
 OTHER_FAMILIES = "other item families"
+CATEGORIES = "ordered categories"
 FREE_POPULATION = "free populations"
 FIXED_ITEMS = "fixed slopes and thresholds"
 
@@ -13,6 +14,6 @@ FIXED_ITEMS = "fixed slopes and thresholds"
 WITHOUT = {
     LEARNED_PRIORS: "--priors weak",
     OTHER_FAMILIES: "--model 2pl",
-    **dict.fromkeys((FREE_POPULATION, FIXED_ITEMS), "it to the sampler collapsed"),
+    **dict.fromkeys((CATEGORIES, FREE_POPULATION, FIXED_ITEMS), "it to the sampler collapsed"),
 }
 ALL_FEATURES = frozenset(WITHOUT)

@@ -21,14 +21,13 @@ def sample_prior(problem: Problem, rng: np.random.Generator) -> Array:
         parts = [_shared(*pair, rng) for pair in zip(priors.parts, priors.weights, strict=True)]
         drawn = np.column_stack([parts[r].sample(rng, pending.size) for r in problem.model.roles])
         items[pending] = np.where(problem.free[pending], drawn, problem.fixed[pending])
+        items[pending] = problem.model.arranged(items[pending])
         outside = ~problem.model.supports(items[pending])
         # Items that share a learned mean and SD are accepted or rejected together.
         together = outside.any() and LEARNED_PRIORS in problem.features
         pending = pending if together else pending[outside]
-    items[:, THRESHOLD] *= items[:, SLOPE] ** (
-        priors.on_difficulty & (problem.layout.roles[:, THRESHOLD] == THRESHOLD)
-    )
-    return items
+    is_difficulty = priors.on_difficulty & (problem.layout.roles == THRESHOLD)
+    return np.where(is_difficulty, items * items[:, [SLOPE]], items)
 
 
 def _shared(part: Distribution, weights: Weights | None, rng: np.random.Generator) -> Distribution:

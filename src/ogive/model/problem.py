@@ -18,17 +18,18 @@ from ogive.model.anchors import Anchors
 from ogive.model.family import (
     COEFFICIENT,
     GUESS,
+    NO_THRESHOLD,
     POPULATION_MEAN,
     POPULATION_SD,
     SLOPE,
     THRESHOLD,
     Family,
 )
-from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model.features import CATEGORIES, FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS, OTHER_FAMILIES
 from ogive.model.layout import Layout
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
 from ogive.model.quadrature import Quadrature
-from ogive.model.spec import PARAMETERS, Model
+from ogive.model.spec import ASYMPTOTES, PARAMETERS, Model, Ordered
 
 if TYPE_CHECKING:
     from ogive.likelihood.density import JointDensity, MarginalDensity
@@ -41,7 +42,7 @@ class Problem:
     Binary items' parameters travel as arrays of shape (..., items, 4), in the order slope,
     threshold, guess, slip. `fixed` has that shape too: NaN where a parameter is free, its value
     where it is not. A 3-parameter model is one whose slips are all fixed at 0. A free population
-    adds rows to those arrays (see `population`).
+    adds rows to those arrays (see `population`), and ordered categories columns (see `Ordered`).
     `priors` is None for maximum likelihood. `grid`, if set, is where marginal samplers start.
     """
 
@@ -55,7 +56,10 @@ class Problem:
     def __post_init__(self) -> None:
         self.fixed.setflags(write=False)
         if self.responses.n_categories != self.model.n_categories:  # kernels check no bounds
-            raise InputError(f"The {self.model.name} takes {self.model.n_categories} categories.")
+            raise InputError(
+                f"The {self.model.name} takes {self.model.n_categories} categories, and these "
+                f"items have up to {self.responses.n_categories}. Use graded, gpcm or pcm."
+            )
 
     @classmethod
     def build(
@@ -67,12 +71,12 @@ class Problem:
         anchors: Anchors | None = None,
     ) -> Problem:
         """`fix` maps "guess" or "slip" to one value, or to one an item with NaN for free."""
-        family = Model.named(model)
+        family = Model.named(model).sized(responses.n_categories)
         fixed = _fixed_values(responses, family, fix or {})
         if family.rasch:
             fixed[:, SLOPE] = 1
         if anchors := anchors and anchors.among(responses.item_names):
-            anchors.check_suits(family)
+            anchors = anchors.within(family, responses)
             fixed[np.isin(responses.item_names, anchors.names)] = anchors.values
         scale = family.rasch or bool(anchors), bool(anchors)
         fixed = np.vstack([fixed, population.fixed_rows(responses.persons, fixed.shape[1], *scale)])
@@ -116,6 +120,25 @@ class Problem:
         """As if abilities were standard normal."""
         return replace(self, fixed=self.items_of(self.fixed)) if self.free_population else self
 
+    @cached_property
+    def spans(self) -> NDArray[np.int64]:
+        """(items, columns, 2): each `Family.moved_by`."""
+        tops, place = np.unique(self.model.tops(self.items_of(self.fixed)), return_inverse=True)
+        columns = range(self.fixed.shape[1])
+        return np.array([[self.model.moved_by(top, at) for at in columns] for top in tops])[place]
+
+    def arranged(self, values: Array) -> Array:
+        """`Family.arranged` for arrays that may have the population's rows."""
+        values = values.copy()
+        self.items_of(values)[:] = self.model.arranged(self.items_of(values))
+        return values
+
+    def supports(self, values: Array) -> Mask:
+        """`Family.supports` for all rows."""
+        inside = np.ones(values.shape[:-1], bool)
+        inside[..., : self.n_items] = self.model.supports(self.items_of(values))
+        return inside
+
     def start(self, items: Array | None = None) -> Array:
         """Rough values for all rows. `items` may stand in for the family's own."""
         items = self.model.start(self.items_alone) if items is None else items
@@ -144,16 +167,21 @@ class Problem:
     def labels(self) -> list[tuple[str, str]]:
         """The row and the name of each free parameter."""
         own = {POPULATION_SD: "sd", POPULATION_MEAN: "mean", COEFFICIENT: "coefficient"}
-        roles, columns = self.layout.roles, self.model.columns
+        roles, tops = self.layout.roles, self.responses.top
+        names = {top: {at: name for name, at in self.model.shown(top).items()} for top in set(tops)}
         return [
-            (self.row_names[row], own.get(roles[row, column], columns[column]))
+            (self.row_names[row], own.get(roles[row, column]) or names[tops[row]][column])
             for row, column in np.argwhere(self.free)
         ]
 
     @property
     def binary(self) -> bool:
         """Whether the model is one of those for right and wrong answers."""
-        return isinstance(self.model, Model)
+        return isinstance(self.model, Model) and not self.ordered
+
+    @property
+    def ordered(self) -> bool:
+        return isinstance(self.model, Ordered)
 
     @property
     def features(self) -> frozenset[str]:
@@ -162,7 +190,8 @@ class Problem:
         learned = any(each and role in self.layout.roles for role, each in enumerate(weights))
         asked = {
             LEARNED_PRIORS: learned,
-            OTHER_FAMILIES: not self.binary,
+            OTHER_FAMILIES: not isinstance(self.model, Model),
+            CATEGORIES: self.ordered,
             FREE_POPULATION: self.free_population,
             FIXED_ITEMS: not self.items_of(self.free)[:, SLOPE].all(),
         }
@@ -195,7 +224,7 @@ def _on_fixed_scale(items: Array, problem: Problem) -> Array:
     )
     rows[: len(items)] = items
     rows[: len(items), SLOPE] /= sd
-    rows[:, THRESHOLD] += mean * rows[:, SLOPE]
+    rows[:, problem.model.thresholds] += mean * rows[:, [SLOPE]]
     rows[problem.layout.roles == POPULATION_SD] = sd
     rows[problem.layout.roles == POPULATION_MEAN] = mean
     return rows
@@ -203,7 +232,7 @@ def _on_fixed_scale(items: Array, problem: Problem) -> Array:
 
 def _fixed_values(responses: Responses, model: Model, fix: Mapping[str, ArrayLike]) -> Array:
     fixed = np.full((responses.n_items, len(model.columns)), np.nan)
-    fixed[:, model.n_parameters :] = 0.0
+    fixed[:, ~np.isin(model.columns, model.parameters)] = 0.0
     for name, given in fix.items():
         if name not in ("guess", "slip"):
             raise InputError(f"Only guess and slip can be fixed, not {name!r}.")
@@ -217,7 +246,13 @@ def _fixed_values(responses: Responses, model: Model, fix: Mapping[str, ArrayLik
             fixed[:, model.columns.index(name)] = values
         elif np.nan_to_num(values).any():
             larger = Model(PARAMETERS.index(name) + 1, model.logistic).name
+            if isinstance(model, Ordered):
+                larger += "+graded" if model.increasing else "+gpcm"
             raise InputError(f"The {model.name} has no {name} to fix. Use the model {larger}.")
+    if isinstance(model, Ordered):
+        fixed[responses.top > 1, ASYMPTOTES] = 0.0
+        for k, column in enumerate(model.thresholds, 1):
+            fixed[responses.top < k, column] = NO_THRESHOLD
     known = np.nan_to_num(fixed[:, np.greater_equal(model.roles, GUESS)])
     impossible = np.flatnonzero((known < 0).any(axis=1) | (known.sum(axis=1) >= 1))
     if impossible.size:

@@ -16,7 +16,9 @@ from scipy import special
 from ogive.arrays import Array, Mask
 from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
-from ogive.model.family import GUESS, SLOPE, THRESHOLD
+from ogive.model.family import SLIP, SLOPE
+from ogive.model.curves import score_moments
+from ogive.model.spec import ASYMPTOTES, Model
 from ogive.model.problem import Problem
 from ogive.model.starts import classical_items
 
@@ -46,10 +48,10 @@ class Correlations:
 
     @staticmethod
     def of(responses: Responses, curves: Array, weights: Array) -> Correlations:
-        """`curves` are the first fit's (items, nodes), at nodes with these weights."""
-        observed = Covariances.of(responses)
-        left = observed.values - observed.predicted(curves, weights)
-        residuals = as_correlations(left, (curves * (1 - curves) @ weights)[observed.items])
+        """`curves` are the first fit's (categories, items, nodes), at nodes with these weights."""
+        observed, (mean, variance) = Covariances.of(responses), score_moments(curves)
+        left = observed.values - observed.predicted(mean, weights)
+        residuals = as_correlations(left, (variance @ weights)[observed.items])
         counts = np.maximum(observed.counts, 1)
         return Correlations(observed.items, observed.correlations, residuals, counts)
 
@@ -93,13 +95,13 @@ class Correlations:
     def rival_starts(self, problem: Problem) -> list[Array]:
         """Steep on one set of items and flat on the rest. The sets are the first clusters and, for
         each leading component and sign, the items whose loading is over half the largest."""
-        classical, scale = classical_items(problem), problem.model.scale
+        classical = classical_items(problem)
         sets = [np.isin(self.items, cluster) for cluster in self.clusters[:_COMPONENTS]]
         sets += _component_sets(self.residuals * self._overlap)
-        splits = np.unique(sets[:_COMPONENTS], axis=0) if problem.free[:, GUESS:].any() else ()
+        splits = np.unique(sets[:_COMPONENTS], axis=0) if problem.layout.asymptotes.any() else ()
         sets += _component_sets(self.values * self._overlap)
         starts = [
-            with_slopes(classical, self.items, np.where(steep, _STEEP, _FLAT), scale)
+            with_slopes(classical, self.items, np.where(steep, _STEEP, _FLAT), problem.model)
             for steep in np.unique(sets, axis=0)
         ]
         return starts + [
@@ -120,17 +122,19 @@ def _staircase(problem: Problem, upper: NDArray[np.intp]) -> Array:
     above, right = special.ndtr(-difficulty), problem.responses.classical.proportion
     span = _STEP_HEIGHT * np.minimum(right / above, (1 - right) / (1 - above))
     asymptotes = np.column_stack([right - span * above, 1 - right - span * (1 - above)])
-    room = 1 - np.nansum(problem.fixed[:, GUESS:], axis=1, keepdims=True)
+    room = 1 - np.nansum(problem.fixed[:, ASYMPTOTES], axis=1, keepdims=True)
     slope = np.full(problem.n_items, _STEP_SLOPE * problem.model.scale)
-    items = np.column_stack([slope, slope * difficulty, room * asymptotes])
+    items, two = classical_items(problem), problem.responses.top == 1
+    items[two, : SLIP + 1] = np.column_stack([slope, slope * difficulty, room * asymptotes])[two]
     return np.where(problem.free, items, problem.fixed)
 
 
 def with_slopes(
-    items: Array, chosen: NDArray[np.intp], slopes: Array | float, scale: float
+    items: Array, chosen: NDArray[np.intp], slopes: Array | float, model: Model
 ) -> Array:
     """A copy in which the chosen items have these normal-ogive slopes, but are as hard."""
-    changed = items.copy()
+    changed, scale = items.copy(), model.scale
     changed[chosen, SLOPE] = slopes * scale
-    changed[:, THRESHOLD] *= np.hypot(scale, changed[:, SLOPE]) / np.hypot(scale, items[:, SLOPE])
+    growth = np.hypot(scale, changed[:, [SLOPE]]) / np.hypot(scale, items[:, [SLOPE]])
+    changed[:, model.thresholds] *= growth
     return changed

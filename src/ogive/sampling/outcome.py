@@ -97,7 +97,7 @@ def _item_fault(items: Array, problem: Problem, kept: int) -> str | None:
         return "other values for a parameter that is fixed (see problem.fixed)"
     if (items[..., SLOPE] <= 0).any():
         return "a slope that is not above 0"
-    if not problem.model.supports(items).all():
+    if not problem.supports(items).all():
         return f"draws outside {problem.model.support}"
     return None
 
