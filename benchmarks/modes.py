@@ -56,7 +56,7 @@ def known_modes(problem, items, few):
     every = np.arange(len(few))
     slopes = [np.where(side, items[:, 0], 0.1) for side in (few, ~few)]
     slopes += [np.where(rng.random(len(few)) < 0.3, 2.5, 0.2) for _ in range(20)]
-    starts = [with_slopes(classical, every, each, 1.0) for each in slopes]
+    starts = [with_slopes(classical, every, each, problem.model) for each in slopes]
     for _ in range(20 * problem.free.all()):
         difficulty, height = rng.normal(0, 0.7, len(few)), rng.uniform(0.2, 0.9, len(few))
         above, right = special.ndtr(-difficulty), problem.responses.classical.proportion

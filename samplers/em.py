@@ -55,7 +55,10 @@ class EM(Sampler):
         modes = run.modes() or search_modes(problem)
         mode = find_mode(problem, modes[0].items, advance=chain.advance)
         rng = np.random.default_rng(chain.seed)
-        errors, notes = np.full((len(problem.fixed), len(problem.model.reported)), np.nan), _notes(problem, mode)
+        errors, notes = (
+            np.full((len(problem.fixed), len(problem.model.reported)), np.nan),
+            _notes(problem, mode),
+        )
         if self.standard_errors:
             with blas_threads(run.cores if problem.free.sum() > _THREADS_PAY else 1):
                 errors = standard_errors(problem, mode, chain.advance)

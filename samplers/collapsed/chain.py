@@ -12,10 +12,10 @@ from ogive.kernels.reparametrisation import Parts
 from ogive.kernels.simd import aligned, padded
 from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.warm import toy_problem
-from ogive.model.spec import ASYMPTOTES, Model
 from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
+from ogive.model.spec import ASYMPTOTES, Model
 
 from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
@@ -76,7 +76,9 @@ class ChainState:
             last_origin=np.zeros(shape),
             coordinates=np.zeros(shape),
             items=np.nan_to_num(problem.fixed),
-            parts=np.zeros((problem.n_items, max(len(Parts._fields), 3 * problem.model.n_categories))),
+            parts=np.zeros(
+                (problem.n_items, max(len(Parts._fields), 3 * problem.model.n_categories))
+            ),
             gradient=np.zeros(shape),
         )
         self.trajectory.position[0] = 0  # the origin has moved to it

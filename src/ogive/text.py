@@ -69,7 +69,7 @@ def problem_line(record: Mapping[str, Any]) -> str:
         "covariate": len({term["column"] for term in background.get("terms", ())}),
         "anchor": len(anchors.get("items", ())),
     }
-    model = record["model"].upper().replace("RASCH", "Rasch")
+    model = record["model"].upper().replace("RASCH", "Rasch").replace("GRADED", "graded")
     return (
         f"{model}, {priors['name'] if priors else 'no'} priors, "
         f"{data['n_persons']:,} persons × {data['n_items']:,} items"

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special, stats
 
 from ogive.arrays import Array, Mask
-from ogive.model.curves import probabilities
+from ogive.model.curves import at_least
 from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.population import Normals
 from ogive.model.spec import Model
@@ -108,7 +108,8 @@ def _compared(
     reference: Calibration, focal: Calibration, model: Model, unit: Array, origin: Array
 ) -> tuple[Array, Array]:
     """Each item's shift and score difference. The shift is the log of the odds ratio that Mantel
-    and Haenszel's formula would give on the two curves, so it suits every model."""
+    and Haenszel's formula would give on the two curves, so it suits every model. Over several
+    categories it is Liu and Agresti's."""
     own = (focal.population.mean[:, None] + focal.population.sd[:, None] * _SCORES)[:, None]
     linked = unit[:, None, None] * own + origin[:, None, None]
     mean, sd = (part[:, None, None] for part in reference.population)
@@ -118,12 +119,12 @@ def _compared(
     overlap, parts = of_focal * of_reference / (of_focal + of_reference), []
     for first in range(0, focal.items.shape[1], _ITEMS_AT_ONCE):
         some = slice(first, first + _ITEMS_AT_ONCE)
-        ours = probabilities(reference.items[:, some], linked, model.logistic)
-        theirs = probabilities(focal.items[:, some], own, model.logistic)
+        ours = at_least(model, reference.items[:, some], linked)
+        theirs = at_least(model, focal.items[:, some], own)
         odds = [
-            (overlap * a * (1 - b)).sum(axis=-1) + 1e-300
+            (overlap * a * (1 - b)).sum(axis=(0, -1)) + 1e-300
             for a, b in ((ours, theirs), (theirs, ours))
         ]
-        parts.append([np.log(odds[0] / odds[1]), (theirs - ours) @ of_focal])
+        parts.append([np.log(odds[0] / odds[1]), (theirs - ours).sum(axis=0) @ of_focal])
     shifts, differences = np.concatenate(parts, axis=-1)
     return shifts, differences

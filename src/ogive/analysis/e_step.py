@@ -14,6 +14,7 @@ from ogive.kernels.simd import padded
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.quadrature import MOST_NODES, TOLERANCE, choose_quadrature
+from ogive.model.curves import score_moments
 from ogive.model.problem import Problem
 from ogive.model.quadrature import Quadrature
 
@@ -33,9 +34,24 @@ class Batch:
         )
 
     def e_step(self, items: Array) -> tuple[NDArray, Array]:
-        """The posteriors, (persons, nodes), and the answers' probabilities, (items, 2, nodes)."""
+        """The posteriors, (persons, nodes), and the answers' probabilities, (items, categories,
+        nodes)."""
         posteriors = self._likelihood.posteriors(items)[self.responses.patterns.of_person]
         return posteriors, self._likelihood.last_probabilities()
+
+    def surprises(self, posteriors: Array, probabilities: Array) -> tuple[Array, Array]:
+        """Each score less its prediction from the person's other answers, and its variance.
+        Dividing a posterior by one answer's probability takes that answer out of it."""
+        scores, total = self.responses.correct, self.expect(posteriors, 1 / probabilities)
+        if probabilities.shape[1] == 2:  # the other answer has the rest
+            predicted = np.minimum(1 / total, 1)
+            return (2 * scores - 1) * (1 - predicted), predicted * (1 - predicted)
+        first, variance = score_moments(probabilities.swapaxes(0, 1))
+        mean, square = (
+            self.expect(posteriors, each[:, None] / probabilities) / total
+            for each in (first, variance + first**2)
+        )
+        return scores - mean, np.maximum(square - mean**2, 0)
 
     def last_log_likelihoods(self) -> Array:
         """Each person's, from the last E-step."""
@@ -79,7 +95,7 @@ def some_persons(problem: Problem, n_responses: int, extremes: bool = False) -> 
     wanted = max(_LEAST_PERSONS, len(candidates) * n_responses // max(responses.n_responses, 1))
     chosen[np.random.default_rng(0).permutation(candidates)[wanted:]] = False
     if extremes:
-        lead = 2 * responses.totals - responses.answered
+        lead = 2 * responses.totals - responses.highest_totals
         chosen[[lead.argmin(), lead.argmax()]] = True
     if chosen.all() or not chosen.any():
         return problem

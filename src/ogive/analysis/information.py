@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from ogive.arrays import Array
 from ogive.likelihood.abilities import at_most
 from ogive.likelihood.curves import information_at
-from ogive.model.curves import probabilities
+from ogive.model.curves import at_least, category_curves
 from ogive.model.distributions import Distribution
-from ogive.model.family import SLOPE
+from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS
+from ogive.model.spec import PARAMETERS, Model
 
 # The prior decides a parameter when it supplies at least this share of the posterior's precision.
 PRIOR_DECIDES = 0.5
@@ -35,12 +35,19 @@ class Band(NamedTuple):
         return Band(*np.quantile(values, (0.5, *_ENDS), axis=0))
 
 
-def item_curves(draws: Array, items: NDArray[np.intp], abilities: Array, logistic: bool) -> Band:
-    """Each part is (items, abilities)."""
+def item_curves(model: Model, draws: Array, items: NDArray[np.intp], abilities: Array) -> Band:
+    """Each part is (items, categories, abilities)."""
     draws = at_most(draws, _BAND_DRAWS)
-    parts = np.array_split(items, 1 + len(items) // _ITEMS_AT_ONCE)
-    bands = [Band.of(probabilities(draws[:, part], abilities, logistic)) for part in parts]
-    return Band(*np.concatenate(bands, axis=1))
+    parts = np.array_split(items, 1 + len(items) * (model.n_categories - 1) // _ITEMS_AT_ONCE)
+    curves = (np.moveaxis(category_curves(model, draws[:, x], abilities), 0, 2) for x in parts)
+    return Band(*np.concatenate(list(map(Band.of, curves)), axis=1))
+
+
+def mean_curves(problem: Problem, draws: Array, abilities: Array) -> Array:
+    """(categories, items, abilities)"""
+    draws = problem.items_of(at_most(draws, _BAND_DRAWS))
+    total = sum(at_least(problem.model, items, abilities) for items in draws)
+    return -np.diff(np.divide(total, len(draws)), axis=0, prepend=1, append=0)
 
 
 def mean_information(problem: Problem, draws: Array, abilities: Array) -> Band:
@@ -68,18 +75,24 @@ def prior_shares(problem: Problem, draws: Array, items: pd.DataFrame) -> pd.Data
     For normal distributions that is the prior's share of the posterior precision. Slopes are
     taken in logs. It is blank for a fixed value, and without priors.
     """
-    priors = problem.priors
+    priors, model, top = problem.priors, problem.model, problem.responses.top
     names = list(priors.parameters if priors else PARAMETERS)
     index = pd.Index(problem.responses.item_names)
     if priors is None:
         return pd.DataFrame(np.nan, index, names)
-    rng = np.random.default_rng(0)
-    parts = [_for_new_item(problem, draws, column) for column in range(4)]
-    prior = np.array([np.quantile(part.sample(rng, _PRIOR_DRAWS), _ENDS) for part in parts])
+    rng, shares = np.random.default_rng(0), {}
     rows = items.set_index(["item", "parameter"])[["lower", "upper"]]
-    ends = rows.reindex(pd.MultiIndex.from_product([index, names])).to_numpy().reshape(-1, 4, 2)
-    shares = np.minimum(_widths(ends) / _widths(prior), 1) ** 2
-    return pd.DataFrame(np.where(problem.items_of(problem.free), shares, np.nan), index, names)
+    steps = [f"_{k}" for k in range(1, model.n_categories)] * bool(top.max() > 1)
+    for role, kind in enumerate(names):
+        part = _for_new_item(problem, draws, role)
+        prior = _width(np.quantile(part.sample(rng, _PRIOR_DRAWS), _ENDS), role)
+        own = zip(steps, model.thresholds, strict=False) if role == THRESHOLD else ()
+        for suffix, column in [("", role), *own]:
+            ends = rows.reindex(pd.MultiIndex.from_product([index, [kind + suffix]])).to_numpy()
+            share = np.minimum(_width(ends, role) / prior, 1) ** 2
+            free = problem.items_of(problem.free)[:, column]
+            shares[kind + suffix] = np.where(free, share, np.nan)
+    return pd.DataFrame(shares, index)
 
 
 def _for_new_item(problem: Problem, draws: Array, column: int) -> Distribution:
@@ -99,8 +112,6 @@ def _for_new_item(problem: Problem, draws: Array, column: int) -> Distribution:
     return Distribution(part.family, mean.mean(), np.sqrt(mean.var() + np.mean(1 / precision)))
 
 
-def _widths(ends: Array) -> Array:
-    widths = ends[..., 1] - ends[..., 0]
+def _width(ends: Array, role: int) -> Array:
     with np.errstate(all="ignore"):
-        widths[..., SLOPE] = np.log(ends[..., SLOPE, 1] / ends[..., SLOPE, 0])
-    return widths
+        return np.diff(np.log(ends) if role == SLOPE else ends)[..., 0]

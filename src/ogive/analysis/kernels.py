@@ -27,32 +27,22 @@ def expect_by_response(
 
 
 @kernel
-def add_surprises(
-    inverse: NDArray, cell: NDArray, correct: NDArray, excess: NDArray, variance: NDArray
-) -> None:
-    """Add y − P and P·(1 − P) to each response's cell, from the inverse of its probability."""
-    for response in range(len(cell)):
-        predicted = min(1 / inverse[response], 1.0)
-        excess[cell[response]] += (2 * correct[response] - 1) * (1 - predicted)
-        variance[cell[response]] += predicted * (1 - predicted)
-
-
-@kernel
-def draw_probabilities(
+def draw_moments(
     offsets: NDArray,
     item: NDArray,
     posteriors: NDArray,
-    probabilities: NDArray,
+    moments: NDArray,
     uniform: NDArray,
     out: NDArray,
 ) -> None:
-    """For each row of `uniform`, draw each person's node, and give each response the probability of
-    a right answer there. `probabilities` is (items, 2, nodes), and `out` (draws, responses)."""
+    """For each row of `uniform`, draw each person's node, and give each response its score's mean
+    and variance there. `moments` is (nodes, items, 2), and `out` (draws, 2, responses)."""
     for draw in range(len(uniform)):
         for person in range(len(posteriors)):
             node = node_at(posteriors, person, uniform[draw, person])
             for response in range(offsets[person], offsets[person + 1]):
-                out[draw, response] = probabilities[item[response], 1, node]
+                out[draw, 0, response] = moments[node, item[response], 0]
+                out[draw, 1, response] = moments[node, item[response], 1]
 
 
 @kernel
@@ -96,21 +86,23 @@ def add_pair_sums(
 def standardise_likelihoods(
     offsets: NDArray, item: NDArray, correct: NDArray, node: NDArray, table: NDArray, out: NDArray
 ) -> None:
-    """Snijders' lz*. `table[node, item]` holds P, its logit w and the logit's slope r.
+    """Snijders' lz*. `table[node, item, k − 1]` holds category k's P, its log odds w against the
+    lowest, and their slope r.
 
-    Σ(y − P)·w is the log-likelihood less its mean. The part of it that runs along the score
-    Σ(y − P)·r was used up in estimating the ability, and is projected out.
+    Σ(w − E w) is the log-likelihood less its mean. The part of it that runs along the score
+    Σ(r − E r) was used up in estimating the ability, and is projected out.
     """
     for person in range(len(out)):
         excess = score = ww = wr = rr = 0.0
         at = node[person]
         for response in range(offsets[person], offsets[person + 1]):
-            which = item[response]
-            p, w, r = table[at, which, 0], table[at, which, 1], table[at, which, 2]
-            excess += (correct[response] - p) * w
-            score += (correct[response] - p) * r
-            ww += p * (1 - p) * w * w
-            wr += p * (1 - p) * w * r
-            rr += p * (1 - p) * r * r
+            which, mean_w, mean_r = item[response], 0.0, 0.0
+            for k in range(table.shape[2]):
+                p, w, r = table[at, which, k, 0], table[at, which, k, 1], table[at, which, k, 2]
+                chosen = correct[response] == k + 1
+                excess, score = excess + (chosen - p) * w, score + (chosen - p) * r
+                mean_w, mean_r = mean_w + p * w, mean_r + p * r
+                ww, wr, rr = ww + p * w * w, wr + p * w * r, rr + p * r * r
+            ww, wr, rr = ww - mean_w * mean_w, wr - mean_w * mean_r, rr - mean_r * mean_r
         left = ww - wr * wr / rr
         out[person] = (excess - score * wr / rr) / np.sqrt(left) if left > 1e-6 else np.nan

@@ -18,7 +18,7 @@ from ogive.likelihood.abilities import spaced
 from ogive.likelihood.information import MOST_PARAMETERS
 from ogive.likelihood.laplace import item_normals, items_around, joint_normal
 from ogive.likelihood.mode import Mode, find_mode, maximise_on
-from ogive.model.family import THRESHOLD
+from ogive.model.family import REACHABLE, SLOPE
 from ogive.model.population import MEAN, Normals, pooled_normal
 from ogive.model.problem import Problem
 from ogive.text import joined, number
@@ -59,7 +59,8 @@ def with_link(problem: Problem, draws: Array, link: Array) -> Array:
     layout = replace(problem, fixed=np.where(np.ptp(link, axis=0) > 0, np.nan, link[0])).layout
     errors = layout.to_standard(link)
     errors = (errors - errors.mean(axis=0))[np.arange(len(draws)) % len(link)]
-    return np.where(layout.free, layout.from_standard(layout.to_standard(draws) + errors), draws)
+    moved = layout.from_standard(layout.to_standard(draws) + errors)
+    return problem.arranged(np.where(layout.free, moved, draws))
 
 
 class Drift(NamedTuple):
@@ -95,8 +96,8 @@ def find_drift(problem: Problem, estimate: Array) -> Drift | None:
         return None
     anchors, rows = problem.anchors, np.flatnonzero(problem.anchored)
     mode = find_mode(problem, estimate, _TOLERANCE)
-    fixed = problem.fixed.copy()
-    fixed[rows, THRESHOLD], fixed[problem.n_items, MEAN] = np.nan, mode.items[problem.n_items, MEAN]
+    fixed = _freed(problem, rows, problem.model.thresholds)
+    fixed[problem.n_items, MEAN] = mode.items[problem.n_items, MEAN]
     loose = replace(problem, fixed=fixed)
     now = normal_draws(loose, find_mode(loose, mode.items, _TOLERANCE), _DRIFT_DRAWS)[:, rows]
     before = spaced(anchors.draws if len(anchors.draws) else anchors.values[None], _DRIFT_DRAWS)
@@ -123,6 +124,12 @@ def find_drift(problem: Problem, estimate: Array) -> Drift | None:
 
 
 def _without(problem: Problem, mode: Mode, dropped: Mask) -> Array:
-    rows, fixed = np.flatnonzero(problem.anchored)[dropped], problem.fixed.copy()
-    fixed[rows, int(problem.model.rasch) : THRESHOLD + 1] = np.nan
+    columns = [SLOPE] * (not problem.model.rasch) + problem.model.thresholds
+    fixed = _freed(problem, np.flatnonzero(problem.anchored)[dropped], columns)
     return find_mode(replace(problem, fixed=fixed), mode.items, _TOLERANCE).items
+
+
+def _freed(problem: Problem, rows: np.ndarray, columns: list[int]) -> Array:
+    fixed, cells = problem.fixed.copy(), np.ix_(rows, columns)
+    fixed[cells] = np.where(fixed[cells] > REACHABLE, fixed[cells], np.nan)
+    return fixed

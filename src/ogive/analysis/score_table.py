@@ -38,8 +38,14 @@ def total_table(
     """
     ends = [each.mean + side * _REACH * each.sd for each in (reference, takers) for side in (-1, 1)]
     nodes = np.linspace(min(ends), max(ends), _N_NODES)
-    draws = at_most(draws, int(np.clip(_MOST_WORK // draws.shape[1] ** 2, 1, _MOST_DRAWS)))
+    draws = at_most(
+        draws,
+        int(
+            np.clip(_MOST_WORK // (draws.shape[1] * (family.n_categories - 1)) ** 2, 1, _MOST_DRAWS)
+        ),
+    )
     given = np.array([total_probabilities(curves_at(family, items, nodes)[0]) for items in draws])
+    given = given[:, : family.tops(draws[0]).sum() + 1]
     joint = given * _weights(nodes, reference) + 1e-300
     posterior = (joint / joint.sum(axis=-1, keepdims=True)).mean(axis=0)
     ability = posterior @ nodes

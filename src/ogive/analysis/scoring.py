@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ogive.analysis.e_step import batches, quadrature_for
+from ogive.analysis.information import mean_curves
 from ogive.analysis.kernels import standardise_likelihoods
 from ogive.arrays import Array
 from ogive.data.responses import Responses
+from ogive.errors import InputError
 from ogive.likelihood.abilities import ITEM_DRAWS, at_most, summarise_abilities
 from ogive.machine import blas_threads
 from ogive.model.abilities import Abilities
@@ -93,12 +94,11 @@ def person_table(problem: Problem, draws: Array, abilities: Abilities) -> pd.Dat
 def person_fit(problem: Problem, draws: Array, ability: Array) -> Array:
     """Snijders' lz* on the posterior mean curves. The statistic is flat in ability to first
     order, so the nearest point of a table serves."""
-    responses, draws = problem.responses, problem.items_of(at_most(draws, ITEM_DRAWS))
+    responses, draws = problem.responses, at_most(draws, ITEM_DRAWS)
     points = np.arange(-_REACH, _REACH + _STEP / 2, _STEP)
-    curves = sum(probabilities(items, points, problem.model.logistic) for items in draws)
-    right = np.clip(np.transpose(curves) / len(draws), 1e-9, 1 - 1e-9)
-    logit = special.logit(right)
-    table = np.stack([right, logit, np.gradient(logit, _STEP, axis=0)], axis=-1).copy()
+    curves = np.maximum(mean_curves(problem, draws, points).T, 1e-9)
+    logit = np.log(curves[..., 1:] / curves[..., :1])
+    table = np.stack([curves[..., 1:], logit, np.gradient(logit, _STEP, axis=0)], axis=-1).copy()
     node = np.rint((np.nan_to_num(ability).clip(-_REACH, _REACH) + _REACH) / _STEP).astype(int)
     values = np.empty(responses.n_persons)
     arrays = responses.offsets, responses.item, responses.correct
@@ -109,6 +109,8 @@ def person_fit(problem: Problem, draws: Array, ability: Array) -> Array:
 def knew_table(problem: Problem, draws: Array) -> pd.DataFrame:
     """For each response, the posterior probability that the person knew the answer: the 2026
     paper's equation 10, averaged over abilities and items."""
+    if not problem.binary:
+        raise InputError("Whether a person knew the answer is for right and wrong answers only.")
     responses, logistic = problem.responses, problem.model.logistic
     grid, draws = quadrature_for(problem, draws), at_most(draws, ITEM_DRAWS)
     parts = []

@@ -59,5 +59,6 @@ def _of_fit(fit: Fit) -> Anchors:
     problem, name = fit.problem, fit.folder.name if fit.folder else "the earlier fit"
     values = problem.items_of(np.where(problem.free, fit.pooled.mean(axis=0), problem.fixed))
     draws = problem.items_of(spaced(fit.uncertain_draws, N_ANCHOR_DRAWS))
+    scales = fit.record["data"]["options"].get("scales", {})
     unit = float(fit.reference_population.sd)
-    return Anchors(name, problem.model, problem.responses.item_names, values, draws, unit)
+    return Anchors(name, problem.model, problem.responses.item_names, values, draws, unit, scales)

@@ -14,7 +14,7 @@ from ogive.errors import InputError
 from ogive.machine import blas_threads
 from ogive.model.family import GUESS
 from ogive.model.problem import Problem
-from ogive.model.spec import Model
+from ogive.model.spec import PARAMETERS, Model
 from ogive.results.dif import DIF_FILES, described, store_dif
 from ogive.results.fit import describe_problem
 from ogive.sampling.registry import SamplerLike
@@ -96,11 +96,7 @@ def _by_group(whole: Problem) -> tuple[dict[str, Problem], list[str]]:
             )
         else:
             fixed = whole.items_of(whole.fixed)[answered]
-            fix = {
-                each: fixed[:, column]
-                for column, each in enumerate(model.parameters)
-                if column >= GUESS
-            }
+            fix = {PARAMETERS[at]: fixed[:, at] for at in range(GUESS, model.n_parameters)}
             problems[name] = Problem.build(own.of_items(answered), model, whole.priors, fix)
         if not problems:
             raise InputError(f"{notes[0]} Choose another --reference-group.")

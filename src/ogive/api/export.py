@@ -24,7 +24,7 @@ def export(fit: Fit | PathLike, convention: str = "mirt", *, to: OutputOptions) 
     model, names = fit.problem.model, pd.Index(fit.problem.responses.item_names)
     turned = names.isin(fit.record["data"]["options"].get("reverse", ()))
     columns = in_convention(
-        unreversed(fit.problem.items_of(fit.pooled.mean(axis=0)), turned), model, convention
+        unreversed(fit.problem.items_of(fit.pooled.mean(axis=0)), turned, model), model, convention
     )
     if turned.any():
         display.note(

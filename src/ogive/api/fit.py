@@ -7,9 +7,10 @@ from ogive.api.objects import Fit
 from ogive.api.options import FitOptions, OutputOptions, RunOptions, takes
 from ogive.api.steps import pose_problem, rescued, run_once, sole_sampler
 from ogive.data.options import DataOptions
+from ogive.errors import InputError
 from ogive.files import WriteError, if_unwritten
 from ogive.model.priors import UNNAMED_MODEL
-from ogive.model.spec import Model
+from ogive.model.spec import Model, Ordered
 from ogive.results.fit_files import fit_files, store_draws
 from ogive.results.storage import Output
 from ogive.sampling.registry import SamplerLike
@@ -39,6 +40,8 @@ def fit(
     settings = Settings(fitting.chains, keep_abilities=keep_abilities, **run.settings())
     label, sampler, settings = sole_sampler(sampler, run.options, settings)
     model, anchors = anchored(model, fitting, display := to.display)
+    if knew and isinstance(model, Ordered):
+        raise InputError("--knew is for right and wrong answers only.")
     chosen = choose_priors(fitting.priors, model, {label: sampler})
     with to.folder(fit_files(knew)) as output:
         posed = pose_problem(data, model, chosen, fitting.fix, reading, display, anchors)

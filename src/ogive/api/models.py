@@ -16,7 +16,7 @@ from ogive.files import WriteError
 from ogive.model.family import GUESS
 from ogive.model.priors import PriorsLike
 from ogive.model.problem import Problem
-from ogive.model.spec import PARAMETERS, Model
+from ogive.model.spec import PARAMETERS, Model, Ordered
 from ogive.results.model_choice import store_fits
 from ogive.sampling.registry import SamplerLike
 from ogive.sampling.runner import Settings
@@ -45,7 +45,7 @@ def models(
     chosen = {model: choose_priors(fitting.priors, model, {label: sampler}) for model in wanted}
     names = ["models.csv", *(model.name for model in wanted)]
     with to.folder(names) as output:
-        largest = max(wanted, key=lambda model: model.n_parameters)
+        largest = max(wanted, key=lambda model: (isinstance(model, Ordered), model.n_parameters))
         anchors = anchored(largest, fitting, display)[1]
         posed = pose_problem(data, largest, chosen[largest], fitting.fix, reading, display, anchors)
         fits = {}

@@ -50,9 +50,10 @@ def score(
         raise InputError(f"{path} is the data. Give another --out.")
     if is_bank(fit):
         bank, falling = bank_of(fit, model)
-        nobody = Responses.from_matrix(np.zeros((1, len(bank.names))), item_names=bank.names)
+        sizes = bank.model.tops(bank.values) + 1
+        nobody = Responses.from_matrix(np.zeros((1, len(sizes))), None, bank.names, sizes)
         known, chains = Problem(nobody, bank.model, None, bank.values), bank.values[None, None]
-        stored = DataOptions(reverse=falling)
+        stored = DataOptions(reverse=falling, scales=bank.categories if known.ordered else None)
     else:
         known, chains = (fit := open_fit(fit, display)).problem, fit.draws
         stored = DataOptions.from_json(fit.record["data"]["options"])

@@ -10,11 +10,12 @@ from ogive.data.dataset import Dataset, load_dataset
 from ogive.data.fixes import resolve_fixes
 from ogive.data.options import DataOptions
 from ogive.data.tokens import Finding
+from ogive.errors import InputError
 from ogive.files import WriteError
 from ogive.machine import blas_threads
 from ogive.model.anchors import Anchors
 from ogive.model.problem import Problem
-from ogive.model.spec import Model
+from ogive.model.spec import Model, Ordered
 from ogive.results.fit import Fit
 from ogive.results.fit_files import store_draws
 from ogive.results.storage import claim
@@ -60,8 +61,13 @@ def pose_problem(
     anchors: Anchors | None = None,
 ) -> Posed:
     """Read and screen the data."""
+    if options.categories and not isinstance(model, Ordered):
+        raise InputError("--categories needs --model graded, gpcm or pcm.")
     with blas_threads(1):
-        dataset = load_dataset(data, options, anchors=anchors.names if anchors else ())
+        ordered = isinstance(model, Ordered)
+        dataset = load_dataset(
+            data, options, anchors=anchors and anchors.categories, ordered=ordered
+        )
         about_data = dataset.to_json()
     if chosen.note:
         about_data["findings"].append(Finding("priors", (), chosen.note)._asdict())

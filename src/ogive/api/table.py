@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ogive.arrays import Mask
 from ogive.data.forms import find_forms
 from ogive.data.options import texts_of
 from ogive.data.responses import Responses
+from ogive.data.scales import lowest_total
 from ogive.data.tokens import chosen, listed
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
@@ -48,6 +50,9 @@ def table(
         parts[name] = total_table(
             problem.model, draws, fit.reference_population, population, reported, cut
         )
+        if scales := fit.record["data"]["options"].get("scales"):
+            names = compress(problem.responses.item_names, own)
+            parts[name]["total"] += lowest_total(map(scales.get, names))
     rows = (
         pd.concat(parts, names=["form"]).reset_index(0, drop=len(parts) == 1).reset_index(drop=True)
     )

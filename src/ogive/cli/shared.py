@@ -26,9 +26,7 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", help="A file of responses.
 Out = Annotated[Path, option("out", "DIR", "The folder for the results.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results in --out.")]
 ModelName = Annotated[str, option("model", "NAME", f"One of {CHOICES}.")]
-ModelOrUsual = Annotated[
-    str | None, option("model", "NAME", f"One of {CHOICES}. Default: 4pno.")
-]
+ModelOrUsual = Annotated[str | None, option("model", "NAME", f"One of {CHOICES}. Default: 4pno.")]
 Cores = Annotated[int | None, option("cores", "N", "Cores to use. Default: all.")]
 KeepAbilities = Annotated[
     bool, typer.Option("--keep-abilities", help="Store every draw of every ability.")

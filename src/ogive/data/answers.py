@@ -36,6 +36,7 @@ class Answers:
     columns: Sequence[str] = ()  # all of a wide table's
     key: Mapping[str, str] = field(default_factory=dict)  # from a column of a long table
     about: Mapping[str, NDArray] = field(default_factory=dict)  # the persons' group and covariates
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # see `Table.orders`
 
     def select(self, items: Sequence[int]) -> Answers:
         if list(items) == list(range(len(self.item_names))):

@@ -23,6 +23,7 @@ from ogive.data.distractors import Choices
 from ogive.data.grouping import check_design, needs_groups, with_background
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
+from ogive.data.rating import Known, rate
 from ogive.data.readers.files import is_file
 from ogive.data.readers.tables import open_table
 from ogive.data.reading import read_answers, refuse_open_cells
@@ -88,6 +89,7 @@ class Dataset:
             "item": list(self.item_names),
             "answers": tally.answers.tolist(),
             "proportion_correct": np.where(tally.answers, tally.proportion, np.nan).tolist(),
+            **({"categories": (tally.top + 1).tolist()} if self.options.scales else {}),
             "item_rest": item_rest(self.all_responses, tally.varies)[0].tolist(),
             "estimated": self.estimated.tolist(),
             "flags": ["; ".join(flags[name]) for name in self.item_names],
@@ -119,10 +121,15 @@ class Dataset:
 
 
 def load_dataset(
-    data: Any, options: DataOptions | None = None, screen: bool = True, anchors: Sequence[str] = ()
+    data: Any,
+    options: DataOptions | None = None,
+    screen: bool = True,
+    anchors: Known | None = None,
+    ordered: bool = False,
 ) -> Dataset:
     """Read a file, DataFrame or array. Without `screen`, every item is fitted as it is.
-    `anchors` name the items whose parameters are known."""
+    `anchors` are the items whose parameters are known. With `ordered`, or with `categories` among
+    the options, answers are ratings or points."""
     options = options or DataOptions()
     if isinstance(data, Dataset):
         if options != DataOptions():
@@ -135,12 +142,16 @@ def load_dataset(
         if (answers := _scored_answers(data, options)) is None:
             answers = read_answers(table := reshaped(open_table(data, options), options), options)
             refuse_open_cells(answers, table, options)
-        responses, answers, options, choices = mark(answers, options, fitting=screen)
+        responses, answers, options, choices = (
+            rate(answers, options, anchors or {}, fitting=screen)
+            if ordered or options.categories or getattr(_scored(data), "n_categories", 2) > 2
+            else mark(answers, options, fitting=screen)
+        )
         _refuse_nulls(responses)
         options = replace(options, id=options.id or answers.id_column or None)
         known = [
             responses.item_names[at]
-            for at in matches(anchors, responses.item_names)
+            for at in matches(anchors or (), responses.item_names)
             if at is not None
         ]
         if not (options.group or options.equivalent_groups) and needs_groups(responses, known):
@@ -194,8 +205,12 @@ def load_for_scoring(
         turned = chosen("--reverse", options.reverse, item_names)
         reverse = {item_names[i] for i in turned} if turned else _stored_reversals(data, stored)
         options = replace(options, reverse=[n for n in present if n in reverse], items=("*",))
-        responses, answers, options, _ = mark(answers, options, fitting=False)
-        responses = _widened(responses, tuple(item_names))
+        if stored.scales:
+            known = {} if table is None else stored.scales
+            responses, answers, options, _ = rate(answers, options, known, fitting=False)
+        else:
+            responses, answers, options, _ = mark(answers, options, fitting=False)
+        responses = _widened(responses, tuple(item_names), stored.scales)
         findings = (*answers.findings, *_empty_persons(responses))
         return Dataset(source, options, responses, responses, findings, about=answers.about)
 
@@ -253,21 +268,30 @@ def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
     if unused := sorted(options.to_json().keys() - usable):
         raise InputError(f"These responses are scored already, so --{unused[0]} does not apply.")
     names, ids = responses.item_names, responses.person_ids
-    answers = Answers(_matrix(responses), [BLANK, "0", "1"], ids, names, lambda row, _: row + 1)
+    codes = list(map(str, range(responses.n_categories)))
+    orders = {name: codes[: top + 1] for name, top in zip(names, responses.top, strict=True)}
+    answers = Answers(
+        _matrix(responses), [BLANK, *codes], ids, names, lambda row, _: row + 1, orders=orders
+    )
     return answers.select(selected(names, options))
 
 
 def _matrix(responses: Responses) -> sparse.csr_array:
-    """1 for wrong and 2 for right, since a sparse matrix takes 0 for absent."""
+    """Scores plus 1, since a sparse matrix takes 0 for absent."""
     parts = (responses.correct + 1, responses.item, responses.offsets.astype(np.int32))
     return sparse.csr_array(parts, shape=(responses.n_persons, responses.n_items))
 
 
-def _widened(responses: Responses, names: tuple[str, ...]) -> Responses:
-    if responses.item_names == names:
-        return responses
+def _widened(responses: Responses, names: tuple[str, ...], scales: Known | None) -> Responses:
+    """With all of a fit's items, and their categories."""
     place = np.array(places("The data", responses.item_names, names), np.int32)
-    return replace(responses, item=place[responses.item], item_names=names)
+    sizes = (scales[name] if scales else 2 for name in names)
+    top = np.array([(size if isinstance(size, int) else len(size)) - 1 for size in sizes])
+    if unlike := np.array(responses.item_names)[responses.top > top[place]].tolist():
+        raise InputError(f"These have more categories than in the fit: {listed(unlike)}.")
+    if responses.item_names != names:
+        responses = replace(responses, item=place[responses.item], item_names=names)
+    return responses.with_tops(top)
 
 
 def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:

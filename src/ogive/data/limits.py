@@ -14,6 +14,7 @@ LIMITS = {
     "covariates": 500,
     "different answers": 2_000_000,
 }
+MOST_CATEGORIES = 29  # of an item
 # With fewer answers than this to an item, the data say next to nothing about it.
 FEW_PERSONS = 30
 

@@ -88,7 +88,7 @@ def _marked_kinds(
         keyed = by_key(answers, options)
         return noting_strays(answers, keyed), replace(options, key=keyed.key), *keyed[:2]
     if not options.items:
-        answers = misfits.without_words(answers, _known_codes(options))
+        answers = misfits.without_words(answers, known_codes(options))
     if fitting and options.cut is not None and not options.items:
         _refuse_totals(answers, options)
     answers, options = settle_blanks(answers, options)
@@ -100,7 +100,7 @@ def _marked_kinds(
     return _noting_codes(answers, marks, options), options, marks, []
 
 
-def _known_codes(options: DataOptions) -> dict[str, int]:
+def known_codes(options: DataOptions) -> dict[str, int]:
     recode = options.recode or {"0": 0, "1": 1}
     wrong = [BLANK if code == SKIPPED else code for code in code_tokens(options.wrong)]
     known = dict.fromkeys([*MISSING_TOKENS, *code_tokens(options.missing)], ABSENT)
@@ -110,7 +110,7 @@ def _known_codes(options: DataOptions) -> dict[str, int]:
 
 
 def _by_code(answers: Answers, options: DataOptions, fitting: bool) -> tuple[NDArray, DataOptions]:
-    known, cuts = _known_codes(options), dict[str, float]()
+    known, cuts = known_codes(options), dict[str, float]()
     codes = [list(map(code_of, texts)) for texts in answers.by_item()]
     if options.cut is not None:
         ratings = (
@@ -151,7 +151,7 @@ def _only_keyed(answers: Answers, options: DataOptions) -> tuple[Answers, DataOp
             key.pop(name, None)
     if len(key) < len(answers.item_names) and not options.items:
         choices = {token_of(part): 0 for choice in key.values() for part in choice.split("|")}
-        answers = misfits.without_words(answers, _known_codes(options) | choices, keep=key)
+        answers = misfits.without_words(answers, known_codes(options) | choices, keep=key)
     if lacking := [name for name in answers.item_names if name not in key]:
         reason = f"The key has no choice for {listed(lacking)}."
         if not key:

@@ -72,10 +72,20 @@ def refusal(answers: Answers, marks: NDArray, options: DataOptions) -> InputErro
     if others and len(items) >= 3 and not options.items:
         return _not_items(answers, items, others, options)
     reason = _described(answers, marks, columns, options)
+    if _are_ordered(columns, options):
+        reason += (
+            "\nTo fit ordered categories, use --model graded (rating scales), gpcm (partial "
+            "credit), pcm (equal slopes) or 3pl+gpcm (with guessing on the two-category items)."
+        )
     cures = _cures([column for column in columns if column.unknown], columns, options)
     if isinstance(cures, str):
         return InputError(f"{reason}\n{cures}")
     return Refusal(reason, *cures)
+
+
+def _are_ordered(columns: list[Column], options: DataOptions) -> bool:
+    scored = (options.recode, options.cut) != (None, None)
+    return not scored and any(column.kind in ("graded", "words") for column in columns)
 
 
 def _profile(name: str, counts: dict[str, int], unknown: list[str], options: DataOptions) -> Column:
@@ -153,7 +163,7 @@ def _not_items(
     examples = [f"{shown(c.name)} ({listed(in_order(c.unknown)[:2])})" for c in others]
     reason = f"These columns hold no right and wrong answers: {joined(examples, 6, ', ')}."
     if any(column.kind == "graded" for column in others) and len(others) < 3:
-        reason += " If one is an item with partial credit, score it with --cut NAME=NUMBER."
+        reason += " If one is an item with partial credit, use --model gpcm, or --cut NAME=NUMBER."
     return Refusal(reason, keeping(items, names, answers.columns or names, options))
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from ogive.data.tokens import text_of
+from ogive.data.tokens import code_of, text_of
 from ogive.errors import InputError
 
 
@@ -39,6 +39,7 @@ class DataOptions:
     key: Any = option("KEY", "The right choices: a file, C,A,B or CAB, or a long table's column.")
     recode: Any = option("MAP", "Score another coding: 1=0,2=1 or never=0,other=1")
     cut: Any = option("NUMBER", "The least that scores 1: 2, max, or by item as in 'cr*=2'.")
+    categories: Any = option("CODES", "An ordered scale, lowest first: never,rarely,often", ())
     reverse: Any = option("ITEMS", "Items that are scored the other way round.", ())
     keep: Any = option("ITEMS", "Fit these items, or 'all', though they oppose the rest.", ())
     group: Any = option("COLUMN", "Give each group in this column its own mean and SD.")
@@ -53,6 +54,7 @@ class DataOptions:
     encoding: Any = option("NAME", "The encoding of a text file. Default: UTF-8.")
     # Runs of items that booklets hold together. A fit keeps them, to score new persons alike.
     blocks: Any = None
+    scales: Any = None  # and, under a model of ordered categories, each item's codes
 
     def __post_init__(self) -> None:
         if (
@@ -82,6 +84,10 @@ class DataOptions:
             raise InputError("--reference-group needs --group or --group-by-form.")
         if self.group_by_form and self.equivalent_groups:
             raise InputError("Give --group-by-form or --equivalent-groups, not both.")
+        if self.categories and not 1 < len({*map(code_of, self.categories)}) == len(
+            self.categories
+        ):
+            raise InputError("--categories takes two or more codes, each once.")
         if self.counts and self.long:
             raise InputError("--counts is for a wide table of patterns, so leave out --long.")
         if self.long and len(set(self.long)) != 3:

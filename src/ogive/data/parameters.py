@@ -32,7 +32,7 @@ def read_parameters(source: Any, wanted: tuple[str, ...]) -> pd.DataFrame:
     if "item" not in table or not present or table.empty or table.columns.has_duplicates:
         raise InputError(
             f"{where} needs a row for each item, a column `item` and columns among "
-            f"{', '.join(wanted)}, each once. Its columns are {listed(table.columns)}."
+            f"{listed(wanted, 14)}, each once. Its columns are {listed(table.columns)}."
         )
     items = pd.Index(map(text_of, table["item"]), name="item")
     if items.has_duplicates:

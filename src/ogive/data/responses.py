@@ -226,6 +226,13 @@ class Responses:
         """Each person's total score."""
         return np.concatenate([b.sum_by_person(b.correct.astype(np.int32)) for b in self.batches()])
 
+    @property
+    def highest_totals(self) -> NDArray[np.int64]:
+        """What each person could have reached."""
+        if not self.tops:
+            return self.answered * (self.n_categories - 1)
+        return np.concatenate([b.sum_by_person(self.top[b.item]) for b in self.batches()])
+
     @cached_property
     def patterns(self) -> Patterns:
         # Rows are told apart by a 64-bit hash: among a million, the odds of a clash are 3e-8.

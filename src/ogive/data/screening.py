@@ -127,8 +127,7 @@ def _forward(responses: Responses, tally: Tally) -> Mask:
 
     Item–rest correlations alone will not do: with half of the items reversed, all are near 0.
     """
-    proportion = tally.proportion
-    norm = np.sqrt(np.where(tally.varies, tally.answers * proportion * (1 - proportion), 1))
+    norm = np.sqrt(np.where(tally.varies, tally.squares, 1))
     sums, worth = Sums(responses), (tally.scores - tally.mean) / norm
     loading = tally.varies * np.linspace(1.1, 0.9, responses.n_items)
     for _ in range(12):

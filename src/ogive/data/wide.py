@@ -70,6 +70,7 @@ def read_wide(
         tuple(table.findings),
         [names.get(at, name) for at, name in enumerate(table.names)],
         about={name: np.concatenate(facts[at]) for name, at in about.items()},
+        orders=table.orders,
     )
     refuse_labelled_rows(answers, rows, edges, options)
     if id_column is not None:

@@ -17,8 +17,8 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from ogive.kernels.binary_item import row_of
-from ogive.kernels.ordered_item import graded_item, partial_credit_item, top_of
 from ogive.kernels.jit import compile_for, inlined, intrinsic, kernel
+from ogive.kernels.ordered_item import graded_item, partial_credit_item, top_of
 from ogive.kernels.simd import WIDTH, broadcast, load, store
 from ogive.kernels.special import curve
 from ogive.model.family import Family

@@ -21,9 +21,9 @@ from ogive.arrays import Array, Mask
 from ogive.kernels.binary_item import Four, row_of, set_row
 from ogive.kernels.jit import inlined, kernel
 from ogive.kernels.ordered_item import PROBIT_TO_LOGIT, constrain_ordered, top_of
-from ogive.model.spec import ASYMPTOTES, Model
 from ogive.model.family import GUESS, SLIP, SLOPE
 from ogive.model.problem import Problem
+from ogive.model.spec import ASYMPTOTES, Model
 
 # An asymptote's coordinate is its log up to about this share of p, and linear beyond.
 SOFTNESS = 0.1

@@ -9,15 +9,17 @@ from ogive.kernels.jit import compile_for
 from ogive.kernels.reparametrisation import constrain_rows, constrained, unconstrain
 from ogive.likelihood.information import compile_information, inverse_root, observed_information
 from ogive.likelihood.mode import Mode
-from ogive.model.spec import ASYMPTOTES
 from ogive.model.problem import Problem
+from ogive.model.spec import ASYMPTOTES
 
 _STEP = 1e-5
 
 
 def compile_laplace() -> None:
     compile_information()
-    compile_for(constrain_rows, np.empty((2, 4)), np.empty((2, 4)), np.empty((2, 4), bool), False, 1.0)
+    compile_for(
+        constrain_rows, np.empty((2, 4)), np.empty((2, 4)), np.empty((2, 4), bool), False, 1.0
+    )
 
 
 def item_normals(problem: Problem, mode: Mode) -> tuple[Array, Array]:

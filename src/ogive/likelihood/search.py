@@ -14,8 +14,8 @@ from ogive.model.curves import category_curves
 from ogive.model.family import SLOPE
 from ogive.model.population import node_weights
 from ogive.model.problem import Problem
-from ogive.model.spec import Model
 from ogive.model.rival_starts import Correlations, with_slopes
+from ogive.model.spec import Model
 
 # Laplace's method can misjudge a mode's log mass by a few units, so only one that trails the main
 # mode by more than this is sure not to matter.

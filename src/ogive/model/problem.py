@@ -25,7 +25,13 @@ from ogive.model.family import (
     THRESHOLD,
     Family,
 )
-from ogive.model.features import CATEGORIES, FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS, OTHER_FAMILIES
+from ogive.model.features import (
+    CATEGORIES,
+    FIXED_ITEMS,
+    FREE_POPULATION,
+    LEARNED_PRIORS,
+    OTHER_FAMILIES,
+)
 from ogive.model.layout import Layout
 from ogive.model.priors import Priors, PriorsLike, resolve_priors
 from ogive.model.quadrature import Quadrature

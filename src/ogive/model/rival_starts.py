@@ -16,10 +16,10 @@ from scipy import special
 from ogive.arrays import Array, Mask
 from ogive.data.covariances import Covariances, as_correlations
 from ogive.data.responses import Responses
-from ogive.model.family import SLIP, SLOPE
 from ogive.model.curves import score_moments
-from ogive.model.spec import ASYMPTOTES, Model
+from ogive.model.family import SLIP, SLOPE
 from ogive.model.problem import Problem
+from ogive.model.spec import ASYMPTOTES, Model
 from ogive.model.starts import classical_items
 
 # The starts' values were set on benchmarks/modes.py.

@@ -4,10 +4,10 @@ import numpy as np
 from scipy import special
 
 from ogive.arrays import Array
-from ogive.model.family import FIXED, NO_THRESHOLD, SLIP, SLOPE
 from ogive.model.curves import score_moments
-from ogive.model.spec import ASYMPTOTES
+from ogive.model.family import FIXED, NO_THRESHOLD, SLIP, SLOPE
 from ogive.model.problem import Problem
+from ogive.model.spec import ASYMPTOTES
 
 _USUAL_ASYMPTOTES = np.array([0.15, 0.08])
 _POPULATION_SPREAD = 0.3  # of starts; with more, an SD could fall between the first grid's nodes

@@ -125,3 +125,11 @@ def log_axis(axes: Any, which: str = "x", dense_to: float = 300) -> None:
     axis.set_major_locator(ticker.LogLocator(subs=(1,) if high > dense_to * low else (1, 2, 5)))
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def category_colors(top: int) -> dict[int, str]:
+    """For the scores that get a curve: a right answer's alone, or all from dark to light."""
+    if top == 1:
+        return {1: COLORS[0]}
+    scale = matplotlib.colormaps["plasma"]
+    return {k: matplotlib.colors.to_hex(scale(0.85 * k / top)) for k in range(top + 1)}

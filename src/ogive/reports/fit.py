@@ -15,7 +15,7 @@ from ogive.data.options import texts_of
 from ogive.data.tokens import chosen
 from ogive.errors import InputError
 from ogive.reports import fit_figures
-from ogive.reports.figures import drawing, house_style
+from ogive.reports.figures import category_colors, drawing, house_style
 from ogive.reports.item_curves import MOST_CURVES, curve_sheets, fit_panels
 from ogive.reports.page import Table, write_page
 from ogive.results.fit import Fit
@@ -58,9 +58,8 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         record=read_run(folder),
         limits=_LIMITS,
         images=_images(fit, folder, pdf),
-        parameters=["difficulty"]
-        if fit.problem.model.rasch
-        else shown_parameters(fit.problem.model),
+        parameters=_columns(fit),
+        legend=_legend(fit),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
         options=_options(fit, set(table["item"].iloc[shown])),
@@ -73,11 +72,34 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
     )
 
 
+def _columns(fit: Fit) -> list[str]:
+    """With several thresholds, their difficulties alone fill the page."""
+    model, top = fit.problem.model, fit.problem.responses.top
+    names = shown_parameters(model, top)
+    if top.max() > 1:
+        names = [x for x in names if not x.startswith("threshold") and x != "difficulty"]
+    return [name for name in names if name.startswith("difficulty") or not model.rasch]
+
+
+def _legend(fit: Fit) -> list[tuple[str, str]]:
+    """Each category's name and colour, if all items that have several share them."""
+    options, responses = fit.record["data"]["options"], fit.problem.responses
+    several = [
+        name for name, top in zip(responses.item_names, responses.top, strict=True) if top > 1
+    ]
+    scales = {tuple(options["scales"][name]) for name in several}
+    if len(scales) != 1:
+        return []
+    return list(zip(scale := scales.pop(), category_colors(len(scale) - 1).values(), strict=True))
+
+
 def paper_tables(fit: Fit) -> dict[str, Table]:
     """Each estimate, and its posterior SD or standard error in brackets."""
     cells = fit.items.assign(text=list(map(with_spread, fit.items["mean"], fit.items["sd"])))
-    rows = [[item, *own["text"]] for item, own in cells.groupby("item", sort=False)]
-    items = Table(["item", *cells["parameter"].unique()], rows)
+    names = [name for name in fit.item_table if name in set(cells["parameter"])]
+    wide = cells.pivot(index="item", columns="parameter", values="text")
+    wide = wide.reindex(fit.item_table["item"], columns=names).fillna("")
+    items = Table(["item", *names], wide.reset_index().to_numpy().tolist())
     return {"items": items, "population": population_table(fit.population)}
 
 

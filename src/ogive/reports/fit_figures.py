@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from ogive.analysis.information import item_curves, mean_information
 from ogive.errors import InputError
 from ogive.model.population import MEAN, SD, pooled_normal
-from ogive.reports.figures import COLORS, GREY, INK, RED, label, new_figure
+from ogive.reports.figures import COLORS, GREY, INK, RED, category_colors, label, new_figure
 from ogive.results.fit import Fit
 
 _REACH = 4.0
@@ -46,14 +46,17 @@ def curves_figure(fit: Fit, items: list[int]) -> Figure:
     n_columns = min(len(items), 5)
     n_rows = -(-len(items) // n_columns)
     figure = new_figure(0.5 + 1.5 * n_rows, 0.8 + 1.65 * n_columns)
-    band = item_curves(fit.pooled, np.array(items), _ABILITIES, fit.problem.model.logistic)
-    for place, (item, line, *ends) in enumerate(zip(items, *band, strict=True), 1):
+    band = item_curves(fit.problem.model, fit.pooled, np.array(items), _ABILITIES)
+    for place, (item, line, lower, upper) in enumerate(zip(items, *band, strict=True), 1):
         axes = figure.add_subplot(n_rows, n_columns, place, ylim=(0, 1), xlim=(-_REACH, _REACH))
-        axes.fill_between(_ABILITIES, *ends, alpha=0.22, linewidth=0)
-        axes.plot(_ABILITIES, line)
+        for k, color in category_colors(fit.problem.responses.top[item]).items():
+            axes.fill_between(_ABILITIES, lower[k], upper[k], color=color, alpha=0.22, linewidth=0)
+            axes.plot(_ABILITIES, line[k], color=color)
         axes.set_title(label(fit.problem.responses.item_names[item], 20))
     figure.supxlabel("ability", size=9)
-    figure.supylabel("chance of a right answer", size=9)
+    figure.supylabel(
+        f"chance of {'a right answer' if fit.problem.binary else 'each category'}", size=9
+    )
     return figure
 
 
@@ -78,7 +81,8 @@ def population_figure(fit: Fit) -> Figure | None:
 def map_figure(fit: Fit) -> Figure:
     """Persons and items on one upright scale, which leaves room for a short test's names."""
     table = fit.item_table.query("estimated")
-    difficulty = table["difficulty"].clip(-_REACH, _REACH).to_numpy()
+    locations = table.filter(regex=r"^difficulty(_\d+)?$").mean(axis=1)
+    difficulty = locations.clip(-_REACH, _REACH).to_numpy()
     step = 0.25
     abilities = fit.persons["ability"].dropna().clip(-_REACH, _REACH)
     reach = np.ceil(max(np.abs(difficulty).max(), abilities.abs().max(), 2))
@@ -120,7 +124,12 @@ def totals_figure(fit: Fit) -> Figure | None:
         dots = middles[which], totals.observed[which]
         axes.plot(*dots, marker, color=color, markersize=4, label=name, clip_on=False)
     top = 1.2 * max(upper.max(), totals.observed.max())
-    axes.set(xlabel="right answers", ylabel="persons", xlim=edges[[0, -1]], ylim=(0, top))
+    axes.set(
+        xlabel="right answers" if fit.problem.binary else "total score, from 0",
+        ylabel="persons",
+        xlim=edges[[0, -1]],
+        ylim=(0, top),
+    )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.legend(loc="upper center", ncols=2, borderaxespad=0)
     return figure

@@ -11,7 +11,7 @@ import pandas as pd
 from ogive.analysis.dif import CLASS_C, Alignment, Calibration, align
 from ogive.files import PathLike, write_csv
 from ogive.likelihood.abilities import spaced
-from ogive.model.curves import probabilities
+from ogive.model.curves import expected_scores
 from ogive.model.population import MEAN, SD, Normals
 from ogive.results.fit import Fit
 from ogive.results.storage import RUN_FILE, Output, read_run, reading
@@ -147,7 +147,8 @@ def described(name: str, fit: Fit, reference: Fit) -> dict[str, Any]:
         key: [x.mean(), x.std(), *np.quantile(x, [0.025, 0.975])] for key, x in draws.items()
     }
     at = (ABILITIES - origin[:_CURVE_DRAWS, None, None]) / unit[:_CURVE_DRAWS, None, None]
-    curves = probabilities(own.items[:_CURVE_DRAWS], at, fit.problem.model.logistic).mean(axis=0)
+    curves = expected_scores(fit.problem.model, own.items[:_CURVE_DRAWS], at).mean(axis=0)
+    curves /= fit.problem.responses.top[:, None]
     return about | {
         "curves": dict(zip(fit.problem.responses.item_names, curves.round(3).tolist(), strict=True))
     }

@@ -19,7 +19,7 @@ from ogive.diagnostics import Summary, Verdict
 from ogive.errors import InputError
 from ogive.machine import usable_cores
 from ogive.model.abilities import Abilities
-from ogive.model.curves import probabilities
+from ogive.model.curves import category_curves, expected_scores
 from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.population import Normals, reference_normal
 from ogive.model.problem import Problem
@@ -232,9 +232,18 @@ class Fit:
         return person_table(self.problem, self.pooled, self.abilities)
 
     def curves(self, ability: ArrayLike) -> pd.DataFrame:
-        """The chance of a right answer: a row for each ability, and a column an item."""
+        """The expected score, which for two categories is the chance of a right answer: a row for
+        each ability, and a column an item."""
+        return self._by_ability(partial(expected_scores, self.problem.model), ability)
+
+    def category_curves(self, ability: ArrayLike) -> pd.DataFrame:
+        """The chance of each score, like `curves`, with a column for each item and score."""
+        responses, model = self.problem.responses, self.problem.model
+        item, score = np.nonzero(np.arange(model.n_categories) <= responses.top[:, None])
+        names = np.array(responses.item_names, dtype=object)[item]
+        columns = pd.MultiIndex.from_arrays([names, score], names=["item", "score"])
         return self._by_ability(
-            lambda x, at: probabilities(x, at, self.problem.model.logistic), ability
+            lambda items, at: category_curves(model, items, at)[score, item], ability, columns
         )
 
     def information(self, ability: ArrayLike) -> pd.DataFrame:
@@ -243,7 +252,9 @@ class Fit:
 
         return self._by_ability(partial(information_at, self.problem.model), ability)
 
-    def _by_ability(self, function: Callable[[Array, Array], Array], ability: Any) -> pd.DataFrame:
+    def _by_ability(
+        self, function: Callable[[Array, Array], Array], ability: Any, columns: Any = None
+    ) -> pd.DataFrame:
         from ogive.likelihood.abilities import at_most
 
         at = pd.Index(
@@ -253,7 +264,8 @@ class Fit:
             raise InputError("Give abilities as one or more numbers.")
         draws = self.problem.items_of(at_most(self.pooled, _CURVE_DRAWS))
         mean = sum(function(items, at.to_numpy()) for items in draws) / len(draws)
-        return pd.DataFrame(np.transpose(mean), at, list(self.problem.responses.item_names))
+        columns = list(self.problem.responses.item_names) if columns is None else columns
+        return pd.DataFrame(np.transpose(mean), at, columns)
 
     def plausible_values(self, n: int = 5) -> pd.DataFrame:
         """`n` draws of each person's ability, given their answers, group and covariates."""

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ogive.arrays import Mask
 from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
 from ogive.model.abilities import Abilities
-from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.priors import resolve_priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
 from ogive.results import population_files
 from ogive.results.fit import Fit
 from ogive.results.storage import RUN_FILE, Output, read_run, reading
+from ogive.results.tables import shown_parameters, with_difficulty
 from ogive.results.tree import Group, Groups, read_netcdf, write_netcdf
 
 FIT_FILES = ("fit.nc", "items.csv", "item_table.csv", "persons.csv", "pairs.csv")
@@ -97,7 +98,7 @@ def groups(fit: Fit) -> Groups:
     }
     if fit.standard_errors is not None:
         errors = fit.problem.items_of(fit.standard_errors)
-        columns = zip((*fit.problem.model.columns, "difficulty"), errors.T, strict=True)
+        columns = zip(fit.problem.model.reported, errors.T, strict=True)
         result["standard_errors"] = item | {name: (("item",), values) for name, values in columns}
     return result | population_files.groups(fit)
 
@@ -108,15 +109,26 @@ def item_group(problem: Problem, draws: NDArray, only_free: bool = False) -> Gro
     group: Group = {"item": (("item",), names)} | population_files.draws_of(
         problem, draws, only_free
     )
-    draws, all_free = problem.items_of(draws), problem.items_of(problem.free)
-    group["difficulty"] = (*DRAW, "item"), draws[..., THRESHOLD] / draws[..., SLOPE]
-    for column, name in enumerate(problem.model.parameters):
-        if (free := all_free[:, column]).all() or not only_free:
+    draws = with_difficulty(problem.items_of(draws), problem.model)
+    for name, (column, having) in _variables(problem).items():
+        if only_free and column < len(problem.model.columns):
+            having = having & problem.items_of(problem.free)[:, column]
+        if having.all():
             group[name] = (*DRAW, "item"), draws[..., column]
-        elif free.any():
-            group[f"{name}_item"] = (f"{name}_item",), names[free]
-            group[name] = (*DRAW, f"{name}_item"), draws[..., free, column]
+        elif having.any():
+            group[f"{name}_item"] = (f"{name}_item",), names[having]
+            group[name] = (*DRAW, f"{name}_item"), draws[..., having, column]
     return group
+
+
+def _variables(problem: Problem) -> dict[str, tuple[int, Mask]]:
+    """Each one's place in `Family.reported`, and the items that have it."""
+    top, found = problem.responses.top, {}
+    shown = {each: problem.model.shown(each) for each in set(top.tolist())}
+    for name in shown_parameters(problem.model, shown):
+        tops = [each for each in shown if name in shown[each]]
+        found[name] = shown[tops[0]][name], np.isin(top, tops)
+    return found
 
 
 def sample_stats(fit: Fit) -> Group:
@@ -154,9 +166,10 @@ def _assembled[Kind: Fit](
     stored: dict[str, dict[str, NDArray]], record: Any, kind: type[Kind]
 ) -> Kind:
     problem, posterior = _problem(stored, record), stored["posterior"]
-    draws = np.zeros((*posterior["slope"].shape, len(problem.model.columns)))
-    for column, name in enumerate(problem.model.parameters):
-        draws[..., column] = posterior[name]
+    draws = np.tile(problem.items_of(problem.fixed), (*posterior["slope"].shape[:2], 1, 1))
+    for name, (column, having) in _variables(problem).items():
+        if column < draws.shape[-1]:
+            draws[..., having, column] = posterior[name]
     draws = np.concatenate([draws, population_files.stored_draws(problem, posterior)], axis=2)
     stats = {name: each for name, each in stored["sample_stats"].items() if name not in DRAW}
     stats["diverging"] = stats.pop("n_diverging", stats["diverging"])
@@ -165,8 +178,7 @@ def _assembled[Kind: Fit](
     abilities = Abilities(persons["mean"], persons["sd"], values.reshape(-1, problem.n_persons))
     errors = None
     if "standard_errors" in stored:
-        columns = (*problem.model.columns, "difficulty")
-        errors = np.column_stack([stored["standard_errors"][name] for name in columns])
+        errors = np.column_stack([stored["standard_errors"][x] for x in problem.model.reported])
         errors = np.vstack(
             [errors, stored.get("population", {}).get("standard_errors", errors[:0])]
         )
@@ -174,7 +186,9 @@ def _assembled[Kind: Fit](
 
 
 def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Problem:
-    constant, model = stored["constant_data"], Model.named(record["model"])
+    constant = stored["constant_data"]
+    # Each column beyond a binary item's is one more category.
+    model = Model.named(record["model"]).sized(len(constant["parameter"]) - 2)
     responses = Responses(
         offsets=np.concatenate([[0], np.cumsum(constant["answered"])]),
         item=constant["item_index"],
@@ -183,6 +197,7 @@ def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> P
         item_names=tuple(constant["item"]),
         n_categories=model.n_categories,
         background=population_files.stored_background(stored, record),
+        tops=tuple(model.tops(constant["fixed"]).tolist()),
     )
     given = record["priors"]
     priors = resolve_priors(given and given["table"], model)

@@ -87,7 +87,8 @@ def stored_background(stored: Stored, record: Mapping[str, Any]) -> Background |
 def stored_anchors(stored: Stored, record: Mapping[str, Any]) -> Anchors | None:
     if not (about := record["anchors"]):
         return None
-    values, model = stored["anchors"]["values"], Model.named(about["model"])
+    values = stored["anchors"]["values"]
+    model = Model.named(about["model"]).sized(values.shape[-1] - 2)
     return Anchors(
         about["source"], model, tuple(about["items"]), values[0], values[1:], about["unit"]
     )

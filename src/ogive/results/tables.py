@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import special
 from ogive.arrays import Array
 from ogive.data.background import EVERYONE
 from ogive.diagnostics import summarise
-from ogive.model.family import GUESS, SLOPE, THRESHOLD, Family
+from ogive.model.family import GUESS, REACHABLE, SLOPE, Family
 from ogive.model.population import MEAN, SD
 
 if TYPE_CHECKING:
@@ -21,21 +22,28 @@ if TYPE_CHECKING:
 MEASURES = ("mean", "sd", "lower", "upper", "mcse", "ess_bulk", "ess_tail", "rhat")
 
 
-def shown_parameters(family: Family) -> list[str]:
-    return [*family.parameters[:2], "difficulty", *family.parameters[2:]]
+def shown_parameters(family: Family, tops: Iterable[int] = (1,)) -> list[str]:
+    """Those that any of the items with these highest scores has."""
+    names = dict.fromkeys(name for top in sorted(set(tops)) for name in family.shown(top))
+    kinds = ["slope", "threshold", "difficulty", "guess", "slip"]
+    return sorted(names, key=lambda name: kinds.index(name.partition("_")[0]))
 
 
 def item_rows(fit: Fit) -> pd.DataFrame:
     """A fixed value has an SD of 0 and no diagnostics; an item that was not fitted is blank."""
-    family, values = fit.problem.model, fit.reported[: fit.problem.n_items]
-    rows = pd.MultiIndex.from_product(
-        [fit.problem.responses.item_names, [*family.columns, "difficulty"]]
-    )
-    wanted = pd.MultiIndex.from_product(
-        [fit.record["data"]["items"]["item"], shown_parameters(family)], names=["item", "parameter"]
-    )
-    table = pd.DataFrame(values.reshape(len(rows), -1), rows, list(MEASURES))
-    return table.reindex(wanted).reset_index()
+    about, family, values = fit.record["data"]["items"], fit.problem.model, fit.reported
+    row_of = {name: row for row, name in enumerate(fit.problem.responses.item_names)}
+    sizes = about.get("categories") or [2] * len(about["item"])
+    shown = {size: family.shown(size - 1) for size in set(sizes)}
+    cells = [
+        (item, name, row_of.get(item, -1), place)
+        for item, size in zip(about["item"], sizes, strict=True)
+        for name, place in shown[size].items()
+    ]
+    item, parameter, row, place = map(list, zip(*cells, strict=True))
+    values = np.where(np.less(row, 0)[:, None], np.nan, values[row, place])
+    table = pd.DataFrame({"item": item, "parameter": parameter})
+    return table.join(pd.DataFrame(values, columns=list(MEASURES)))
 
 
 def population_rows(fit: Fit) -> pd.DataFrame:
@@ -59,37 +67,42 @@ def reported_measures(fit: Fit) -> Array:
     fixed values."""
     values, problem = measures_by_item(fit), fit.problem
     if fit.link is not None and fit.point_estimate:
-        errors = np.hypot(values[..., 1], with_difficulty(fit.link).std(axis=0))
+        errors = np.hypot(values[..., 1], with_difficulty(fit.link, problem.model).std(axis=0))
         values = wald_measures(fit.pooled[0], errors, problem.model)
     elif fit.link is not None:
-        draws = with_difficulty(fit.uncertain_draws)
+        draws = with_difficulty(fit.uncertain_draws, problem.model)
         values[..., 1] = draws.std(axis=0)
         values[..., 2], values[..., 3] = np.quantile(draws, [0.025, 0.975], axis=0)
-    fixed = with_difficulty(problem.fixed)
+    fixed = with_difficulty(problem.fixed, problem.model)
     values[known := ~np.isnan(fixed)] = np.nan
     values[known, :4] = np.outer(fixed[known], [1, 0, 1, 1])
     return values
 
 
-def with_difficulty(items: Array) -> Array:
-    return np.concatenate([items, items[..., [THRESHOLD]] / items[..., [SLOPE]]], axis=-1)
+def with_difficulty(items: Array, family: Family) -> Array:
+    return np.concatenate([items, items[..., family.thresholds] / items[..., [SLOPE]]], axis=-1)
 
 
 def measures_by_item(fit: Fit) -> Array:
-    """(items, columns and then difficulty, MEASURES). Only MCMC has diagnostics."""
+    """(rows, `Family.reported`, MEASURES). Only MCMC has diagnostics."""
     if fit.point_estimate:
         return wald_measures(fit.pooled[0], fit.standard_errors, fit.problem.model)
-    values = np.full((len(fit.problem.fixed), fit.draws.shape[-1] + 1, len(MEASURES)), np.nan)
-    difficulty = summarise(fit.difficulty)
+    model, free = fit.problem.model, fit.problem.free
+    values = np.full((len(free), len(model.reported), len(MEASURES)), np.nan)
+    row, step = np.nonzero(
+        ~(fit.problem.items_of(fit.problem.fixed)[:, model.thresholds] > REACHABLE)
+    )
+    thresholds = fit.draws[:, :, row, np.take(model.thresholds, step)]
+    difficulty = summarise(thresholds / fit.draws[:, :, row, SLOPE])
     for position, measure in enumerate(MEASURES[:4] if fit.approximate else MEASURES):
-        values[:, :-1, position][fit.problem.free] = getattr(fit.summary, measure)
-        values[:, -1, position] = getattr(difficulty, measure)
+        values[*np.nonzero(free), position] = getattr(fit.summary, measure)
+        values[row, len(model.columns) + step, position] = getattr(difficulty, measure)
     return values
 
 
 def wald_measures(items: Array, errors: Array | None, family: Family) -> NDArray:
     """Wald intervals, on the log scale for slopes and the logit scale for guesses and slips."""
-    estimate = with_difficulty(items)
+    estimate = with_difficulty(items, family)
     error = np.full_like(estimate, np.nan) if errors is None else errors
     values = np.full((*estimate.shape, len(MEASURES)), np.nan)
     values[..., 0], values[..., 1] = estimate, error
@@ -109,10 +122,14 @@ def item_table(fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(fit.record["data"]["items"])
     table = table.astype({"proportion_correct": float, "item_rest": float})
     screened = table.pop("flags")
-    for parameter, rows in fit.items.groupby("parameter", sort=False):
-        table[parameter] = rows["mean"].to_numpy()
-        for end in ("lower", "upper"):
-            table[f"{parameter}_{end}"] = rows[end].to_numpy()
+    by_parameter, columns = fit.items.set_index("item").groupby("parameter"), {}
+    for parameter in shown_parameters(
+        fit.problem.model, table.get("categories", np.array([2])) - 1
+    ):
+        rows = by_parameter.get_group(parameter).reindex(table["item"])
+        columns[parameter] = rows["mean"].to_numpy()
+        columns |= {f"{parameter}_{end}": rows[end].to_numpy() for end in ("lower", "upper")}
+    table = table.join(pd.DataFrame(columns))
     checked = _checked_items(fit).reindex(table["item"]).reset_index(drop=True)
     checked = checked.fillna({"prior_decides": "", "flags": ""})
     flags = ["; ".join(filter(None, both)) for both in zip(screened, checked["flags"], strict=True)]
@@ -121,7 +138,7 @@ def item_table(fit: Fit) -> pd.DataFrame:
 
 def _checked_items(fit: Fit) -> pd.DataFrame:
     from ogive.analysis.checks.item_fit import mean_squares
-    from ogive.analysis.information import PRIOR_DECIDES
+    from ogive.analysis.information import PRIOR_DECIDES, mean_curves
 
     checks, decided = fit.checks, fit.prior_shares >= PRIOR_DECIDES
     paired = decided.index.isin({*checks.dependent["item"], *checks.dependent["other"]})
@@ -131,7 +148,9 @@ def _checked_items(fit: Fit) -> pd.DataFrame:
     )
     columns: dict[str, Any] = {}
     if fit.problem.model.rasch:
-        columns = mean_squares(checks.counts, fit.curves(checks.grid.nodes).to_numpy().T)
+        columns = mean_squares(
+            checks.counts, mean_curves(fit.problem, fit.pooled, checks.grid.nodes)
+        )
     columns |= {
         "misfit": checks.item_fit.size,
         "misfit_p": checks.item_fit.p_value,

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import special
 
 from ogive.analysis.e_step import Batch
-from ogive.analysis.kernels import add_surprises
 from ogive.arrays import Array
 from ogive.data.responses import Responses
 
@@ -21,10 +20,10 @@ class GroupResiduals:
 
     def add(self, batch: Batch, posteriors: Array, probabilities: Array) -> None:
         if len(self._groups) > 1:
-            responses, inverse = batch.responses, batch.expect(posteriors, 1 / probabilities)
+            responses, parts = batch.responses, batch.surprises(posteriors, probabilities)
             group = responses.persons.group.repeat(responses.answered)
             cell = responses.item.astype(np.intp) * len(self._groups) + group
-            add_surprises(inverse, cell, batch.rows & 1, *self._sums)
+            self._sums += [np.bincount(cell, part, self._sums.shape[1]) for part in parts]
 
     def judge(self) -> pd.DataFrame:
         """Each group against all others, by one Newton step in the log odds. Of two groups, only

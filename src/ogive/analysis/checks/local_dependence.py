@@ -1,6 +1,6 @@
 """Do two items share something besides ability?
 
-Given a posterior draw of items and abilities, the residuals y − P of two items are independent
+Given a posterior draw of items and abilities, the residuals y − E y of two items are independent
 under the model. Their products, summed over the persons who answered both, are then normal about
 0 in replicated data. The sum is averaged over draws, which can only narrow that distribution.
 """
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ogive.analysis.e_step import Batch
-from ogive.analysis.kernels import N_DRAWS, add_pair_sums, draw_probabilities
+from ogive.analysis.kernels import N_DRAWS, add_pair_sums, draw_moments
 from ogive.arrays import Array
 from ogive.data.responses import Responses
+from ogive.model.curves import score_moments
 
 MOST_ITEMS, LEAST_PERSONS = 2000, 20
 _MOST_PRODUCTS = 400_000_000  # of residuals: a bound on the check's time
@@ -46,13 +47,14 @@ class PairResiduals:
             kept = np.flatnonzero(self.place[responses.item] >= 0)
             self._offsets = np.searchsorted(kept, responses.offsets)
             self._item, self._correct = responses.item[kept], responses.correct[kept]
-            self._right = np.empty((N_DRAWS, len(kept)), np.float32)
-        uniform, rows = self.rng.random((each, len(posteriors))), self._right[draw * each :]
-        draw_probabilities(self._offsets, self._item, posteriors, probabilities, uniform, rows)
+            self._moments = np.empty((N_DRAWS, 2, len(kept)), np.float32)
+        uniform, rows = self.rng.random((each, len(posteriors))), self._moments[draw * each :]
+        moments = np.transpose(score_moments(probabilities.swapaxes(0, 1))).copy()
+        draw_moments(self._offsets, self._item, posteriors, moments, uniform, rows)
         if draw == self.n_draws - 1:
-            right = np.ascontiguousarray(self._right.T)
-            residual, place = self._correct[:, None] - right, self.place[self._item]
-            add_pair_sums(self._offsets, place, residual, right * (1 - right), self.sums)
+            mean, variance = np.ascontiguousarray(self._moments.transpose(1, 2, 0))
+            residual, place = self._correct[:, None] - mean, self.place[self._item]
+            add_pair_sums(self._offsets, place, residual, variance, self.sums)
 
     def judge(self) -> Pairs:
         first, second = np.nonzero(self.sums[..., 3] >= LEAST_PERSONS)

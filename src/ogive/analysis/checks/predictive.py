@@ -45,7 +45,7 @@ class Checks:
     pairs: Pairs
     by_group: pd.DataFrame  # item, group, shift, p_value
     grid: Quadrature
-    counts: Array  # (items, 2, nodes): wrong and right answers, spread over persons' posteriors
+    counts: Array  # (items, categories, nodes): the answers, spread over persons' posteriors
     targeted: bool  # items went to persons by ability, so total scores cannot be judged
     structure: Structure
 
@@ -79,17 +79,27 @@ class Checks:
         absentees = "Were absentees scored 0? Then remove them."
         if self.structure.dimensions:
             absentees = "A second dimension can cause that, as can absences scored 0."
-        extremes = (
-            (self.none_right, "no answer", absentees),
-            (self.all_right, "every answer", "The model misdescribes the ablest persons."),
-        )
+        extremes = [
+            (self.none_right, "have no answer right", absentees),
+            (
+                self.all_right,
+                "have every answer right",
+                "The model misdescribes the ablest persons.",
+            ),
+        ]
+        if ordered := self.counts.shape[1] > 2:
+            advice = "They may not have read the items, or the trait may not be normal at that end."
+            extremes = [
+                (extreme, f"are in the {end} category throughout", advice)
+                for extreme, end in ((self.none_right, "lowest"), (self.all_right, "highest"))
+            ]
         flags = [
-            f"{extreme.observed:,} persons have {what} right, where the model expects "
+            f"{extreme.observed:,} persons {what}, where the model expects "
             f"{number(extreme.expected, 0 if extreme.expected >= 10 else 1)}. {advice}"
             for extreme, what, advice in extremes
             if extreme.p_value < LEVEL / 3 and extreme.observed > extreme.expected
         ]
-        if self.totals.spike_at_zero and self.none_right.p_value >= LEVEL / 3:
+        if not ordered and self.totals.spike_at_zero and self.none_right.p_value >= LEVEL / 3:
             none, one = self.totals.observed[:2]
             flags.insert(
                 0,
@@ -135,8 +145,8 @@ def run_checks(problem: Problem, draws: Array, rng: np.random.Generator, cores: 
     jobs: list[Callable[[], Any]] = [
         lambda: _check_residuals(problem, draws.mean(axis=0), used, grid, for_pairs),
         lambda: check_totals(problem, draws, for_totals),
-        lambda: check_extreme(problem, draws, grid, 0),
-        lambda: check_extreme(problem, draws, grid, 1),
+        lambda: check_extreme(problem, draws, grid, False),
+        lambda: check_extreme(problem, draws, grid, True),
         lambda: sum(map(likelihood.expected_counts, used)) / len(used),
     ]
     with blas_threads(1):
@@ -170,7 +180,7 @@ def _is_targeted(problem: Problem, centre: Array, counts: Array, grid: Quadratur
 def _check_residuals(
     problem: Problem, centre: Array, draws: Array, grid: Quadrature, rng: np.random.Generator
 ) -> tuple[ItemFit, Pairs, pd.DataFrame]:
-    items = ItemResiduals(len(draws), problem.n_items, grid)
+    items = ItemResiduals(len(draws), problem.responses.top, grid)
     pairs = PairResiduals(len(draws), problem.responses, rng)
     groups = GroupResiduals(problem.responses)
     for batch in batches(problem, grid):

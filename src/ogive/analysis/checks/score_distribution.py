@@ -27,7 +27,7 @@ _CURVE_DRAWS, _EXTREME_DRAWS = 50, 24
 
 
 class Totals(NamedTuple):
-    """Persons by their number of right answers, in bars of `width` scores."""
+    """Persons by their total score, in bars of `width` scores."""
 
     width: int
     observed: NDArray
@@ -45,7 +45,7 @@ class Totals(NamedTuple):
 
 
 class Extreme(NamedTuple):
-    """The persons with every answer wrong, or with every answer right."""
+    """The persons with the lowest score on every item, or with the highest."""
 
     observed: int
     expected: float
@@ -54,11 +54,11 @@ class Extreme(NamedTuple):
 
 def check_totals(problem: Problem, draws: Array, rng: np.random.Generator) -> Totals:
     responses = (sample := some_persons(problem, _MOST_RESPONSES)).responses
-    answered = responses.answered
-    width = int(answered.max()) // _MOST_BARS + 1
+    highest = int(responses.highest_totals.max())
+    width = highest // _MOST_BARS + 1
 
     def bars(totals: NDArray) -> NDArray:
-        return np.bincount(totals // width, minlength=answered.max() // width + 1)
+        return np.bincount(totals // width, minlength=highest // width + 1)
 
     observed, used = bars(responses.totals), spaced_unless_one(draws, _CURVE_DRAWS)
     scores = replicated_scores(sample, used, rng, N_REPLICATES // len(used))
@@ -90,10 +90,11 @@ def replicated_scores(
             yield totals
 
 
-def check_extreme(problem: Problem, draws: Array, grid: Quadrature, answer: int) -> Extreme:
-    """Count the rows that hold `answer` throughout, among all rows and among those within one
-    answer of that. A fit can bend to the first count, but not to a spike beside its neighbour."""
+def check_extreme(problem: Problem, draws: Array, grid: Quadrature, highest: bool) -> Extreme:
+    """Count the rows that are lowest or highest throughout, among all rows and among those within
+    one answer of that. A fit can bend to the first count, but not to a spike beside its neighbour."""
     responses = problem.responses
+    answer = (highest * responses.top).astype(np.int8)[responses.item]
     others = responses.sum_by_person((responses.correct != answer).astype(np.int32))
     observed, near = int(np.sum(others == 0)), int(np.sum(others <= 1))
     expected, one_off = _expected_extremes(problem, at_most(draws, _EXTREME_DRAWS), grid, answer)
@@ -102,17 +103,17 @@ def check_extreme(problem: Problem, draws: Array, grid: Quadrature, answer: int)
     return Extreme(observed, expected.mean(), min(1, 2 * of_all.mean(), 2 * of_near.mean()))
 
 
-def _expected_extremes(problem: Problem, draws: Array, grid: Quadrature, answer: int) -> Array:
+def _expected_extremes(problem: Problem, draws: Array, grid: Quadrature, answer: NDArray) -> Array:
     """For each draw, how many rows should be all `answer`, and all but one. These are marginal
     likelihoods, so the far tail needs no simulation."""
     responses = problem.responses
-    designs = replace(responses, correct=np.full_like(responses.correct, answer)).patterns
+    designs = replace(responses, correct=answer).patterns
     counts, expected, first = designs.counts, np.zeros((2, len(draws))), 0
     for batch in batches(replace(problem, responses=designs.responses), grid):
         persons = counts[first : (first := first + batch.responses.n_persons)]
         for at, items in enumerate(draws):
             posteriors, predicted = batch.e_step(items)
-            odds = batch.expect(posteriors, predicted[:, ::-1] / predicted)
+            odds = batch.expect(posteriors, (1 - predicted) / predicted)
             rows = persons * np.exp(batch.last_log_likelihoods())
             expected[:, at] += rows.sum(), rows @ batch.responses.sum_by_person(odds)
     return expected

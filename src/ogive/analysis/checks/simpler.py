@@ -26,7 +26,7 @@ _MOST_STEPS = 100
 
 def simpler_model(problem: Problem, draws: Array, grid: Quadrature) -> Model | None:
     """`draws` is (draws, items, 4)."""
-    if problem.responses.n_responses < FEW_PERSONS * problem.n_items:
+    if problem.ordered or problem.responses.n_responses < FEW_PERSONS * problem.n_items:
         return None
     simplest, start = None, np.median(draws, axis=0)
     problem = replace(problem, priors=preset("default", problem.model))

@@ -13,7 +13,7 @@ from ogive.analysis.e_step import some_persons
 from ogive.arrays import Array
 from ogive.data.covariances import Covariances, nothing_in_common
 from ogive.likelihood.abilities import at_most
-from ogive.model.curves import probabilities
+from ogive.model.curves import expected_scores
 from ogive.model.family import SLOPE
 from ogive.model.population import node_weights
 from ogive.model.problem import Problem
@@ -95,7 +95,7 @@ def find_structure(
             problem.items_of(draws),
             node_weights(problem.responses, draws.mean(axis=0), grid),
         )
-        curves = probabilities(at_most(items, _CURVE_DRAWS), grid.nodes, problem.model.logistic)
+        curves = expected_scores(problem.model, at_most(items, _CURVE_DRAWS), grid.nodes)
         predicted = covariances.predicted(curves.mean(axis=0), weights)
         share = general_share(
             covariances, predicted, np.median(items[..., SLOPE], axis=0), clusters

@@ -9,8 +9,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.likelihood.mode import Mode, find_mode
 from ogive.likelihood.search import search_modes
-from ogive.model.family import GUESS
 from ogive.model.problem import Problem
+from ogive.model.spec import ASYMPTOTES
 from ogive.threads import Map
 
 # For each parameter, of which each costs 1 in AIC's log-likelihood. With thousands of them, the
@@ -22,8 +22,10 @@ _MOST_MODES = 3
 
 
 def is_nested(smaller: Problem, larger: Problem) -> bool:
+    if smaller.model.increasing != larger.model.increasing and larger.model.n_categories > 2:
+        return False
     if smaller.model.rasch and not larger.model.rasch and not smaller.anchors:  # its SD is a slope
-        return larger.model.logistic and not np.nan_to_num(larger.fixed[:, GUESS:]).any()
+        return larger.model.logistic and not np.nan_to_num(larger.fixed[:, ASYMPTOTES]).any()
     return (
         smaller.model.rasch >= larger.model.rasch
         and smaller.model.logistic == larger.model.logistic
@@ -54,7 +56,7 @@ def maximum_likelihoods(
 
 
 def _from(nested: Mode, problem: Problem) -> Iterator[Array]:
-    room = 1 - nested.items[:, GUESS:].sum(axis=1, keepdims=True)
-    freed = problem.free & (np.arange(4) >= GUESS)
+    room = 1 - nested.items[:, ASYMPTOTES].sum(axis=1, keepdims=True)
+    freed = problem.layout.asymptotes
     for least in _NEW_ASYMPTOTES:
         yield np.where(freed, np.maximum(nested.items, least * room), nested.items)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -25,7 +25,7 @@ from ogive.data.readers.blocks import (
 from ogive.data.readers.delimited import DelimitedRows, has_cells
 from ogive.data.readers.frames import READERS
 from ogive.data.readers.workbooks import workbook_rows
-from ogive.data.tokens import Finding, quoted, text_of
+from ogive.data.tokens import Finding, code_of, quoted, text_of
 from ogive.errors import InputError
 
 
@@ -43,6 +43,8 @@ class Table:
     ordered: bool = False
     # By column, the codes that the file labels as omitted answers.
     omitted: Mapping[str, set[str]] = field(default_factory=dict)
+    # By column, its codes from the lowest up, where the source states them: R's ordered factors.
+    orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_size("items", len(self.names) - 1)
@@ -158,7 +160,14 @@ def _from_frame(frame: pd.DataFrame, omitted: Mapping[str, set[str]] | None = No
     step = rows_at_once(len(names), 1_000_000)
     parts = ((first, frame.iloc[first : first + step]) for first in range(0, len(frame), step))
     blocks = (ValueBlock(first + 1 + np.arange(len(part)), part) for first, part in parts)
-    return Table(names, blocks, has_header, row_names=labelled, omitted=omitted or {})
+    orders = {
+        name: list(map(code_of, kind.categories))
+        for name, kind in zip(names, frame.dtypes, strict=True)
+        if getattr(kind, "ordered", False)
+    }
+    return Table(
+        names, blocks, has_header, row_names=labelled, omitted=omitted or {}, orders=orders
+    )
 
 
 def _from_rows(rows: Iterable[Row], header: int | None) -> Table:
