@@ -1,6 +1,7 @@
 """`ogive check` as its users meet it."""
 
 import os
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,10 +31,15 @@ def test_built_in_samplers_pass(name):
 
 
 @pytest.mark.parametrize("name", ["stan", "pymc"])
-def test_the_rivals_pass_on_a_model_with_a_free_population(name):
+def test_the_rivals_find_a_free_population(name):
     if not os.environ.get("CI") and (reason := resolve_sampler(name).unavailable()):
         pytest.skip(reason)
-    assert ogive.assert_conforms(name, model="rasch", priors="weak", cores=1).resolution < 0.25
+    data = ogive.simulate("example", 200, model="2pl", group="a,b=1", covariates="x=1", seed=1).data
+    options = {"group": "group", "covariates": "x", "chains": 2, "cores": 1, "progress": False}
+    exact = ogive.fit(data, "2pl", **options).population[2:]
+    with warnings.catch_warnings(action="ignore"):
+        found = ogive.fit(data, "2pl", name, warmup=150, draws=200, **options).population[2:]
+    assert (abs(found["mean"] - exact["mean"]) < 0.6 * exact["sd"]).all()
 
 
 def test_an_estimator_gets_the_checks_that_apply():

@@ -241,5 +241,11 @@ def test_a_narrow_population_gains_nothing_by_sitting_on_a_node():
     assert found == pytest.approx(150 * np.log(0.5), abs=1)
 
 
+@pytest.mark.parametrize("sampler", ["em", "collapsed"])
+def test_a_narrow_group_is_found_to_be_narrow(sampler):
+    data = ogive.simulate("educational", 3000, model="2pl", group="a,b=1:0.15", seed=1).data
+    assert ogive.fit(data, "2pl", sampler, group="group").population["mean"][3] < 0.3
+
+
 def test_a_notebook_shows_the_population(data):
     assert "&lt;b&gt;" in ogive.fit(data, "2pl", "em", **BACKGROUND)._repr_html_()

@@ -31,6 +31,12 @@ def grid_error(
     """The root mean square gap to the log-likelihood on a wider grid of half the spacing.
     `known` has the log-likelihoods on `grid`, if the caller has them."""
     typical, steep = _telling_draws(problem, item_draws)
+    # A mode may rest on the least SD, where both grids agree, though the top lies below it.
+    if (
+        np.array(typical + steep)[:, problem.n_items :, SD].min(initial=np.inf)
+        < 1.2 * grid.least_sd
+    ):
+        return np.inf
     reference = replace(grid, n_nodes=2 * grid.n_nodes + 16, low=grid.low - 1, high=grid.high + 1)
     coarse = known or list(map(MarginalLikelihood(problem, grid).log_likelihood, typical + steep))
     fine = MarginalLikelihood(problem, reference)

@@ -43,7 +43,7 @@ class Quadrature:
     def least_sd(self) -> float:
         """A narrower population counts as having this SD. Otherwise it could settle on one node,
         where its weight has no bound, and no check on a finer rule could call it back."""
-        return float(self.widths.min() / 2)
+        return float(self.widths.max() / 2)
 
     @cached_property
     def weights(self) -> Array:
