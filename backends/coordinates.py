@@ -1,7 +1,7 @@
 """The positions on which the Stan and PyMC models are sampled.
 
-Items come first, a column of their array at a time: slopes, thresholds, free guesses, free slips.
-A free population's SDs follow the slopes, and its means and coefficients the thresholds.
+Items come first, a column of their array at a time: slopes, thresholds, free guesses, free slips,
+and any later thresholds. A free population's SDs follow the slopes, and its means and coefficients the thresholds.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Run
 
+from .steps import Steps
+
 # With more parameters, a dense whitening costs more than it saves, so they are only scaled.
 MOST_ROTATED = 1200
 _WIDEST = 2.0  # a scale above this comes from a flat spot at the mode, not from a wide posterior
@@ -29,12 +31,18 @@ class Coordinates:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.known = problem, np.nan_to_num(problem.items_of(problem.fixed))
         self.slope_items, self.threshold_items, self.guess_items, self.slip_items = map(
-            np.flatnonzero, problem.items_of(problem.free).T
+            np.flatnonzero, problem.items_of(problem.free).T[: SLIP + 1]
         )
         self.sd_groups, self.effect_rows = map(
             np.flatnonzero, problem.free[problem.n_items :, :GUESS].T
         )
-        self.ends = np.cumsum(problem.free.sum(axis=0))
+        self.ends = np.cumsum(problem.free.sum(axis=0)[: SLIP + 1])
+        self.steps = Steps(problem)
+
+    @property
+    def known_steps(self) -> Array:
+        """The steps' coordinates in the marginal form. Only the anchors' are used."""
+        return unconstrain(self.problem, self.problem.start())[self.steps.item, self.steps.column]
 
     @property
     def known_logits(self) -> Array:
@@ -46,7 +54,7 @@ class Coordinates:
         raise NotImplementedError
 
     def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
-        """The (items, 4) array and the abilities at a position."""
+        """The items' array and the abilities at a position."""
         raise NotImplementedError
 
 
@@ -54,8 +62,20 @@ class Shares(Coordinates):
     """The joint form's: log slopes, thresholds, logits of shares, and then abilities.
 
     A free guess is a share of the room that a fixed slip leaves, and a free slip is a share of
-    1 − guess. So guess + slip < 1 everywhere, and no trajectory diverges at that boundary.
+    1 − guess. So guess + slip < 1 everywhere, and no trajectory diverges at that boundary. A
+    graded item's later thresholds are given by the logs of their gaps.
     """
+
+    @property
+    def known_steps(self) -> Array:
+        return self._with_gaps(self.problem.start())[self.steps.item, self.steps.column]
+
+    def _with_gaps(self, items: NDArray) -> Array:
+        items, steps = items.copy(), self.steps
+        if self.problem.model.increasing:
+            gaps = np.diff(items[steps.item, steps.column])[steps.later - 1]
+            items[steps.item[steps.later], steps.column[steps.later]] = np.log(gaps.clip(min=1e-9))
+        return items
 
     @property
     def guess_room(self) -> Array:
@@ -69,10 +89,12 @@ class Shares(Coordinates):
         slip_share = items[self.slip_items, SLIP] / (1 - items[self.slip_items, GUESS])
         free = self.problem.free
         line = np.log(items[free[:, SLOPE], SLOPE]), items[free[:, THRESHOLD], THRESHOLD]
-        return np.concatenate([*line, logit(guess_share), logit(slip_share)])
+        later = self._with_gaps(items).T[SLIP + 1 :][free.T[SLIP + 1 :]]
+        return np.concatenate([*line, logit(guess_share), logit(slip_share), later])
 
     def split(self, position: NDArray) -> tuple[NDArray, NDArray]:
-        log_slope, threshold, for_guess, for_slip, ability = np.split(position, self.ends)
+        ends = [*self.ends, self.problem.layout.size]
+        log_slope, threshold, for_guess, for_slip, later, ability = np.split(position, ends)
         items, free = self.problem.fixed.copy(), self.problem.free
         items[free[:, SLOPE], SLOPE], items[free[:, THRESHOLD], THRESHOLD] = (
             np.exp(log_slope),
@@ -80,6 +102,11 @@ class Shares(Coordinates):
         )
         items[self.guess_items, GUESS] = expit(for_guess) * self.guess_room
         items[self.slip_items, SLIP] = expit(for_slip) * (1 - items[self.slip_items, GUESS])
+        graded, steps = self.problem.model.increasing, self.steps
+        items.T[SLIP + 1 :][free.T[SLIP + 1 :]] = np.exp(later) if graded else later
+        if graded:
+            at = steps.item[steps.free], steps.column[steps.free]
+            items[at] = (steps.up_to @ items[steps.item, steps.column])[steps.free]
         return items, ability
 
 

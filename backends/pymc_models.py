@@ -24,9 +24,11 @@ from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import PARAMETERS
 
-from .answers import SHORT_TEST, answers_by_item, pattern_design, population_columns
+from . import pymc_ordered
+from .answers import SHORT_TEST, answers_by_item, length_of, pattern_design, population_columns
 from .coordinates import Coordinates, Shares, Whitened
 from .pymc_settings import own_settings
+from .steps import Steps
 
 # Keeps a logarithm finite where the curve underflows.
 _TINY = 1e-300
@@ -79,7 +81,7 @@ def model_data(problem: Problem, coordinates: Coordinates) -> dict[str, NDArray]
 
 def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
     """Data of the right types, to compile with."""
-    indices = np.zeros(2, np.int32)
+    indices, steps = np.zeros(2, np.int32), Steps(problem)
     cells: dict[str, NDArray] = {}
     if problem.free_population:
         n_cells, n_terms = (
@@ -89,10 +91,13 @@ def _placeholder_data(problem: Problem, marginal: bool) -> dict[str, NDArray]:
         cells = {"group": np.zeros(n_cells, np.int32), "covariates": np.ones((n_cells, n_terms))}
         cells |= {"least_sd": np.array(0.1)} if marginal else {}
     if not marginal:
+        if steps:
+            cells |= dict.fromkeys(("rater", "rating_bins", "ratings"), indices)
+            cells["step_counts"] = np.ones(len(steps))
         return cells | {"answerer": indices, "bins": indices}
     vectors = cells | {name: np.ones(2) for name in ("nodes", "weights", "counts")}
     design, size = (
-        np.ones((2, problem.n_items + 1 + len(population_columns(problem)[0]))),
+        np.ones((2, problem.n_items + 1 + len(steps.later) + len(population_columns(problem)[0]))),
         problem.layout.size,
     )
     root = np.eye(size) if Whitened.rotates(problem) else np.ones(size)
@@ -106,11 +111,11 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
     with own_settings(), pm.Model(check_bounds=False, model=None) as model:
         shared = {name: pm.Data(name, value) for name, value in data.items()}
         if "root" in data:
-            items, population = _whitened(
+            items, step, population = _whitened(
                 problem, problem.priors, shared.pop("centre"), shared.pop("root")
             )
         else:
-            items, population = _named(model, problem, problem.priors)
+            items, step, population = _named(model, problem, problem.priors)
         mean, sd, more = 0.0, 1.0, []
         if "least_sd" in data:
             population = population._replace(sd=pt.maximum(population.sd, shared.pop("least_sd")))
@@ -120,18 +125,23 @@ def build_model(problem: Problem, data: Mapping[str, NDArray]) -> pm.Model:
             if problem.free_population:
                 more = [_population_terms(problem, population, shared["nodes"])]
                 pm.Potential("cells", -shared["counts"] @ (pt.log(sd) + (mean / sd) ** 2 / 2))
-            log_likelihood = _marginal(problem, _curves(*items), more, **shared)
+            log_likelihood = _marginal(problem, items, step, more, **shared)
         else:
             model.add_coord("person", problem.responses.person_ids)
             ability = pm.Normal("ability", mean, sd, shape=problem.n_persons, dims="person")
-            log_likelihood = _joint(problem, _curves(*items), ability, **shared)
+            binary = shared.pop("answerer"), shared.pop("bins")
+            log_likelihood = _joint(problem, _curves(*items), ability, *binary)
+            if steps := Steps(problem):
+                log_likelihood += pymc_ordered.joint_log_likelihood(
+                    steps, items[SLOPE], step, ability, **shared
+                )
         pm.Potential("log_likelihood", log_likelihood)
     return model
 
 
 def _named(
     model: pm.Model, problem: Problem, priors: Priors
-) -> tuple[list[TensorVariable], _Population]:
+) -> tuple[list[TensorVariable], Any, _Population]:
     """On the coordinates `Shares`, as named variables."""
     names, shares = np.array(problem.responses.item_names), Shares(problem)
     model.add_coord("item", names)
@@ -167,13 +177,23 @@ def _named(
     for name, value in (("guess", guess), ("slip", slip)):
         if name in problem.model.parameters:
             pm.Deterministic(name, value, dims="item")
-    pm.Potential("prior", _log_prior(problem, priors, slope, threshold, guess, slip))
-    return [slope, threshold, guess, slip], _Population.of(problem, sds, effects)
+    step, log_jacobian = None, 0
+    if steps := shares.steps:
+        given = pt.as_tensor(shares.known_steps)[steps.first].set(threshold[steps.items])
+        if steps.free_later.size:
+            later = free_values(pm.Flat, "later_step", steps.free_later)
+            order = np.argsort(steps.column[steps.free_later], kind="stable")
+            given = given[steps.free_later[order]].set(later)
+        step, log_jacobian = pymc_ordered.from_gaps(steps, given)
+        pm.Deterministic("step", step)
+    items = [slope, threshold, guess, slip]
+    pm.Potential("prior", _log_prior(problem, priors, items, step) + log_jacobian)
+    return items, step, _Population.of(problem, sds, effects)
 
 
 def _whitened(
     problem: Problem, priors: Priors, centre: TensorVariable, root: TensorVariable
-) -> tuple[list[TensorVariable], _Population]:
+) -> tuple[list[TensorVariable], Any, _Population]:
     """On the coordinates `Whitened`, by the formulas of `ogive.kernels.reparametrisation`."""
     coordinates, position = Coordinates(problem), pm.Flat("position", shape=problem.layout.size)
     x = centre + (root @ position if root.ndim == 2 else root * position)
@@ -198,12 +218,17 @@ def _whitened(
         asymptotes.append(value)
     stretch = pt.sqrt(problem.model.scale**2 + slope**2) / PROBIT_TO_LOGIT
     log_jacobian += pt.log(stretch * (1 - sum(asymptotes))).sum()
-    items = [slope, -stretch * shifted, *asymptotes]
-    pm.Potential("prior", _log_prior(problem, priors, *items) + log_jacobian)
+    items, step = [slope, -stretch * shifted, *asymptotes], None
+    if steps := coordinates.steps:
+        given = _filled(coordinates.known_steps, steps.free, x[steps.axes])
+        step, of_steps = pymc_ordered.from_log_odds(steps, given, stretch)
+        items[THRESHOLD] = items[THRESHOLD][steps.items].set(step[steps.first])
+        log_jacobian += of_steps
+    pm.Potential("prior", _log_prior(problem, priors, items, step) + log_jacobian)
     if problem.free_population:
         squares = (log_sd**2).sum() / LOG_SD_PRIOR**2 + (effects**2).sum() / MEAN_PRIOR**2
         pm.Potential("population", -squares / 2)
-    return items, _Population.of(problem, pt.exp(log_sd), effects)
+    return items, step, _Population.of(problem, pt.exp(log_sd), effects)
 
 
 def _population_terms(
@@ -217,13 +242,18 @@ def _population_terms(
     return linear[:, None] * nodes + quadratic[:, None] * nodes**2
 
 
-def _log_prior(problem: Problem, priors: Priors, *items: TensorVariable) -> TensorVariable:
+def _log_prior(
+    problem: Problem, priors: Priors, items: list[TensorVariable], step: Any
+) -> TensorVariable:
     """Up to a constant."""
-    total = -pt.log(items[SLOPE]).sum() if priors.on_difficulty else pt.zeros(())
+    total, steps = pt.zeros(()), Steps(problem)
     for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
         if not (free := np.flatnonzero(problem.free[: problem.n_items, column])).size:
             continue
         value = items[column] if free.size == problem.n_items else items[column][free]
+        if column == THRESHOLD and steps.free_later.size:
+            value = pt.concatenate([value, step[steps.free_later]])
+            free = np.r_[free, steps.item[steps.free_later]]
         if prior.family == "beta":
             total += (
                 (prior.first - 1) * pt.log(value) + (prior.second - 1) * pt.log1p(-value)
@@ -237,6 +267,7 @@ def _log_prior(problem: Problem, priors: Priors, *items: TensorVariable) -> Tens
             value = pt.log(value) - pt.log1p(-value)
         elif column == THRESHOLD and priors.on_difficulty:
             value = value / items[SLOPE][free]
+            total -= pt.log(items[SLOPE][free]).sum()
         total += _normal(value - prior.first, prior.second, weights, free.size)
     return total
 
@@ -282,7 +313,8 @@ def _joint(
 
 def _marginal(
     problem: Problem,
-    curves: _Curves,
+    items: list[TensorVariable],
+    step: Any,
     more_terms: list[TensorVariable],
     nodes: TensorVariable,
     weights: TensorVariable,
@@ -290,13 +322,22 @@ def _marginal(
     partial: TensorVariable,
     design: TensorVariable,
 ) -> TensorVariable:
-    log_probability = _log_probability(problem, _Curves(*(part[:, None] for part in curves)), nodes)
+    curves = _Curves(*(part[:, None] for part in _curves(*items)))
+    log_probability = _log_probability(problem, curves, nodes)
     wrong, right = log_probability[: problem.n_items], log_probability[problem.n_items :]
+    log_odds = right - wrong
+    if steps := Steps(problem):
+        lowest, of_steps = pymc_ordered.log_terms(steps, items[SLOPE], step, nodes)
+        wrong, log_odds = (
+            wrong[steps.items].set(lowest),
+            log_odds[steps.items].set(of_steps[steps.first]),
+        )
+        more_terms = [of_steps[steps.later], *more_terms]
     is_complete = pt.ones(problem.n_items)[partial].set(0)
     by_node = design @ pt.concatenate(
-        [right - wrong, wrong[partial], (is_complete @ wrong)[None], *more_terms]
+        [log_odds, wrong[partial], (is_complete @ wrong)[None], *more_terms]
     )
-    if problem.n_items <= SHORT_TEST:
+    if length_of(problem) <= SHORT_TEST:
         return counts @ pt.log(pt.exp(by_node) @ weights)
     peak = disconnected_grad(by_node.max(axis=1))
     return counts @ (peak + pt.log(pt.exp(by_node - peak[:, None]) @ weights))

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ogive.errors import InputError
-from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
+from ogive.model.features import CATEGORIES, FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
 from ogive.sampling.contract import Draws, MarginalSampler, Run, Sampler
 
 from . import cmdstan
@@ -30,14 +30,14 @@ _BYTES_AN_ANSWER, _BYTES_A_PATTERN = 100, 4000
 
 @dataclass(frozen=True)
 class Rival(Sampler):
-    features: ClassVar[Collection[str]] = LEARNED_PRIORS, FREE_POPULATION, FIXED_ITEMS
+    features: ClassVar[Collection[str]] = LEARNED_PRIORS, FREE_POPULATION, FIXED_ITEMS, CATEGORIES
 
     @property
     def marginal(self) -> bool:
         return self.form == "marginal"
 
     def unsupported(self, problem: Problem) -> str | None:
-        if self.marginal and problem.n_persons * problem.n_items > MAX_DESIGN_CELLS:
+        if self.marginal and problem.n_persons * problem.responses.top.sum() > MAX_DESIGN_CELLS:
             return (
                 f"Its matrix products take at most {MAX_DESIGN_CELLS:,} persons × items. "
                 "Use the sampler collapsed."

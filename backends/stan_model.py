@@ -12,10 +12,11 @@ from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Draws
 
-from .answers import SHORT_TEST, answers_by_item, pattern_design, population_columns
+from .answers import SHORT_TEST, answers_by_item, length_of, pattern_design, population_columns
 from .coordinates import Coordinates, Whitened
 from .stan_build import executable
 from .stan_process import StanProcess, to_json
+from .steps import Steps
 
 _PATHS = 4  # CmdStan's default
 _START_SPREAD = 2.0  # in posterior SDs. From the mode itself, a path would have no steps.
@@ -65,11 +66,14 @@ def stan_data(problem: Problem, coordinates: Coordinates) -> dict[str, Any]:
         "fixed_location": coordinates.known[:, THRESHOLD],
         "fixed_guess": coordinates.known[:, GUESS],
         "fixed_slip": coordinates.known[:, SLIP],
-        "temper": problem.n_items / SHORT_TEST,
+        **_step_data(coordinates),
+        "temper": length_of(problem) / SHORT_TEST,
         # Each form fills in its own part.
         "least_log_sd": 0,
         "bin_size": [0] * (2 * problem.n_items),
-        **dict.fromkeys(("n_persons", "n_nodes", "n_patterns", "n_partial", "n_columns"), 0),
+        **dict.fromkeys(
+            ("n_persons", "n_nodes", "n_patterns", "n_partial", "n_columns", "n_ratings"), 0
+        ),
         **dict.fromkeys(("n_centred", "n_rotated", "n_scaled"), 0),
     }
     if isinstance(coordinates, Whitened):
@@ -81,6 +85,33 @@ def _listed(count: str, name: str, places: NDArray) -> dict[str, Any]:
     return {count: places.size, name: places + 1}
 
 
+def _step_data(coordinates: Coordinates) -> dict[str, Any]:
+    steps = coordinates.steps
+    return {
+        "graded": int(coordinates.problem.model.increasing),
+        **_listed("n_ordered", "first_step", steps.first),
+        **_listed("n_steps", "step_item", steps.item),
+        **_listed("n_free_steps", "free_step", steps.free),
+        **_listed("n_free_later", "free_later", steps.free_later),
+        "step_axis": steps.axes + 1,
+        "fixed_step": coordinates.known_steps if steps else [],
+    }
+
+
+def _rating_data(problem: Problem, answers: dict[str, NDArray]) -> dict[str, Any]:
+    if "rater" not in answers:
+        return {}
+    steps = Steps(problem)
+    n_bins = 2 * len(steps) if problem.model.increasing else len(steps.items)
+    return {
+        "n_ratings": len(answers["rater"]),
+        "rating_size": np.bincount(answers["rating_bins"], minlength=n_bins),
+        "rater": answers["rater"] + 1,
+        "rating": answers["ratings"],
+        "step_counts": answers["step_counts"],
+    }
+
+
 def _cells(answers: dict[str, NDArray]) -> dict[str, Any]:
     cells = _listed("n_cells", "group", answers.get("group", np.zeros(0, int)))
     covariates = answers.get("covariates", np.zeros(0))
@@ -89,11 +120,15 @@ def _cells(answers: dict[str, NDArray]) -> dict[str, Any]:
 
 def _joint_data(problem: Problem) -> dict[str, Any]:
     answers = answers_by_item(problem)
-    return _cells(answers) | {
-        "n_persons": problem.n_persons,
-        "bin_size": np.bincount(answers["bins"], minlength=2 * problem.n_items),
-        "person": answers["answerer"] + 1,
-    }
+    return (
+        _cells(answers)
+        | _rating_data(problem, answers)
+        | {
+            "n_persons": problem.n_persons,
+            "bin_size": np.bincount(answers["bins"], minlength=2 * problem.n_items),
+            "person": answers["answerer"] + 1,
+        }
+    )
 
 
 def _marginal_data(problem: Problem, coordinates: Whitened) -> dict[str, Any]:

@@ -46,7 +46,7 @@ def true_items(truth, rng):
 def measure(truth, n_persons, replication, seed, priors, **settings):
     rng = np.random.default_rng([seed, TRUTHS.index(truth), n_persons, replication])
     items = true_items(truth, rng)
-    responses = simulate_responses(items, rng.normal(size=n_persons), False, rng)
+    responses = simulate_responses(items, rng.normal(size=n_persons), ogive.Model(4, False), rng)
     with warnings.catch_warnings(action="ignore"):
         fit = ogive.fit(responses, priors=priors, cores=1, progress=False, **settings)
     counted = [

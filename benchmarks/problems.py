@@ -36,7 +36,7 @@ def true_items(n_items, model, rng):
 def simulated(n_persons, n_items, model, seed=1):
     rng = np.random.default_rng(seed)
     items, logistic = true_items(n_items, model, rng), Model.named(model).logistic
-    return simulate_responses(items, rng.normal(size=n_persons), logistic, rng)
+    return simulate_responses(items, rng.normal(size=n_persons), ogive.Model(4, logistic), rng)
 
 
 def simulated_sparse(n_persons, n_items, n_answers, model, seed=1):

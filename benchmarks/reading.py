@@ -39,7 +39,9 @@ def write_files(folder, n_persons):
     simulate("educational", seed=1, out=folder / "small.csv")
     yield "2,500 × 20", folder / "small.csv", {}
 
-    responses = simulate_responses(random_items(rng, 40), rng.normal(size=n_persons), False, rng)
+    responses = simulate_responses(
+        random_items(rng, 40), rng.normal(size=n_persons), ogive.Model(4, False), rng
+    )
     matrix = responses.correct.reshape(n_persons, 40)
     gaps = rng.random(matrix.shape, np.float32) < 0.1
     choices = np.where(matrix, 2, rng.integers(3, 6, matrix.shape, np.int8))

@@ -1,4 +1,5 @@
-// P(correct) = guess + (1 - guess - slip) F(slope * ability - threshold), joint or marginal.
+// P(correct) = guess + (1 - guess - slip) F(slope * ability - threshold), joint or marginal,
+// and beside such items graded or partial-credit ones.
 // Model, priors and form are data, so that one compile serves them all.
 //
 // The speed rests on stanc --O1 keeping every variable as a struct of arrays, which it gives up
@@ -13,6 +14,24 @@ data {
   array[2 * n_items] int<lower=0> bin_size;
   array[sum(bin_size)] int<lower=1, upper=n_persons> person;
 
+  // Items with three or more categories. backends/steps.py describes their steps and bins.
+  int<lower=0, upper=1> graded;
+  int<lower=0, upper=n_items> n_ordered;
+  int<lower=0> n_steps;
+  int<lower=0> n_free_steps;
+  int<lower=0> n_free_later;  // leaving out each item's first
+  array[n_ordered] int<lower=1> first_step;
+  array[n_steps] int<lower=1> step_item;
+  array[n_free_steps] int<lower=1> free_step;
+  array[n_free_steps] int<lower=1> step_axis;
+  array[n_free_later] int<lower=1> free_later;
+  vector[n_steps] fixed_step;
+  int<lower=0> n_ratings;
+  array[n_ratings > 0 ? (graded ? 2 * n_steps : n_ordered) : 0] int<lower=0> rating_size;
+  array[n_ratings] int<lower=1, upper=n_persons> rater;
+  vector[n_ratings] rating;
+  vector[n_ratings > 0 ? n_steps : 0] step_counts;  // of the category that each leads into
+
   // The marginal form. The patterns' log-likelihoods at the nodes are design * log_terms.
   int<lower=0> n_nodes;  // 0 asks for the joint form
   int<lower=0> n_patterns;
@@ -26,7 +45,7 @@ data {
   int<lower=0> n_columns;
   array[n_columns] int<lower=1> column_group;
   array[n_columns] int<lower=1> column_effect;
-  matrix[n_patterns, n_items + n_partial + 1 + n_columns] design;
+  matrix[n_patterns, n_items + n_partial + 1 + n_steps - n_ordered + n_columns] design;
   real<lower=0> temper;  // above 1 for a test so long that its likelihood could underflow
   // Its coordinates are whitened by a normal approximation, or with many items only scaled.
   int<lower=0> n_centred;
@@ -77,17 +96,56 @@ transformed data {
   for (p in 1:4) {
     learned[p] = prior_weights[p, 2] > 0;
   }
-  vector[4] mean_weight = to_vector(prior_weights[:, 1]) + [n_slopes, n_thresholds, n_guesses, n_slips]';
-  vector[4] sd_weight = to_vector(prior_weights[:, 2]) + [n_slopes, n_thresholds, n_guesses, n_slips]';
+  int n_locations = n_thresholds + n_free_later;
+  vector[4] mean_weight = to_vector(prior_weights[:, 1]) + [n_slopes, n_locations, n_guesses, n_slips]';
+  vector[4] sd_weight = to_vector(prior_weights[:, 2]) + [n_slopes, n_locations, n_guesses, n_slips]';
   vector[4] scatter = to_vector(prior_weights[:, 2])
                       .* square([slope_prior[2], location_prior[2], guess_prior[2], slip_prior[2]]');
   real tiny = 1e-300;  // keeps a logarithm finite where the curve underflows
   int n_bins = 2 * n_items;
   int n_logs = n_slopes + n_sds;
   int n_lines = n_logs + n_thresholds + n_effects;
-  int n_free = n_lines + n_guesses + n_slips;
+  int n_free = n_lines + n_guesses + n_slips + n_free_later;
   int plain_logistic = logistic_link && n_guesses + n_slips == 0 && max(fixed_guess + fixed_slip) == 0;
-  int n_terms = n_items + n_partial + 1;
+  int n_binary_terms = n_items + n_partial + 1;
+  int n_terms = n_binary_terms + n_steps - n_ordered;
+  array[n_ordered] int ordered_item = step_item[first_step];
+  array[n_ordered] int ordered_right;  // their bins for the score 1
+  array[n_locations] int location_item = append_array(threshold_item, step_item[free_later]);
+  array[n_steps] int owner;
+  array[n_steps] int next_step;
+  array[n_steps - n_ordered] int later_step;
+  array[n_ordered] int last_step;
+  matrix[n_steps, n_steps] up_to = rep_matrix(0, n_steps, n_steps);
+  vector[n_steps] is_first = zeros_vector(n_steps);
+  vector[n_steps] is_last = zeros_vector(n_steps);
+  for (j in 1:n_ordered) {
+    ordered_right[j] = n_items + ordered_item[j];
+    last_step[j] = j < n_ordered ? first_step[j + 1] - 1 : n_steps;
+    is_first[first_step[j]] = 1;
+    is_last[last_step[j]] = 1;
+    for (s in first_step[j]:last_step[j]) {
+      owner[s] = j;
+      next_step[s] = min(s + 1, last_step[j]);
+      up_to[s, first_step[j]:s] = ones_row_vector(s - first_step[j] + 1);
+      if (s > first_step[j]) {
+        later_step[s - j] = s;
+      }
+    }
+  }
+  matrix[n_steps, n_steps] under = up_to - identity_matrix(n_steps);
+  matrix[n_steps, n_steps] from_on = up_to';
+  matrix[n_ordered, n_steps] of_item = from_on[first_step];
+  vector[n_steps] category = up_to * ones_vector(n_steps);
+  vector[n_steps] is_later = 1 - is_first;
+  vector[n_steps] has_next = 1 - is_last;
+  vector[n_ordered] n_later = of_item * is_later;
+  int n_rating_bins = size(rating_size);
+  array[n_rating_bins] int rating_end = cumulative_sum(rating_size);
+  vector[n_ratings > 0 ? n_steps : 0] passing;
+  if (n_ratings > 0) {
+    passing = from_on * step_counts;
+  }
   vector[n_columns] is_indicator;
   for (c in 1:n_columns) {
     is_indicator[c] = column_effect[c] <= n_groups;
@@ -128,7 +186,7 @@ model {
   slope[slope_item] = free_slope;
   location[threshold_item] = x[(n_logs + 1):(n_logs + n_thresholds)];
   vector[n_guesses] for_guess = x[(n_lines + 1):(n_lines + n_guesses)];
-  vector[n_slips] for_slip = x[(n_lines + n_guesses + 1):n_free];
+  vector[n_slips] for_slip = x[(n_lines + n_guesses + 1):(n_lines + n_guesses + n_slips)];
   vector[n_items] threshold;
   vector[n_guesses] free_guess;
   vector[n_slips] free_slip;
@@ -162,6 +220,34 @@ model {
     target += sum(log1m_inv_logit(for_guess)) + sum(log1m_inv_logit(for_slip) + log(slip_room));
   }
 
+  vector[n_steps] step = fixed_step;
+  vector[n_locations] free_threshold;
+  if (n_steps > 0) {
+    step[free_step] = x[step_axis];
+    if (n_nodes > 0) {
+      // The formulas of ogive.kernels.ordered_item.
+      vector[n_steps] reach = sqrt(square(slope[step_item]) + square(link_scale)) / 1.7;
+      target += dot_product(is_later, log(reach));
+      if (graded) {
+        vector[n_steps] odds = exp(step);
+        vector[n_steps] log_below = log1p(under * odds);
+        vector[n_steps] log_above = log(from_on * odds);
+        target += sum(step - log_below - log_above) + dot_product(n_later, log1p(of_item * odds));
+        step = reach .* (log_below - log_above);
+      } else {
+        step = -reach .* step;
+      }
+    } else if (graded) {
+      target += dot_product(is_later, step);
+      step = up_to * (is_first .* step + is_later .* exp(step));
+    }
+    threshold[ordered_item] = step[first_step];
+    free_threshold[1:n_thresholds] = threshold[threshold_item];
+    free_threshold[(n_thresholds + 1):n_locations] = step[free_later];
+  } else {
+    free_threshold = threshold[threshold_item];
+  }
+
   // A learned prior's mean and SD are integrated out, which leaves a multivariate t density.
   // It is written out four times, since a function's argument would not be a struct of arrays.
   if (learned[1]) {
@@ -174,13 +260,13 @@ model {
     free_slope ~ normal(slope_prior[1], slope_prior[2]);
   }
   if (learned[2]) {
-    vector[n_thresholds] gap = threshold[threshold_item] - location_prior[1];
+    vector[n_locations] gap = free_threshold - location_prior[1];
     target += -sd_weight[2] / 2 * log(scatter[2] + dot_self(gap) - square(sum(gap)) / mean_weight[2]);
   } else if (on_difficulty) {
-    target += normal_lupdf(threshold ./ slope | location_prior[1], location_prior[2]);
-    target += -sum(log(slope));
+    target += normal_lupdf(free_threshold ./ slope[location_item] | location_prior[1], location_prior[2]);
+    target += -sum(log(slope[location_item]));
   } else {
-    threshold[threshold_item] ~ normal(location_prior[1], location_prior[2]);
+    free_threshold ~ normal(location_prior[1], location_prior[2]);
   }
   if (guess_is_beta) {
     free_guess ~ beta(guess_prior[1], guess_prior[2]);
@@ -236,13 +322,30 @@ model {
     }
     matrix[n_bins, n_nodes] log_probability
         = log(rep_matrix(least, n_nodes) + diag_pre_multiply(span, curve));
-    matrix[n_items, n_nodes] log_wrong = log_probability[1:n_items];
     matrix[n_terms + n_columns, n_nodes] log_terms;
+    if (n_steps > 0) {
+      matrix[n_ordered, n_nodes] log_lowest;
+      matrix[n_steps, n_nodes] log_odds;  // of each category against the lowest
+      if (graded) {
+        matrix[n_steps, n_nodes] line = slope[step_item] * nodes - rep_matrix(step, n_nodes);
+        matrix[n_steps, n_nodes] fails = inv_logit(-line);
+        log_lowest = log(fails[first_step] + tiny);
+        log_odds = log(inv_logit(line) .* (diag_pre_multiply(-expm1(step - step[next_step]), fails[next_step])
+                                           + rep_matrix(is_last, n_nodes)) + tiny) - log_lowest[owner];
+      } else {
+        log_odds = (category .* slope[step_item]) * nodes - rep_matrix(up_to * step, n_nodes);
+        log_lowest = -log1p(of_item * exp(log_odds));
+      }
+      log_probability[ordered_item] = log_lowest;
+      log_probability[ordered_right] = log_lowest + log_odds[first_step];
+      log_terms[(n_binary_terms + 1):n_terms] = log_odds[later_step];
+    }
+    matrix[n_items, n_nodes] log_wrong = log_probability[1:n_items];
     log_terms[1:n_items] = log_probability[(n_items + 1):n_bins] - log_wrong;
     if (n_partial > 0) {
-      log_terms[(n_items + 1):(n_terms - 1)] = log_wrong[partial];
+      log_terms[(n_items + 1):(n_binary_terms - 1)] = log_wrong[partial];
     }
-    log_terms[n_terms:n_terms] = is_complete * log_wrong;
+    log_terms[n_binary_terms:n_binary_terms] = is_complete * log_wrong;
     if (n_groups > 0) {
       // A normal's log density, less the standard normal's, is a quadratic in ability.
       log_sd = fmax(log_sd, least_log_sd);
@@ -268,7 +371,29 @@ model {
     } else {
       ability ~ std_normal();
     }
+    if (n_ratings > 0 && graded) {
+      // Stan's ordered_logistic is this density, but it is no struct of arrays.
+      target += dot_product(step_counts, log(is_last - expm1(step - step[next_step])));
+      for (g in 1:n_rating_bins) {
+        int s = (g - 1) % n_steps + 1;
+        vector[rating_size[g]] own = ability[rater[(rating_end[g] - rating_size[g] + 1):rating_end[g]]];
+        target += bernoulli_logit_lupmf(g > n_steps | fma(sum(slope[step_item[s:s]]), own, -sum(step[s:s])));
+      }
+    } else if (n_ratings > 0) {
+      vector[n_steps] summed = up_to * step;
+      target += -dot_product(passing, step);
+      for (g in 1:n_ordered) {
+        int top = last_step[g] - first_step[g] + 1;
+        int from = rating_end[g] - rating_size[g] + 1;
+        vector[rating_size[g]] line = sum(slope[ordered_item[g:g]]) * ability[rater[from:rating_end[g]]];
+        target += dot_product(rating[from:rating_end[g]], line)
+                  - sum(log1p(exp(line * linspaced_row_vector(top, 1, top)) * exp(-summed[first_step[g]:last_step[g]])));
+      }
+    }
     for (g in 1:n_bins) {
+      if (bin_size[g] == 0) {
+        continue;
+      }
       vector[bin_size[g]] linear
           = fma(sum(scale[g:g]), ability[person[bin_start[g]:bin_end[g]]], sum(shift[g:g]));
       if (plain_logistic) {

@@ -25,7 +25,7 @@ def test_built_in_samplers_pass(name):
     if not os.environ.get("CI") and (reason := resolve_sampler(name).unavailable()):
         pytest.skip(reason)
     result = ogive.assert_conforms(name, cores=1)
-    declared = FEATURE_CASES.keys() & resolve_sampler(name).features
+    declared = [each for each in FEATURE_CASES.values() if each in resolve_sampler(name).features]
     assert list(result.table.check).count("exact posterior") == len(CASES) + len(declared)
     assert result.resolution < 0.25
 

@@ -49,7 +49,7 @@ def test_it_is_checked(tmp_path):
     assert run("check", "hmc", *lengths, "--option", "steps=2", "--out", tmp_path) in (0, 3)
     table = ogive.load(tmp_path).table
     assert list(table.status[:2]) == ["passed", "passed"]
-    assert list(table.check[2:]) == [*["exact posterior"] * 7, "effective sample size"]
+    assert list(table.check[2:]) == [*["exact posterior"] * 9, "effective sample size"]
 
 
 def test_it_is_compared(tmp_path):

@@ -15,7 +15,9 @@ from ogive.model.simulation import scenario_items, simulate_responses
 def test_responses_follow_the_curves(logistic, curve):
     items = scenario_items("example").to_numpy()
     abilities = np.repeat([-1.5, 0.0, 1.0], 20_000)
-    matrix = simulate_responses(items, abilities, logistic, np.random.default_rng(0)).to_matrix()
+    matrix = simulate_responses(
+        items, abilities, ogive.Model(4, logistic), np.random.default_rng(0)
+    ).to_matrix()
     slope, threshold, guess, slip = items.T
     expected = guess + (1 - guess - slip) * curve(slope * abilities[::20_000, None] - threshold)
     errors = matrix.reshape(3, 20_000, -1).mean(axis=1) - expected

@@ -14,6 +14,7 @@ from ogive.data.options import texts_of
 from ogive.data.parameters import parameter_value
 from ogive.errors import InputError
 from ogive.files import PathLike, checked_output, whole_file, write_csv
+from ogive.model.family import REACHABLE
 from ogive.model.simulation import SCENARIOS, Simulation, scenario_items, simulate_responses
 from ogive.model.spec import Model
 
@@ -55,9 +56,9 @@ def simulate(
     for name, (coefficient,) in _numbered("--covariates", covariates, (0.0,)).items():
         about[name] = rng.standard_normal(n_persons).round(4)
         abilities += coefficient * about[name].to_numpy()
-    responses = simulate_responses(truth.to_numpy(), abilities, model.logistic, rng)
+    responses = simulate_responses(truth.to_numpy(), abilities, model, rng)
     responses = replace(responses, item_names=tuple(truth.index))
-    simulation = Simulation(responses, truth, abilities, seed, about)
+    simulation = Simulation(responses, truth.mask(truth > REACHABLE), abilities, seed, about)
     if path:
         _write(simulation, path)
     return simulation

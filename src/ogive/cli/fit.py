@@ -43,19 +43,21 @@ def command(
 
 
 def _show(fit: "Fit") -> None:
+    from ogive.results.tables import brief_parameters
+
     for statement in fit.checks.structure.statements:
         say(statement, shared.STYLES.get(statement.tone))
     seconds = significant(fit.record["clocks"]["wall_s"], 2)
     say(f"{problem_line(fit.record)}, by {fit.sampler} in {seconds} s")
     say(fit.problem.model.equation)
-    cells: dict[str, list[str]] = {}
+    cells: dict[str, dict[str, str]] = {}
+    names = brief_parameters(fit.problem)
     for row in fit.items.itertuples():
         spread = f" ({number(row.sd)})" if row.sd > 0 else ""
-        cells.setdefault(row.item, []).append(number(row.mean) + spread)
-    rows = [[item, *values] for item, values in cells.items()]
-    print_table(
-        ["item", *(f"{name} (SD)" for name in fit.items["parameter"].unique())], rows[:_MOST_ITEMS]
-    )
+        name = row.parameter if row.parameter in names else f"{row.parameter}_1"
+        cells.setdefault(row.item, {})[name] = number(row.mean) + spread
+    rows = [[item, *(own.get(name, "") for name in names)] for item, own in cells.items()]
+    print_table(["item", *(f"{name} (SD)" for name in names)], rows[:_MOST_ITEMS])
     if len(rows) > _MOST_ITEMS:
         say(f"The other {len(rows) - _MOST_ITEMS:,} items are in item_table.csv.")
     shared.show_population(fit.population)

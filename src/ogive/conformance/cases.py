@@ -16,11 +16,11 @@ from ogive.data.background import Background, Term
 from ogive.data.responses import Responses
 from ogive.model.anchors import Anchors
 from ogive.model.distributions import Distribution, Weights
-from ogive.model.family import GUESS, SLIP
-from ogive.model.features import FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
+from ogive.model.family import GUESS, SLIP, THRESHOLD
+from ogive.model.features import CATEGORIES, FIXED_ITEMS, FREE_POPULATION, LEARNED_PRIORS
 from ogive.model.priors import PRESETS, Priors, resolve_priors
 from ogive.model.problem import Problem
-from ogive.model.spec import MODELS
+from ogive.model.spec import ALL_MODELS, MODELS, PARAMETERS, Ordered
 
 # No mean is 0 and no SD is 1, and guess differs from slip, so that every mix-up shows.
 # The asymptotes' priors are wide, so that guess + slip < 1 cuts into them.
@@ -41,6 +41,8 @@ _PRIORS = {
 }
 _TRUTH = np.array([[1.8, -1.4, 0.25, 0.05], [1.2, 0.1, 0.15, 0.1], [1.6, 1.3, 0.1, 0.15]])
 _POPULATION = np.array([[0.9, -0.4, 0, 0], [1.2, 0.6, 0, 0], [1, 0.4, 0, 0]])
+_CATEGORIES = 4, 3, 2  # of these items, in an ordered model
+_LATER = np.array([1.1, 2.4])  # their later thresholds, from the first
 _PERSONS = 50
 _MISSING_SHARE = 0.25
 
@@ -74,6 +76,7 @@ class Case:
     def truth(self, copies: int = 1) -> Array:
         fixed = self.blank(len(_TRUTH) * copies).fixed
         values = np.vstack([np.tile(_TRUTH, (copies, 1)), _POPULATION])[: len(fixed)]
+        values = np.hstack([values, values[:, [THRESHOLD]] + _LATER])[:, : fixed.shape[1]]
         return np.where(np.isnan(fixed), values, fixed)
 
     def simulated(
@@ -82,10 +85,11 @@ class Case:
         """A problem with answers drawn for these items, and the abilities behind them."""
         blank = self._posed(np.zeros((n_persons, len(items) - self._n_population_rows)))
         ability = rng.normal(*normals(blank, items))
-        right = probabilities(blank.items_of(items), ability, MODELS[self.model].logistic).T
-        answers = (rng.random(right.shape) < right).astype(float)
+        each = probabilities(blank.model, blank.items_of(items), ability).transpose(1, 2, 0)
+        at_least = each[:0:-1].cumsum(axis=0)
+        answers = (rng.random(each.shape[1:]) < at_least).sum(axis=0).astype(float)
         if self.missing:
-            answers[rng.random(right.shape) < _MISSING_SHARE] = np.nan
+            answers[rng.random(answers.shape) < _MISSING_SHARE] = np.nan
             answers[n_persons // 2] = np.nan  # real files have persons who answered nothing
         return self._posed(answers), ability
 
@@ -98,11 +102,13 @@ class Case:
         return self._posed(np.eye(n_items))
 
     def _posed(self, answers: Array) -> Problem:
-        model = MODELS[self.model]
+        model = ALL_MODELS[self.model]
         fix = np.full((answers.shape[1], 4), np.nan)
         if self.fixed:
             fix[0, GUESS], fix[1, SLIP] = 0.25, 0.35
-        responses, person, anchors = Responses.from_matrix(answers), np.arange(len(answers)), None
+        sizes = np.resize(_CATEGORIES if isinstance(model, Ordered) else 2, answers.shape[1])
+        responses = Responses.from_matrix(answers, n_categories=sizes)
+        person, anchors = np.arange(len(answers)), None
         if self.scale == "an anchor":
             known = _TRUTH[1:2] * (np.arange(4) < model.n_parameters)
             anchors = Anchors("", model, ("q2",), known, known[None][:0])
@@ -114,7 +120,7 @@ class Case:
             responses,
             model,
             _PRIORS.get(str(self.priors)) or resolve_priors(self.priors, model),
-            {name: fix[:, GUESS + at] for at, name in enumerate(model.parameters[GUESS:])}
+            {PARAMETERS[at]: fix[:, at] for at in range(GUESS, model.n_parameters)}
             | dict(self.held),
             anchors,
         )
@@ -122,10 +128,11 @@ class Case:
     def relatives(self) -> Iterator[Case]:
         """Cases with nothing added but another model or prior, the most alike first."""
         models = [name for name, model in MODELS.items() if not model.rasch or name == self.model]
+        models = models if self.model in MODELS else [self.model]
         choices = product(models, [*_PRIORS, *PRESETS], {self.missing, False}, {self.fixed, False})
         cases = (Case(*choice, scale=self.scale) for choice in choices)
         possible = [
-            case for case in cases if not (case.fixed and MODELS[case.model].n_parameters == 2)
+            case for case in cases if not (case.fixed and ALL_MODELS[case.model].n_parameters == 2)
         ]
         return iter(sorted(possible, key=self._distance))
 
@@ -143,7 +150,9 @@ CASES = (
 )
 # For the samplers that declare each feature.
 FEATURE_CASES = {
-    LEARNED_PRIORS: Case("4pno", "learned", fixed=True),
-    FREE_POPULATION: Case("2pl", "log-normal", missing=True, scale="two groups and a covariate"),
-    FIXED_ITEMS: Case("3pl", "log-normal", scale="an anchor"),
+    Case("4pno", "learned", fixed=True): LEARNED_PRIORS,
+    Case("2pl", "log-normal", missing=True, scale="two groups and a covariate"): FREE_POPULATION,
+    Case("3pl", "log-normal", scale="an anchor"): FIXED_ITEMS,
+    Case("graded", "log-normal", missing=True): CATEGORIES,
+    Case("3pl+gpcm", "difficulty"): CATEGORIES,
 }

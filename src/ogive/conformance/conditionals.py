@@ -12,7 +12,7 @@ from scipy import integrate, special, stats
 
 from ogive.arrays import Array
 from ogive.conformance.departures import Z_LIMIT, Departures
-from ogive.conformance.reference_model import cells, log_probabilities, normals
+from ogive.conformance.reference_model import cells, indicators, log_probabilities, normals
 from ogive.diagnostics import mean_errors
 from ogive.model.problem import Problem
 
@@ -58,10 +58,10 @@ def conditional_departures(items: Array, ability: Array, problem: Problem) -> De
 def _given(items: Array, ability: Array, nodes: Array, problem: Problem, persons: NDArray) -> Array:
     """For each draw and person: the ability's normal score, and its distribution's mean and
     mass beyond ±`_FAR`. The persons share a cell, in whose SDs `ability` is given."""
-    answers = np.nan_to_num(problem.responses.to_matrix()[persons], nan=-1)
+    answers = indicators(problem)[persons].reshape(len(persons), -1)
     patterns, of_person = np.unique(answers, axis=0, return_inverse=True)
-    wrong, right = log_probabilities(problem.items_of(items), nodes, problem.model.logistic)
-    density = np.exp((patterns == 0) @ wrong + (patterns == 1) @ right) * stats.norm.pdf(_NODES)
+    logs = log_probabilities(problem, items, nodes).reshape(len(items), -1, len(_NODES))
+    density = np.exp(patterns.astype(float) @ logs) * stats.norm.pdf(_NODES)
     below = integrate.cumulative_trapezoid(density, axis=-1, initial=0)
     below /= below[..., -1:]
 

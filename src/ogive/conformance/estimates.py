@@ -34,7 +34,7 @@ def check_nearness(harness: Harness, case: Case) -> Finding:
         return Finding("near the posterior", str(case), "failed", message)
     message = f"Estimates are within {number(distance.max())} SDs of the exact means."
     if (errors := outcome.chains[0].standard_errors) is not None or len(draws) > 1:
-        of_items = draws.std(axis=0) if errors is None else errors[:, :4][problem.free]
+        of_items = draws.std(axis=0) if errors is None else errors[np.nonzero(problem.free)]
         spread = np.concatenate([of_items, outcome.abilities.sd])
         ratio = np.nan_to_num(np.maximum(spread / exact.sd, exact.sd / spread), nan=np.inf)
         if ratio[at := ratio.argmax()] > _MOST_RATIO:

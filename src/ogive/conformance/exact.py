@@ -124,7 +124,7 @@ def _weighted_points(
 
 def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArray[np.intp]]:
     """The marginal log-likelihood at each point, each pattern's moments, and who gave which."""
-    answers = np.nan_to_num(problem.responses.to_matrix(), nan=2).astype(int)
+    answers = np.nan_to_num(problem.responses.to_matrix(), nan=-1).astype(int)
     log_likelihood, of_person = np.zeros(len(items)), np.zeros(len(answers), np.intp)
     moments: list[Array] = []
     for persons in cells(problem):
@@ -142,11 +142,11 @@ def _over_abilities(problem: Problem, items: Array) -> tuple[Array, Array, NDArr
 
 def _node_sums(problem: Problem, items: Array, patterns: NDArray, person: int) -> Array:
     """∫ P(pattern | ability)·ability^k for k = 0, 1, 2, over the distribution of this person's
-    cell. In a pattern, 2 stands for missing."""
+    cell. In a pattern, −1 stands for missing."""
     mean, sd = (part[:, [person]] for part in normals(problem, items))
     nodes = mean + sd * NODES
-    right = probabilities(problem.items_of(items), nodes, problem.model.logistic)
-    factors = np.stack([1 - right, right, np.ones_like(right)], axis=2)
+    factors = probabilities(problem.model, problem.items_of(items), nodes)
+    factors = np.concatenate([factors, np.ones_like(factors[:, :, :1])], axis=2)
     mass = factors[:, 0, patterns[:, 0]]
     for item in range(1, problem.n_items):
         mass *= factors[:, item, patterns[:, item]]

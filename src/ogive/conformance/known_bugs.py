@@ -51,7 +51,7 @@ def likely_cause(moments: Moments) -> str:
 def _posteriors(problem: Problem) -> Iterator[tuple[str, Exact]]:
     for bug in _bugs(problem):
         yield bug.mistake, integrate(bug.problem, _POINTS, bug.tilt)
-    if problem.free.all():
+    if problem.binary and problem.free.all():
         # Swapped in the curve alone, or in the result alone.
         order = np.arange(problem.free.size).reshape(-1, 4)[:, [0, 1, SLIP, GUESS]].ravel()
         for posed in (replace(problem, priors=_swapped(problem.priors)), problem):
@@ -74,7 +74,8 @@ def _bugs(problem: Problem) -> Iterator[_Bug]:
     answers, model = problem.responses.to_matrix(), problem.model
 
     def answered(matrix: Array) -> Responses:
-        return replace(Responses.from_matrix(matrix), background=problem.responses.background)
+        responses = Responses.from_matrix(matrix, n_categories=problem.responses.top + 1)
+        return replace(responses, background=problem.responses.background)
 
     if np.isnan(answers).any():
         for value, word in enumerate(("wrong", "right")):
@@ -82,9 +83,10 @@ def _bugs(problem: Problem) -> Iterator[_Bug]:
             yield _Bug(f"missing answers are read as {word}", replace(problem, responses=filled))
     nothing = answered(np.full_like(answers, np.nan))
     yield _Bug("the answers are ignored", replace(problem, responses=nothing))
-    link = "normal ogive" if model.logistic else "logistic function"
-    other = replace(model, logistic=not model.logistic)
-    yield _Bug(f"the curve is the {link}", replace(problem, model=other))
+    if problem.binary:
+        link = "normal ogive" if model.logistic else "logistic function"
+        other = replace(model, logistic=not model.logistic)
+        yield _Bug(f"the curve is the {link}", replace(problem, model=other))
     assert problem.priors is not None
     yield from _jacobians(problem)
     yield from _wrong_priors(problem, problem.priors)
@@ -95,13 +97,13 @@ def _jacobians(problem: Problem) -> Iterator[_Bug]:
         return problem.items_of(items)[..., SLOPE].prod(axis=-1)
 
     def asymptotes(items: Array) -> Array:
-        values = items[..., GUESS:][:, problem.free[:, GUESS:]]
+        values = items[:, problem.layout.asymptotes]
         return (values * (1 - values)).prod(axis=-1)
 
     yield _Bug("the Jacobian of log slope is dropped", problem, lambda x: 1 / slopes(x))
     extra = "the slope's density lacks a factor 1/slope, or its Jacobian is counted twice"
     yield _Bug(extra, problem, slopes)
-    if problem.free[:, GUESS:].any():
+    if problem.layout.asymptotes.any():
         logits = "the Jacobians of logit guess and logit slip are dropped"
         yield _Bug(logits, problem, lambda x: 1 / asymptotes(x))
         every = "the Jacobians of the log and logit transforms are dropped"

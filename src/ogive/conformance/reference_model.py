@@ -11,9 +11,10 @@ from scipy import special, stats
 
 from ogive.arrays import Array, Mask
 from ogive.model.distributions import Distribution, Weights
-from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.family import SLOPE
 from ogive.model.population import LOG_SD_PRIOR, MEAN_PRIOR
 from ogive.model.problem import Problem
+from ogive.model.spec import Model
 
 NODES = np.linspace(-6, 6, 41)  # in SDs of the population
 WEIGHTS = stats.norm.pdf(NODES) / stats.norm.pdf(NODES).sum()
@@ -21,17 +22,29 @@ _SCORES = np.linspace(-7.5, 7.5, 3001)
 _FARTHEST = 30  # keeps a slope finite, and an asymptote inside (0, 1)
 
 
-def probabilities(items: Array, ability: Array, logistic: bool) -> Array:
-    """P(right) as (..., items, abilities), for abilities of shape (..., abilities)."""
-    slope, threshold, guess, slip = np.moveaxis(items, -1, 0)[..., None]
-    curve = special.expit if logistic else special.ndtr
-    return guess + (1 - guess - slip) * curve(slope * ability[..., None, :] - threshold)
+def probabilities(model: Model, items: Array, ability: Array) -> Array:
+    """Of each score, (..., items, categories, abilities), for abilities (..., abilities)."""
+    slope, threshold, guess, slip = np.moveaxis(items[..., :4], -1, 0)[..., None]
+    curve, line = special.expit if model.logistic else special.ndtr, slope * ability[..., None, :]
+    right = guess + (1 - guess - slip) * curve(line - threshold)
+    binary = np.stack([1 - right, right, *[0 * right] * (model.n_categories - 2)], axis=-2)
+    if model.n_categories == 2:
+        return binary
+    steps = line[..., None, :] - items[..., model.thresholds, None]
+    if model.increasing:
+        ordered = -np.diff(special.expit(steps), axis=-2, prepend=1, append=0)
+    else:
+        ordered = special.softmax(np.insert(steps.cumsum(axis=-2), 0, 0, axis=-2), axis=-2)
+    return np.where(model.tops(items)[..., None, None] == 1, binary, ordered)
 
 
-def log_probabilities(items: Array, ability: Array, logistic: bool) -> tuple[Array, Array]:
-    """Of a wrong and of a right answer."""
-    right = np.clip(probabilities(items, ability, logistic), 1e-15, 1 - 1e-15)
-    return np.log1p(-right), np.log(right)
+def log_probabilities(problem: Problem, values: Array, ability: Array) -> Array:
+    return np.log(probabilities(problem.model, problem.items_of(values), ability).clip(min=1e-15))
+
+
+def indicators(problem: Problem) -> Mask:
+    """(persons, items, categories): who got which score."""
+    return problem.responses.to_matrix()[..., None] == np.arange(problem.model.n_categories)
 
 
 def normals(problem: Problem, values: Array) -> tuple[Array, Array]:
@@ -54,16 +67,16 @@ def cells(problem: Problem) -> list[NDArray[np.intp]]:
 def person_masses(problem: Problem, values: Array) -> tuple[Array, Array]:
     """Each person's nodes, and P(their answers, ability at a node), for one set of values."""
     mean, sd = normals(problem, values)
-    nodes, answers = mean[:, None] + sd[:, None] * NODES, problem.responses.to_matrix()[..., None]
-    wrong, right = log_probabilities(problem.items_of(values), nodes, problem.model.logistic)
-    return nodes, WEIGHTS * np.exp((wrong * (answers == 0) + right * (answers == 1)).sum(axis=1))
+    nodes = mean[:, None] + sd[:, None] * NODES
+    logs = np.einsum("pik,pikn->pn", indicators(problem), log_probabilities(problem, values, nodes))
+    return nodes, WEIGHTS * np.exp(logs)
 
 
 def items_at(problem: Problem, scores: Array) -> tuple[Array, Mask]:
     """Turn standard normal scores, (..., free parameters), into draws from the priors.
 
-    Going through quantiles needs no density and no Jacobian. Also returns which draws keep
-    guess + slip < 1.
+    Going through quantiles needs no density and no Jacobian. Also returns which draws are
+    inside the model's support.
     """
     priors = problem.priors
     assert priors is not None
@@ -71,16 +84,16 @@ def items_at(problem: Problem, scores: Array) -> tuple[Array, Mask]:
     values[..., problem.free] = scores
     items, rows = np.split(values, [problem.n_items], axis=-2)
     rows[..., 0], rows[..., 1] = np.exp(LOG_SD_PRIOR * rows[..., 0]), MEAN_PRIOR * rows[..., 1]
-    for column, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
-        free = problem.free[: problem.n_items, column]
-        if weights:
-            items[..., free, column] = _learned(prior, weights, items[..., free, column])
-        else:
-            items[..., column] = np.interp(items[..., column], _SCORES, _quantiles(prior))
-    if priors.on_difficulty:
-        items[..., THRESHOLD] *= 1 if problem.model.rasch else items[..., SLOPE]
-    items = np.where(problem.free, values, problem.fixed)
-    return items, (items[..., GUESS] + items[..., SLIP] < 1).all(axis=-1)
+    roles = problem.items_of(problem.layout.roles)
+    for role, (prior, weights) in enumerate(zip(priors.parts, priors.weights, strict=True)):
+        own = items[..., roles == role]
+        items[..., roles == role] = (
+            _learned(prior, weights, own) if weights else np.interp(own, _SCORES, _quantiles(prior))
+        )
+    if priors.on_difficulty and not problem.model.rasch:
+        items[..., problem.model.thresholds] *= items[..., [SLOPE]]
+    values = np.where(problem.free, values, problem.fixed)
+    return values, problem.supports(values).all(axis=-1)
 
 
 def _learned(prior: Distribution, weights: Weights, scores: Array) -> Array:

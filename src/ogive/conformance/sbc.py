@@ -16,11 +16,12 @@ from ogive.conformance.cases import Case
 from ogive.conformance.departures import Z_LIMIT
 from ogive.conformance.harness import Harness, lengths
 from ogive.conformance.posterior import VISIBLE
-from ogive.conformance.reference_model import items_at, log_probabilities
+from ogive.conformance.reference_model import indicators, items_at, log_probabilities
 from ogive.conformance.result import Finding, Status
 from ogive.diagnostics import summarise
 from ogive.model.family import POPULATION_SD
 from ogive.model.problem import Problem
+from ogive.model.spec import PARAMETERS
 from ogive.text import significant
 
 N_ITEMS, N_PERSONS = 6, 60
@@ -125,11 +126,10 @@ def _prior_draw(problem: Problem, rng: np.random.Generator) -> Array:
 
 
 def quantities(problem: Problem, items: Array, ability: Array) -> dict[str, Array]:
-    answers = problem.responses.to_matrix().T
-    wrong, right = log_probabilities(problem.items_of(items), ability, problem.model.logistic)
-    log_likelihood = (wrong * (answers == 0) + right * (answers == 1)).sum(axis=(-2, -1))
+    logs = log_probabilities(problem, items, ability)
+    log_likelihood = np.einsum("pik,...ikp->...", indicators(problem), logs)
     roles = problem.layout.roles
-    kinds = {name: roles == role for role, name in enumerate(problem.model.parameters)}
+    kinds = {name: roles == role for role, name in enumerate(PARAMETERS)}
     kinds |= {"population SD": roles == POPULATION_SD, "population mean": roles < POPULATION_SD}
     return {name: items[..., own] for name, own in kinds.items() if own.any()} | {
         "ability": ability[..., :_RANKED_PERSONS],

@@ -56,7 +56,7 @@ class Session:
             yield from (self.stated, replace(self.stated, missing=True))
             return
         features = self.harness.sampler.features
-        declared = [case for feature, case in FEATURE_CASES.items() if feature in features]
+        declared = [case for case, feature in FEATURE_CASES.items() if feature in features]
         for case in (*declared, *CASES):
             if reason := self._why_not(case):
                 self._add(Finding("coverage", str(case), "declined", str(reason)))
@@ -88,7 +88,11 @@ class Session:
             return
         priors = "default" if LEARNED_PRIORS in self.harness.sampler.features else "weak"
         kinds = [Case(model, priors, missing=True) for model in MODELS]
-        kinds += [replace(case, priors=priors) for case in FEATURE_CASES.values() if case.scale]
+        kinds += [
+            replace(case, priors=priors)
+            for case, feature in FEATURE_CASES.items()
+            if feature != LEARNED_PRIORS
+        ]
         for case in kinds:
             yield from self._first_accepted(x for x in case.relatives() if x.model == case.model)
 

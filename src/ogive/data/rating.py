@@ -127,8 +127,8 @@ def _scales(
         if far and "all" not in options.keep:
             texts = in_order({text_of(x) for own in far.values() for x in own})
             reason = (
-                f"{listed(texts)} in {listed(far, 6)} {'lie' if texts[1:] else 'lies'} far from the "
-                "other codes. For a real category, give the whole scale with --categories."
+                f"Far from the other codes, in {listed(far, 6)}: {listed(texts)}. "
+                "For a real category, name the item in --keep, or give the scale with --categories."
             )
             raise Refusal(reason, *either_way(texts, options)[::-1])
         sizes = {name: size for name in names if isinstance(size := known.get(name), int)}

@@ -90,7 +90,7 @@ def counted_from(items: Mapping[str, Counts], sizes: Mapping[str, int]) -> int:
 def check_categorical(sizes: Mapping[str, int]) -> None:
     if many := [name for name, size in sizes.items() if size > MOST_CATEGORIES]:
         raise InputError(
-            f"Not categorical, with {MOST_CATEGORIES + 1} or more different values: {listed(many)}. "
+            f"Not categorical, with {MOST_CATEGORIES + 1} or more values: {listed(many)}. "
             "Leave out with --drop any that is no item, and merge an item's values into fewer."
         )
 

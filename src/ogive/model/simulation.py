@@ -10,16 +10,19 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
+from ogive.data.limits import MOST_CATEGORIES
 from ogive.data.parameters import read_parameters
 from ogive.data.readers.files import is_file
 from ogive.data.responses import Responses
 from ogive.data.tokens import listed
 from ogive.errors import InputError
-from ogive.model.curves import probabilities
-from ogive.model.spec import MODELS, PARAMETERS, Model
+from ogive.model.curves import at_least
+from ogive.model.family import NO_THRESHOLD, REACHABLE, SLIP, SLOPE, THRESHOLD
+from ogive.model.spec import ASYMPTOTES, MODELS, PARAMETERS, Model, Ordered
 
 # Each scenario's number of persons in the paper. `example` is ours.
 SCENARIOS = {"educational": 2500, "psychological": 2500, "tobacco-alcohol": 11154, "example": 400}
+_STEPS = np.array([-1.2, -0.4, 0.4, 1.2])  # between an item's difficulty and its categories'
 _CELLS_AT_ONCE = 1_000_000
 
 
@@ -46,15 +49,16 @@ class Simulation:
 
 
 def simulate_responses(
-    items: ArrayLike, abilities: ArrayLike, logistic: bool, rng: np.random.Generator
+    items: ArrayLike, abilities: ArrayLike, model: Model, rng: np.random.Generator
 ) -> Responses:
-    """Every person's answer to every item; `items` has the shape (items, 4)."""
+    """Every person's answer to every item; `items` has the model's columns."""
     items, abilities = np.asarray(items, dtype=float), np.asarray(abilities, dtype=float)
-    correct = np.empty((len(abilities), len(items)), dtype=np.int8)
-    for rows in _chunks(*correct.shape):
-        probability = probabilities(items, abilities[rows], logistic).T
-        correct[rows] = rng.random(probability.shape) < probability
-    return Responses.from_matrix(correct)
+    model = model.sized(items.shape[1] - 2)
+    scores = np.empty((len(abilities), len(items)), dtype=np.int8)
+    for rows in _chunks(len(abilities), len(items) * (model.n_categories - 1)):
+        curves = at_least(model, items, abilities[rows]).mT
+        scores[rows] = (rng.random(curves.shape[1:]) < curves).sum(axis=0, dtype=np.int8)
+    return Responses.from_matrix(scores, n_categories=model.tops(items) + 1)
 
 
 def scenario_items(scenario: Any, model: Model = MODELS["4pno"]) -> pd.DataFrame:
@@ -65,29 +69,61 @@ def scenario_items(scenario: Any, model: Model = MODELS["4pno"]) -> pd.DataFrame
         # The scenarios are stated for the normal ogive; this keeps their curves.
         truth[["slope", "threshold"]] *= model.scale
     else:
-        truth = _read_truth(scenario)
+        truth = _read_truth(scenario, model)
+    items = suited(truth.to_numpy(), model)
+    return pd.DataFrame(items, truth.index, list(model.sized(items.shape[1] - 2).columns))
+
+
+def suited(items: Array, model: Model) -> Array:
+    """As the model would have them. An ordered model gives binary items five categories around
+    their threshold: all of them or, for a pair such as 3pl+gpcm, every fourth."""
+    items = items.copy()
     if model.rasch:
-        truth = truth.assign(slope=1.0, threshold=truth["threshold"] / truth["slope"])
-    return truth.assign(**dict.fromkeys(PARAMETERS[model.n_parameters :], 0.0))
+        columns = [SLOPE, *model.sized(items.shape[1] - 2).thresholds]
+        own = items[:, columns]
+        items[:, columns] = np.where(own > REACHABLE, own, own / own[:, :1])
+    if isinstance(model, Ordered) and items.shape[1] == len(PARAMETERS):
+        steps = items[:, [THRESHOLD]] + np.maximum(items[:, [SLOPE]], 1) * _STEPS
+        if model.paired:
+            binary = np.arange(len(items)) % 4 != 0
+            steps[binary, 0], steps[binary, 1:] = items[binary, THRESHOLD], NO_THRESHOLD
+        items[:, THRESHOLD] = steps[:, 0]
+        items = np.hstack([items, steps[:, 1:]])
+    items[:, model.n_parameters : SLIP + 1] = 0.0
+    items[model.sized(items.shape[1] - 2).tops(items) > 1, ASYMPTOTES] = 0.0
+    return items
 
 
-def _read_truth(scenario: Any) -> pd.DataFrame:
+def _read_truth(scenario: Any, model: Model) -> pd.DataFrame:
     if not isinstance(scenario, pd.DataFrame) and not is_file(str(scenario)):
         raise InputError(
             f"There is no scenario {str(scenario)!r}. Choose from {', '.join(SCENARIOS)}, "
             "or give a file with the columns item,slope,threshold,guess,slip."
         )
-    table = read_parameters(scenario, (*PARAMETERS, "difficulty"))
-    if "threshold" not in table and {"slope", "difficulty"} <= set(table):
-        table["threshold"] = table["slope"] * table["difficulty"]
-    table = table.reindex(columns=PARAMETERS).fillna({"guess": 0.0, "slip": 0.0})
-    asymptotes = table[["guess", "slip"]]
-    sound = (table["slope"] > 0) & table["threshold"].notna()
-    sound &= (asymptotes.min(axis=1) >= 0) & (asymptotes.sum(axis=1) < 1)
+    endings = ["", *(f"_{k}" for k in range(1, MOST_CATEGORIES))]
+    locations = [kind + ending for ending in endings for kind in ("threshold", "difficulty")]
+    table = read_parameters(scenario, tuple(dict.fromkeys([*PARAMETERS, *locations])))
+    given = table.reindex(columns=["slope", "guess", "slip", *locations])
+    first, *steps = (
+        given[f"threshold{end}"].fillna(given["slope"] * given[f"difficulty{end}"])
+        for end in endings
+    )
+    later = pd.concat(steps[1:], axis=1)
+    later = later.loc[:, later.notna().any()[::-1].cummax()[::-1]]
+    if later.size and not isinstance(model, Ordered):
+        raise InputError("These items have several thresholds. Give --model graded or gpcm.")
+    parts = [given["slope"], steps[0].fillna(first), given[["guess", "slip"]].fillna(0.0)]
+    table = pd.concat([*parts, later.fillna(NO_THRESHOLD)], axis=1)
+    items = table.to_numpy()
+    sound = (items[:, SLOPE] > 0) & np.isfinite(items[:, THRESHOLD])
+    sound &= model.sized(items.shape[1] - 2).supports(items)
+    sound &= (np.diff(later.notna().to_numpy(int), prepend=1) <= 0).all(axis=1)
     if not sound.all():
         raise InputError(
             f"The true values of {listed(table.index[~sound])} need a slope above 0, a threshold "
             "or difficulty, and a guess and a slip of at least 0 whose sum is below 1."
+            + " Leave out no threshold; a graded item's must rise."
+            * bool(later.size)
         )
     return table
 

@@ -131,8 +131,8 @@ def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[C
     disputed, tables = _disputed(comparison), {}
     estimates = comparison.estimates
     for parameter, rows in estimates.groupby("parameter", sort=False):
-        if parameter == "difficulty" or (
-            parameter == "slope" and comparison.record["model"] == "rasch"
+        if str(parameter).startswith("difficulty") or (
+            parameter == "slope" and Model.named(comparison.record["model"]).rasch
         ):
             continue
         decimals = 3 if parameter in ("guess", "slip") else 2

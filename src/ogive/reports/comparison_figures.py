@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ogive import diagnostics
-from ogive.model.spec import PARAMETERS
 from ogive.reports.figures import GREY, INK, MARKERS, RED, colors_of, label, log_axis, new_figure
 from ogive.results.comparison import Comparison
 from ogive.results.fit import Fit
@@ -42,7 +41,7 @@ def differences(comparison: Comparison) -> Figure | None:
                 rasterized=crowded,
                 label=label(name) + ("" if converged else " (not converged)"),
             )
-        axes.set_ylabel(PARAMETERS[which])
+        axes.set_ylabel(problem.model.columns[which])
         axes.grid(axis="y")
     reach = max(0.3, *np.abs(panels[0].get_ylim()))
     panels[0].set_ylim(-reach, reach)

@@ -107,6 +107,6 @@ def _panels(result: Dif, colors: dict[str, str]) -> Iterator[dict[str, Any]]:
             "name": label(item, 22),
             "flagged": flagged[item],
             "lines": lines,
-            "band": "",
+            "bands": [],
             "dots": [],
         }

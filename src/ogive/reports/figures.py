@@ -131,5 +131,5 @@ def category_colors(top: int) -> dict[int, str]:
     """For the scores that get a curve: a right answer's alone, or all from dark to light."""
     if top == 1:
         return {1: COLORS[0]}
-    scale = matplotlib.colormaps["plasma"]
-    return {k: matplotlib.colors.to_hex(scale(0.85 * k / top)) for k in range(top + 1)}
+    scale = mpl.colormaps["plasma"]
+    return {k: mpl.colors.to_hex(scale(0.85 * k / top)) for k in range(top + 1)}

@@ -21,7 +21,7 @@ from ogive.reports.page import Table, write_page
 from ogive.results.fit import Fit
 from ogive.results.fit_files import store_tables
 from ogive.results.storage import read_run
-from ogive.results.tables import shown_parameters
+from ogive.results.tables import brief_parameters
 from ogive.text import number, with_spread
 
 _MOST_ROWS = 2000
@@ -58,7 +58,11 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         record=read_run(folder),
         limits=_LIMITS,
         images=_images(fit, folder, pdf),
-        parameters=_columns(fit),
+        parameters=[
+            name
+            for name in brief_parameters(fit.problem)
+            if name.startswith("difficulty") or not fit.problem.model.rasch
+        ],
         legend=_legend(fit),
         rows=table.iloc[shown].to_dict("records"),
         flagged=table["item"][flagged].tolist(),
@@ -70,15 +74,6 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         n_judged=len(person_fit),
         n_unusual=int((person_fit < UNUSUAL_FIT).sum()),
     )
-
-
-def _columns(fit: Fit) -> list[str]:
-    """With several thresholds, their difficulties alone fill the page."""
-    model, top = fit.problem.model, fit.problem.responses.top
-    names = shown_parameters(model, top)
-    if top.max() > 1:
-        names = [x for x in names if not x.startswith("threshold") and x != "difficulty"]
-    return [name for name in names if name.startswith("difficulty") or not model.rasch]
 
 
 def _legend(fit: Fit) -> list[tuple[str, str]]:

@@ -20,7 +20,9 @@ def recovery_figure(
 ) -> Figure | None:
     """`conditions` gives each its lines of axis label. A sampler's place in `samplers` is its
     colour, and its box is hollow if it includes fits that did not converge."""
-    rows = recovery[(recovery["included"] > 0) & (recovery["parameter"] != "difficulty")]
+    rows = recovery[
+        (recovery["included"] > 0) & ~recovery["parameter"].str.startswith("difficulty")
+    ]
     if rows.empty:
         return None
     colors = colors_of(samplers)

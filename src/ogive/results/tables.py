@@ -15,6 +15,7 @@ from ogive.data.background import EVERYONE
 from ogive.diagnostics import summarise
 from ogive.model.family import GUESS, REACHABLE, SLOPE, Family
 from ogive.model.population import MEAN, SD
+from ogive.model.problem import Problem
 
 if TYPE_CHECKING:
     from ogive.results.fit import Fit
@@ -27,6 +28,14 @@ def shown_parameters(family: Family, tops: Iterable[int] = (1,)) -> list[str]:
     names = dict.fromkeys(name for top in sorted(set(tops)) for name in family.shown(top))
     kinds = ["slope", "threshold", "difficulty", "guess", "slip"]
     return sorted(names, key=lambda name: kinds.index(name.partition("_")[0]))
+
+
+def brief_parameters(problem: Problem) -> list[str]:
+    """With several thresholds, their difficulties alone fill a page."""
+    names = shown_parameters(problem.model, problem.responses.top)
+    if problem.responses.top.max() == 1:
+        return names
+    return [name for name in names if not name.startswith("threshold") and name != "difficulty"]
 
 
 def item_rows(fit: Fit) -> pd.DataFrame:

@@ -1,9 +1,9 @@
 """How long a fit is likely to take, and what would be quicker."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ogive.model.problem import Problem
-from ogive.model.spec import Model
 from ogive.text import duration, joined
 
 # A shorter fit is over before a forecast could be of use.
@@ -39,6 +39,6 @@ class Forecast(NamedTuple):
 def quicker_ways(problem: Problem) -> str:
     ways = ["--sampler em gives point estimates"]
     if problem.model.n_parameters > 2:
-        ways.append(f"--model {Model(2, problem.model.logistic).name} mixes faster")
+        ways.append(f"--model {replace(problem.model, n_parameters=2).name} mixes faster")
     ways.append("--time-limit SECONDS keeps the draws made by then")
     return f"To wait less: {joined(ways)}."

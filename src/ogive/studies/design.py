@@ -12,7 +12,7 @@ from ogive.data.limits import check_size
 from ogive.errors import InputError
 from ogive.model.priors import PRESETS, Priors, preset, resolve_priors
 from ogive.model.simulation import SCENARIOS
-from ogive.model.spec import Model
+from ogive.model.spec import Model, Ordered
 from ogive.sampling.contract import Sampler
 from ogive.sampling.failures import SamplerError
 from ogive.sampling.options import options_of
@@ -93,12 +93,12 @@ class Cell:
     @property
     def model(self) -> Model:
         """The one that is fitted."""
-        return Model.named(self.factors.fit_model)
+        return Model.named(self.factors.fit_model).sized(self.recipe.n_categories)
 
     @cached_property
     def plan(self) -> Plan:
         persons, items = self.recipe.n_persons, self.recipe.n_items
-        size = Size(persons, items, persons * items, items * self.model.n_parameters)
+        size = Size(persons, items, persons * items, items * len(self.model.parameters))
         return plan_run(self.sampler, size, self.settings)
 
     @cached_property
@@ -109,7 +109,7 @@ class Cell:
             "priors": self.priors and self.priors.to_table(),
             **{key: getattr(self.plan, key) for key in ("chains", "warmup", "draws", "thin")},
             "time_limit": self.settings.time_limit and float(self.settings.time_limit),
-            **({} if self.model == self.recipe.model else {"fit_model": self.model.name}),
+            **({} if self.model.name == self.recipe.model.name else {"fit_model": self.model.name}),
         }
 
     @property
@@ -190,7 +190,9 @@ def _cells(
     for scenario, recipe in _recipes(where, experiment, spec, folder):
         models = [Model.named(each) for each in experiment.fit_model or [recipe.model.name]]
         if any(model.rasch for model in (recipe.model, *models)):
-            raise InputError(f"{where}: studies do not take the model rasch. Use the 2pl.")
+            raise InputError(f"{where}: studies do not take rasch or pcm. Use the 2pl or gpcm.")
+        if len({isinstance(model, Ordered) for model in (recipe.model, *models)}) > 1:
+            raise InputError(f"{where}: model and fit_model must both be ordered, or both binary.")
         for model, (level, base) in itertools.product(models, levels):
             factors = Factors(
                 *(name, scenario, recipe.n_persons, recipe.n_items, recipe.model.name),

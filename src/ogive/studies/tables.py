@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ogive.files import write_csv, write_csv_parts
-from ogive.model.spec import PARAMETERS
 from ogive.results.tables import shown_parameters
 from ogive.studies.design import Cell, priors_name
 from ogive.studies.recovery import VALUES, Tally, losses, mean_over_items
@@ -54,8 +53,16 @@ def _names(cell: Cell) -> dict[str, str]:
 
 def _shown(cell: Cell) -> tuple[list[str], list[int]]:
     """The model's parameters, and their places in a trial's values."""
-    names = shown_parameters(cell.model)
-    return names, [(*PARAMETERS, "difficulty").index(name) for name in names]
+    names = shown_parameters(cell.model, cell.recipe.tops)
+    places = {k: at for top in set(cell.recipe.tops) for k, at in cell.model.shown(top).items()}
+    return names, [places[name] for name in names]
+
+
+def _had(cell: Cell) -> np.ndarray:
+    """(items, parameters): which item has which."""
+    names = _shown(cell)[0]
+    own = {top: np.isin(names, list(cell.model.shown(top))) for top in set(cell.recipe.tops)}
+    return np.array([own[top] for top in cell.recipe.tops])
 
 
 def _item_rows(cell: Cell, times: int = 1) -> dict[str, list[str]]:
@@ -84,7 +91,7 @@ def _estimates(cell: Cell, trials: Iterable[Trial]) -> Iterator[pd.DataFrame]:
                     for fact in ("converged", "included", "earlier_code")
                 },
             }
-        )
+        )[np.tile(_had(cell).ravel(), len(batch))]
 
 
 def _fits(cell: Cell, trials: Iterable[Trial]) -> Iterator[pd.DataFrame]:
@@ -96,12 +103,12 @@ def _fits(cell: Cell, trials: Iterable[Trial]) -> Iterator[pd.DataFrame]:
 
 def _measure(cell: Cell, trials: Iterable[Trial]) -> tuple[pd.DataFrame, ...]:
     """A cell's rows of recovery.csv, summary.csv and cells.csv."""
-    parameters, places = _shown(cell)
+    (parameters, places), had = _shown(cell), _had(cell)
     by_item, overall = Tally(cell.recipe.n_items, len(places)), Tally(len(places) + 1)
     totals: Counter[str] = Counter()
     truth, reason = np.zeros((cell.recipe.n_items, len(places))), ""
     for trial in trials:
-        facts, values = trial.facts, trial.values[:, places]
+        facts, values = trial.facts, np.where(had[..., None], trial.values[:, places], np.nan)
         _count(totals, facts)
         truth += values[..., 0]
         if facts["status"] != "done":
@@ -117,7 +124,7 @@ def _measure(cell: Cell, trials: Iterable[Trial]) -> tuple[pd.DataFrame, ...]:
     summary = _names(cell) | {"parameter": [*parameters, "ability"]} | counts | overall.columns()
     about = _described(cell) | counts | _costs(totals) | {"reason": reason}
     about["earlier_code"] = totals["earlier_code"]
-    return pd.DataFrame(items), pd.DataFrame(summary), pd.DataFrame([about])
+    return pd.DataFrame(items)[had.ravel()], pd.DataFrame(summary), pd.DataFrame([about])
 
 
 def _count(totals: Counter[str], facts: Mapping[str, Any]) -> None:

@@ -15,7 +15,7 @@ from ogive.arrays import Array
 from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
 from ogive.model.abilities import Abilities
-from ogive.model.family import GUESS, SLOPE, THRESHOLD
+from ogive.model.family import GUESS, SLOPE
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
@@ -37,7 +37,7 @@ class SetupError(OgiveError):
 
 
 class Trial(NamedTuple):
-    """`facts` become a row of fits.csv. `values` is (items, 5, VALUES); difficulty is the fifth."""
+    """`facts` become a row of fits.csv. `values` is (items, `Family.reported`, VALUES)."""
 
     key: str
     replication: int
@@ -80,9 +80,9 @@ class Task:
 
 def attempt(task: Task, worker: Worker) -> Trial:
     """A fit that fails is a trial too: it has the truth, the reason and no estimates."""
-    items = task.recipe.items(task.replication)
+    items = task.recipe.items(task.replication)[:, : len(task.model.columns)]
     items[:, :GUESS] *= task.model.scale / task.recipe.model.scale  # onto the fitted link's scale
-    truth = with_difficulty(items)
+    truth = with_difficulty(items, task.model)
     values = np.full((*truth.shape, len(VALUES)), np.nan)
     values[..., 0] = truth
     try:
@@ -125,9 +125,11 @@ def _unpacked(task: Task) -> Sampler:
 
 def _of_approximation(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array]:
     [result] = outcome.chains
-    values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
+    values = np.full((problem.n_items, len(problem.model.reported), len(VALUES) - 1), np.nan)
     wald = wald_measures(result.items[0], result.standard_errors, problem.model)[..., :4]
-    values[..., :4] = _spread(with_difficulty(result.items)) if len(result.items) > 1 else wald
+    values[..., :4] = (
+        _spread(with_difficulty(result.items, problem.model)) if len(result.items) > 1 else wald
+    )
     facts = dict.fromkeys(
         ("converged", "converged_classic"), bool(result.settled) and not outcome.faults
     )
@@ -139,10 +141,11 @@ def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array
     free = items[:, :, problem.free]
     summary = summarise(free)
     verdict = judge(summary, outcome.stats)
-    values = np.full((problem.n_items, 5, len(VALUES) - 1), np.nan)
+    values = np.full((problem.n_items, len(problem.model.reported), len(VALUES) - 1), np.nan)
     least = np.minimum(summary.ess_bulk, summary.ess_tail)
-    values[:, :4][problem.free] = np.column_stack([*summary[:5], least, summary.rhat])
-    values[:, 4, :4] = _spread(np.concatenate(items[..., THRESHOLD] / items[..., SLOPE]))
+    values[np.nonzero(problem.free)] = np.column_stack([*summary[:5], least, summary.rhat])
+    difficulties = items[..., problem.model.thresholds] / items[..., [SLOPE]]
+    values[:, items.shape[-1] :, :4] = _spread(np.concatenate(difficulties))
     return {
         "converged": bool(verdict.converged) and not outcome.faults,
         "converged_classic": bool(verdict.converged_classic),

@@ -15,7 +15,7 @@ from ogive.data.responses import Responses
 from ogive.errors import InputError
 from ogive.model.distributions import FAMILIES, Distribution, read_distribution
 from ogive.model.family import GUESS, SLOPE, THRESHOLD
-from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses
+from ogive.model.simulation import SCENARIOS, scenario_items, simulate_responses, suited
 from ogive.model.spec import PARAMETERS, Model
 from ogive.studies.abilities import ABILITIES
 
@@ -84,15 +84,22 @@ class Recipe:
         return digest(1, vars(self.scenario), sizes, self.model.name, self.hold, self.seed, *more)
 
     def items(self, replication: int) -> Array:
-        items = self.scenario.draw(self.n_items, self._rng("items", replication))
-        items[:, self.model.n_parameters :] = 0.0
-        return items
+        return suited(self.scenario.draw(self.n_items, self._rng("items", replication)), self.model)
+
+    @cached_property
+    def tops(self) -> np.ndarray:
+        """Each item's highest score."""
+        return self.model.sized((items := self.items(1)).shape[1] - 2).tops(items)
+
+    @property
+    def n_categories(self) -> int:
+        return int(self.tops.max()) + 1
 
     def data(self, replication: int) -> tuple[Responses, Array]:
         """The responses, and the true abilities."""
         abilities = ABILITIES[self.ability](self._rng("persons", replication), self.n_persons)
         rng = self._rng("responses", replication)
-        responses = simulate_responses(self.items(replication), abilities, self.model.logistic, rng)
+        responses = simulate_responses(self.items(replication), abilities, self.model, rng)
         if self.missing:
             responses = responses.of_responses(rng.random(responses.n_responses) >= self.missing)
         return replace(responses, item_names=self.item_names), abilities
@@ -131,7 +138,7 @@ def _drawn(where: str, table: Mapping[str, Any], model: Model) -> Drawn:
         )
     if "slope" not in table or ("threshold" in table) == ("difficulty" in table):
         raise InputError(f"{where} needs a slope, and either a threshold or a difficulty.")
-    if absent := [name for name in model.parameters[GUESS:] if name not in table]:
+    if absent := [name for name in PARAMETERS[GUESS : model.n_parameters] if name not in table]:
         raise InputError(f"{where} needs a {absent[0]} for the model {model.name}; it may be 0.")
     location = "difficulty" if "difficulty" in table else "threshold"
     names = ("slope", location, *PARAMETERS[GUESS:])

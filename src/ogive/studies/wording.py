@@ -51,7 +51,7 @@ def brief_table(study: Study) -> tuple[list[str], list[list[str]]]:
     """Counts, RMSEs and cost of each cell that has fits, narrow enough for a terminal."""
     rmse = study.summary.set_index(["condition", "sampler", "parameter"])["rmse"].to_dict()
     present = set(study.summary["parameter"])
-    names = [each for each in (*PARAMETERS, "ability") if each in present]
+    names = [each for each in (*PARAMETERS, "threshold_1", "ability") if each in present]
     cells = study.cells[study.cells["attempted"] > 0]
     varied = [factor for factor in Factors._fields if cells[factor].nunique() > 1]
     rows = [

@@ -92,7 +92,7 @@ def replicated_scores(
 
 def check_extreme(problem: Problem, draws: Array, grid: Quadrature, highest: bool) -> Extreme:
     """Count the rows that are lowest or highest throughout, among all rows and among those within
-    one answer of that. A fit can bend to the first count, but not to a spike beside its neighbour."""
+    one answer of that. A fit can bend to the first count, but not to a spike beside the second."""
     responses = problem.responses
     answer = (highest * responses.top).astype(np.int8)[responses.item]
     others = responses.sum_by_person((responses.correct != answer).astype(np.int32))
