@@ -1,7 +1,8 @@
 """The positions on which the Stan and PyMC models are sampled.
 
 Items come first, a column of their array at a time: slopes, thresholds, free guesses, free slips,
-and any later thresholds. A free population's SDs follow the slopes, and its means and coefficients the thresholds.
+and any later thresholds. A free population's SDs follow the slopes, and its means and coefficients
+the first thresholds.
 """
 
 from __future__ import annotations

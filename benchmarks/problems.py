@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ogive import Problem, Responses
 from ogive.data.dataset import load_dataset
 from ogive.model.curves import probabilities
 from ogive.model.simulation import simulate_responses
@@ -36,7 +35,7 @@ def true_items(n_items, model, rng):
 def simulated(n_persons, n_items, model, seed=1):
     rng = np.random.default_rng(seed)
     items, logistic = true_items(n_items, model, rng), Model.named(model).logistic
-    return simulate_responses(items, rng.normal(size=n_persons), ogive.Model(4, logistic), rng)
+    return simulate_responses(items, rng.normal(size=n_persons), Model(4, logistic), rng)
 
 
 def simulated_sparse(n_persons, n_items, n_answers, model, seed=1):

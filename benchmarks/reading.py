@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ogive import Model
 from ogive.api.simulate import simulate
 from ogive.data.dataset import load_dataset
 from ogive.data.options import DataOptions
@@ -40,7 +41,7 @@ def write_files(folder, n_persons):
     yield "2,500 × 20", folder / "small.csv", {}
 
     responses = simulate_responses(
-        random_items(rng, 40), rng.normal(size=n_persons), ogive.Model(4, False), rng
+        random_items(rng, 40), rng.normal(size=n_persons), Model(4, False), rng
     )
     matrix = responses.correct.reshape(n_persons, 40)
     gaps = rng.random(matrix.shape, np.float32) < 0.1

@@ -348,7 +348,7 @@ model {
     log_terms[n_binary_terms:n_binary_terms] = is_complete * log_wrong;
     if (n_groups > 0) {
       // A normal's log density, less the standard normal's, is a quadratic in ability.
-      log_sd = fmax(log_sd, least_log_sd);
+      log_sd = (log_sd + least_log_sd + abs(log_sd - least_log_sd)) / 2;  // the larger
       vector[n_groups] precision = exp(-2 * log_sd);
       log_terms[(n_terms + 1):(n_terms + n_columns)]
           = (effect[column_effect] .* precision[column_group]) * nodes
@@ -383,11 +383,10 @@ model {
       vector[n_steps] summed = up_to * step;
       target += -dot_product(passing, step);
       for (g in 1:n_ordered) {
-        int top = last_step[g] - first_step[g] + 1;
         int from = rating_end[g] - rating_size[g] + 1;
         vector[rating_size[g]] line = sum(slope[ordered_item[g:g]]) * ability[rater[from:rating_end[g]]];
         target += dot_product(rating[from:rating_end[g]], line)
-                  - sum(log1p(exp(line * linspaced_row_vector(top, 1, top)) * exp(-summed[first_step[g]:last_step[g]])));
+                  - sum(log1p(exp(line * category[first_step[g]:last_step[g]]') * exp(-summed[first_step[g]:last_step[g]])));
       }
     }
     for (g in 1:n_bins) {

@@ -131,7 +131,8 @@ def _constrain_items(target: Target) -> None:
     for item in range(len(target.tops)):
         if target.roles[item, THRESHOLD] == FIXED:
             continue
-        if (top := target.tops[item]) > 1:
+        top = target.tops[item]
+        if top > 1:
             given, own = target.coordinates[item], target.items[item]
             constrain_ordered(given, own, top, target.increasing, target.scale, target.parts[item])
             continue
@@ -151,7 +152,8 @@ def _to_item_density(target: Target) -> float:
         if target.roles[item, THRESHOLD] == FIXED:
             continue
         part = target.parts[item]
-        if (top := target.tops[item]) > 1:
+        top = target.tops[item]
+        if top > 1:
             own, pull = target.items[item], target.gradient[item]
             total += ordered_jacobian(own, pull, top, target.increasing, target.scale, part)
             continue

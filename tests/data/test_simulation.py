@@ -4,7 +4,7 @@ import pytest
 from data_helpers import load
 from scipy import special
 
-from ogive import InputError, simulate
+from ogive import InputError, Model, simulate
 from ogive.api.simulate import example
 from ogive.data.fixes import resolve_fixes
 from ogive.model import simulation
@@ -16,7 +16,7 @@ def test_responses_follow_the_curves(logistic, curve):
     items = scenario_items("example").to_numpy()
     abilities = np.repeat([-1.5, 0.0, 1.0], 20_000)
     matrix = simulate_responses(
-        items, abilities, ogive.Model(4, logistic), np.random.default_rng(0)
+        items, abilities, Model(4, logistic), np.random.default_rng(0)
     ).to_matrix()
     slope, threshold, guess, slip = items.T
     expected = guess + (1 - guess - slip) * curve(slope * abilities[::20_000, None] - threshold)

@@ -38,7 +38,7 @@ def test_the_engine_is_the_integral_for_many_cells(n_items, dtype):
         problem.free, problem.start() + rng.uniform(0, 0.3, problem.free.shape), problem.fixed
     )
     nodes, (mean, sd) = np.linspace(-9, 9, 1801), normals(problem, values)
-    right = probabilities(values[:n_items], nodes, True)
+    right = probabilities(ogive.Model(4, True), values[:n_items], nodes)[..., 1, :]
     joint = np.exp(answers @ np.log(right) + (1 - answers) @ np.log1p(-right))
     expected = np.log(
         (joint * stats.norm.pdf(nodes, mean[:, None], sd[:, None])).sum(axis=1) * 0.01

@@ -83,7 +83,7 @@ def partial_credit_item(items: NDArray, item: int, top: int, nodes: NDArray, out
             store(out, at + upper, load(out, at) * ability * (float(step) - mean * share))
             below = below + load(out, at - n_nodes)
             for k in range(1, top + 1):
-                at, rate = first + k * n_nodes, float(k < step) - below
+                at, rate = first + k * n_nodes, 1.0 * (k < step) - below
                 store(out, at + (column_of(step) + 1) * upper, load(out, at) * rate)
 
 

@@ -95,10 +95,12 @@ def constrain_rows(rows: Array, known: Array, free: Mask, increasing: bool, scal
     parts = np.empty(3 * rows.shape[1])
     for row in range(len(rows)):
         item = row % len(known)
-        if (top := top_of(known, item)) > 1:
+        top = top_of(known, item)
+        if top > 1:
             constrain_ordered(rows[row], rows[row], top, increasing, scale, parts)
             continue
-        floors, estimated = row_of(known, item)[GUESS:], row_of(free, item)[GUESS:]
+        floors = known[item, GUESS], known[item, SLIP]
+        estimated = free[item, GUESS], free[item, SLIP]
         set_row(rows, row, constrain(row_of(rows, row), floors, estimated, scale)[0])
 
 

@@ -107,7 +107,7 @@ def _other_fault(chain: Draws, problem: Problem, keep_abilities: bool) -> str | 
     for name, values in chain.stats.items():
         if np.shape(values) != (kept,):
             return f"the statistic {name!r} with shape {np.shape(values)}, not {(kept,)}"
-    errors, shape = chain.standard_errors, (len(problem.fixed), len(problem.model.columns) + 1)
+    errors, shape = chain.standard_errors, (len(problem.fixed), len(problem.model.reported))
     if errors is not None and np.shape(errors) != shape:
         return f"standard errors of shape {np.shape(errors)}, not {shape}"
     if isinstance(chain.notes, str):
