@@ -245,7 +245,7 @@ model {
     log_terms[n_terms:n_terms] = is_complete * log_wrong;
     if (n_groups > 0) {
       // A normal's log density, less the standard normal's, is a quadratic in ability.
-      log_sd = fmax(log_sd, least_log_sd);
+      log_sd = (log_sd + least_log_sd + abs(log_sd - least_log_sd)) / 2;  // the larger
       vector[n_groups] precision = exp(-2 * log_sd);
       log_terms[(n_terms + 1):(n_terms + n_columns)]
           = (effect[column_effect] .* precision[column_group]) * nodes
