@@ -6,6 +6,7 @@ import pytest
 from ogive import Model, Problem, Responses
 from ogive.backends import ogive_samplers
 from ogive.conformance.cases import Case
+from ogive.model.spec import MODELS
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +30,7 @@ def make_problem():
     def make(
         model="4pno", priors="default", n_persons=30, n_items=5, gaps=True, fix=None, scale=""
     ):
-        if scale:
+        if scale or Model.named(model).name not in MODELS:
             return Case(model, priors, missing=True, scale=scale).problem(2, n_persons)
         rng = np.random.default_rng(7)
         matrix = (rng.normal(size=(n_persons, 1)) > rng.normal(size=(n_persons, n_items))) * 1.0

@@ -37,6 +37,12 @@ CASES = {
     "every guess fixed": {"fix": {"guess": 0.2}},
     "groups": {"scale": "two groups and a covariate"},
     "rasch in groups": {"model": "rasch", "scale": "two groups and a covariate"},
+    "graded": {"model": "graded"},
+    "graded in groups": {"model": "3pl+graded", "scale": "two groups and a covariate"},
+    "gpcm": {"model": "4pl+gpcm", "priors": "tu2008"},
+    "pcm": {"model": "pcm", "priors": "weak"},
+    "a graded anchor": {"model": "graded", "priors": "tu2008", "scale": "an anchor"},
+    "a gpcm anchor": {"model": "gpcm", "scale": "an anchor"},
     "an anchor": {"model": "3pl", "priors": "tu2008", "scale": "an anchor"},
 }
 forms = pytest.mark.parametrize("marginal", [False, True], ids=["joint", "marginal"])

@@ -110,8 +110,9 @@ class Case:
         responses = Responses.from_matrix(answers, n_categories=sizes)
         person, anchors = np.arange(len(answers)), None
         if self.scale == "an anchor":
-            known = _TRUTH[1:2] * (np.arange(4) < model.n_parameters)
-            anchors = Anchors("", model, ("q2",), known, known[None][:0])
+            known = replace(self, scale="", fixed=False).truth()[1:2]
+            own = model.sized(responses.n_categories)
+            anchors = Anchors("", own, ("q2",), known, known[None][:0])
         elif self.scale:
             covariate, term = (person[:, None] % 4 > 1) * 2 - 1.0, Term("x", "x", None)
             background = Background((person % 2).astype(np.int32), covariate, ("a", "b"), (term,))

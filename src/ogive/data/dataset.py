@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ogive.arrays import Array, Mask
 from ogive.data.advice import with_advice
@@ -271,15 +270,9 @@ def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
     codes = list(map(str, range(responses.n_categories)))
     orders = {name: codes[: top + 1] for name, top in zip(names, responses.top, strict=True)}
     answers = Answers(
-        _matrix(responses), [BLANK, *codes], ids, names, lambda row, _: row + 1, orders=orders
+        responses.plus_one, [BLANK, *codes], ids, names, lambda row, _: row + 1, orders=orders
     )
     return answers.select(selected(names, options))
-
-
-def _matrix(responses: Responses) -> sparse.csr_array:
-    """Scores plus 1, since a sparse matrix takes 0 for absent."""
-    parts = (responses.correct + 1, responses.item, responses.offsets.astype(np.int32))
-    return sparse.csr_array(parts, shape=(responses.n_persons, responses.n_items))
 
 
 def _widened(responses: Responses, names: tuple[str, ...], scales: Known | None) -> Responses:

@@ -53,6 +53,14 @@ class Choices(NamedTuple):
         options = pd.DataFrame(rows, columns=["item", "option", "key", "place"])
         return Choices(options, answers.per_cell(np.array(places, np.min_scalar_type(len(rows)))))
 
+    def among(self, keyed: Mask) -> Choices:
+        """As those of more responses, of which these are the `keyed`. The rest share one row."""
+        options = self.options.copy()
+        options.loc[len(options)] = "", "", False, -1
+        picked = np.full(len(keyed), len(self.options), np.min_scalar_type(len(options)))
+        picked[keyed] = self.picked
+        return Choices(options, picked)
+
     def table(self, responses: Responses, ability: Array) -> dict[str, list[Any]]:
         """For each option that anyone chose: their number, share and mean ability."""
         sums, first, size = np.zeros((2, len(self.options))), 0, len(self.options)
@@ -64,7 +72,7 @@ class Choices(NamedTuple):
         table = self.options.assign(count=sums[0].astype(int))[sums[0] > 0]
         table["share"] = table["count"] / table.groupby("place")["count"].transform("sum")
         table["mean_ability"] = sums[1][sums[0] > 0] / table["count"]
-        return table.drop(columns="place").to_dict("list")
+        return table[table["place"] >= 0].drop(columns="place").to_dict("list")
 
 
 def better_than_the_key(responses: Responses, choices: Choices, among: Mask) -> Iterator[Finding]:
@@ -100,11 +108,11 @@ def better_than_the_key(responses: Responses, choices: Choices, among: Mask) -> 
 def _against_the_rest(responses: Responses, choices: Choices, among: Mask) -> pd.DataFrame:
     """For each option, its takers `n`, the `sum` of their rest scores (standardised within the
     item), and `all` who answered the item."""
-    proportion = responses.tally.proportion
-    excess, count = excess_scores(Sums(responses), proportion, among)
+    mean = responses.tally.mean
+    excess, count = excess_scores(Sums(responses), mean, among)
     counted, person = among[responses.item], responses.person
     others = count[person] - counted
-    rest = (excess[person] - (responses.correct - proportion[responses.item]) * counted)[others > 0]
+    rest = (excess[person] - (responses.correct - mean[responses.item]) * counted)[others > 0]
     rest, picked = rest / others[others > 0], choices.picked[others > 0]
     sums = {
         name: np.bincount(picked, x, len(choices.options))

@@ -3,22 +3,28 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
+from ogive.arrays import Mask
 from ogive.data import misfits
 from ogive.data.advice import Refusal
 from ogive.data.answers import Answers
 from ogive.data.blanks import either_way, settle_blanks
 from ogive.data.columns import about_the_person, keeping, refuse_repeats
+from ogive.data.keys import resolve_key
 from ogive.data.limits import MOST_CATEGORIES
-from ogive.data.marking import Marked, known_codes
+from ogive.data.marking import Marked, known_codes, mark
 from ogive.data.marks import ABSENT, OMITTED
 from ogive.data.options import DataOptions
 from ogive.data.responses import Responses
 from ogive.data.scales import check_categorical, counted_from, far_numbers, scales_of, series_of
 from ogive.data.strangers import refuse_odd_rows
 from ogive.data.tokens import (
+    BLANK,
     chosen,
     code_of,
     code_tokens,
@@ -32,6 +38,7 @@ from ogive.data.tokens import (
 from ogive.errors import InputError
 from ogive.text import joined
 
+_BINARY = ["0", "1"]
 # By item: its codes from the lowest category up, or only how many there are.
 type Known = Mapping[str, Sequence[str] | int]
 type Codes = Mapping[str, Counter[str]]  # by item, how often it got each code
@@ -39,10 +46,12 @@ type Codes = Mapping[str, Counter[str]]  # by item, how often it got each code
 
 def rate(answers: Answers, options: DataOptions, known: Known, fitting: bool) -> Marked:
     """`known` are the categories of a fit's items, or of anchors."""
-    if given := sorted(options.to_json().keys() & {"key", "recode", "cut"}):
+    if options.key is not None:
+        return _partly_keyed(answers, options, known, fitting)
+    if given := sorted(options.to_json().keys() & {"recode", "cut"}):
         raise InputError(
             f"--{given[0]} scores answers as right or wrong, and this model takes ordered ones. "
-            "Score the file first, or give the order of labels with --categories."
+            "Give the order of their codes or labels with --categories."
         )
     marks = known_codes(options)
     if answers.columns:
@@ -78,6 +87,48 @@ def rate(answers: Answers, options: DataOptions, known: Known, fitting: bool) ->
     responses = Responses(offsets, items, cells, answers.person_ids, names)
     responses = responses.with_tops([len(scales[name]) - 1 for name in names])
     return Marked(responses, answers, replace(options, reverse=turned, scales=scales), None)
+
+
+def _partly_keyed(answers: Answers, options: DataOptions, known: Known, fitting: bool) -> Marked:
+    """An exam of choices, which the key scores, and of items with points."""
+    key = resolve_key(answers, options)
+    answers, options = settle_blanks(answers, options)
+    has_key = np.isin(answers.item_names, list(key))
+    turned = {
+        answers.item_names[at] for at in chosen("--reverse", options.reverse, answers.item_names)
+    }
+
+    def part(which: Mask, own_key: Any) -> tuple[Answers, DataOptions]:
+        some = answers.select(np.flatnonzero(which).tolist())
+        reverse = [name for name in some.item_names if name in turned]
+        return some, replace(options, key=own_key, reverse=reverse, blocks=None)
+
+    if has_key.all():
+        marked = mark(answers, options, fitting)
+        return marked._replace(options=replace(marked.options, scales=dict.fromkeys(key, _BINARY)))
+    points = rate(*part(~has_key, None), known, fitting)
+    if not key:
+        return points._replace(options=replace(points.options, key=options.key))
+    some, own = part(has_key, key)
+    choices = mark(some, replace(own, missing=(*own.missing, *_undecided(own))), fitting)
+    scales = points.options.scales | dict.fromkeys(key, _BINARY)
+    names = [name for name in answers.item_names if name in scales]
+    both = [each.responses for each in (choices, points)]
+    matrix = sparse.hstack([each.plus_one for each in both], format="csr")
+    order = pd.Index(both[0].item_names + both[1].item_names).get_indexer(pd.Index(names))
+    (matrix := matrix[:, order]).sort_indices()
+    offsets, items = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)
+    responses = Responses(offsets, items, matrix.data - 1, answers.person_ids, tuple(names))
+    responses = responses.with_tops([len(scales[name]) - 1 for name in names])
+    findings = tuple(dict.fromkeys(choices.answers.findings + points.answers.findings))
+    options = replace(options, key=choices.options.key, reverse=sorted(turned), scales=scales)
+    picked = choices.choices and choices.choices.among(np.isin(names, list(key))[items])
+    return Marked(responses, replace(answers, findings=findings), options, picked)
+
+
+def _undecided(options: DataOptions) -> list[str]:
+    """Blanks that are left once all items' have been settled are those of other booklets."""
+    return ["blank"] * (BLANK not in code_tokens([*options.wrong, *options.missing]))
 
 
 def _labels_in(known: Known) -> set[str]:

@@ -130,6 +130,12 @@ class Responses:
         return sparse.csr_array(parts, (self.n_persons, self.n_items))
 
     @property
+    def plus_one(self) -> sparse.csr_array:
+        """Persons × items, each score plus 1, since a sparse matrix takes 0 for absent."""
+        parts = self.correct + 1, self.item, self.offsets.astype(np.int32)
+        return sparse.csr_array(parts, (self.n_persons, self.n_items))
+
+    @property
     def booklets(self) -> Patterns:
         """The distinct sets of items that persons answered."""
         return replace(self, correct=np.zeros_like(self.correct), background=None).patterns

@@ -9,11 +9,12 @@ Each has its own working memory, so make one for each chain.
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import InputError
 from ogive.kernels.cells import joint_log_likelihood, person_and_item_rows
 from ogive.kernels.prior import add_standard_prior, prior_terms
+from ogive.likelihood.curves import curves_at
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.likelihood.mode import quadrature_near_mode
+from ogive.model.family import SLIP, SLOPE
 from ogive.model.population import MEAN, SD, person_normals
 from ogive.model.problem import Problem
 
@@ -23,6 +24,7 @@ class _ItemDensity:
 
     def __init__(self, problem: Problem) -> None:
         self._layout, self._free, self._supports = problem.layout, problem.free, problem.supports
+        self._model = problem.model
         self._prior = prior_terms(problem.priors)
         self._n_free = int(problem.free.sum())
 
@@ -70,9 +72,12 @@ class JointDensity(_ItemDensity):
         super().__init__(problem)
         self.size = self._n_free + problem.n_persons
         self._responses = problem.responses
-        if not problem.binary:
-            raise InputError(f"The {problem.model.name} has only the marginal density.")
-        self._rows = person_and_item_rows(problem.responses, problem.model.logistic)
+        # The vector kernel takes the items that have two categories.
+        responses, self._binary = problem.responses, np.flatnonzero(problem.responses.top == 1)
+        self._rows = person_and_item_rows(
+            responses.of_items(responses.top == 1), self._model.logistic
+        )
+        self._rated = np.flatnonzero(responses.top[responses.item] > 1)
 
     def position(self, items: Array, ability: Array) -> Array:
         return np.concatenate([self._layout.to_standard(items)[..., self._free], ability], axis=-1)
@@ -85,12 +90,16 @@ class JointDensity(_ItemDensity):
         items, ability = self.items(position), np.array(self.ability(position), dtype=float)
         by_items, by_ability, n_items = (
             np.zeros_like(items),
-            np.empty_like(ability),
+            np.zeros_like(ability),
             self._responses.n_items,
         )
+        binary = items[self._binary, : SLIP + 1]
         value = joint_log_likelihood(
-            *self._rows, items[:n_items], ability.reshape(-1, 1), by_items[:n_items], by_ability
+            *self._rows, binary, ability.reshape(-1, 1), by_binary := 0 * binary, by_ability
         )
+        by_items[self._binary, : SLIP + 1] = by_binary
+        if len(self._rated):
+            value += self._add_rated(items, ability, by_items, by_ability)
         mean, sd = person_normals(self._responses, items)
         z = (ability - mean) / sd
         if len(rows := by_items[n_items:]):
@@ -100,3 +109,17 @@ class JointDensity(_ItemDensity):
             rows[len(persons.group_names) :, MEAN] = z / sd @ persons.covariates
         value, by_items = self._with_prior(items, value - 0.5 * z @ z - np.log(sd).sum(), by_items)
         return float(value), np.concatenate([by_items, by_ability - z / sd])
+
+    def _add_rated(self, items: Array, ability: Array, by_items: Array, by_ability: Array) -> float:
+        """The items with more categories: each one's curves at its takers' abilities."""
+        responses, model, total = self._responses, self._model, 0.0
+        every = responses.item[self._rated], responses.person[self._rated]
+        for item in np.unique(every[0]):
+            own = every[0] == item
+            persons, scores = every[1][own], responses.correct[self._rated[own]]
+            curves, derivatives = curves_at(model, items[[item]], ability[persons])
+            chances = curves[0, scores, np.arange(len(scores))]
+            rates = derivatives[0][:, scores, np.arange(len(scores))] / chances
+            by_items[item], total = rates.sum(axis=1), total + np.log(chances).sum()
+            by_ability[persons] -= items[item, SLOPE] * rates[model.thresholds].sum(axis=0)
+        return total

@@ -23,6 +23,8 @@ LEAST_WITHIN = 0.05
 # A dimension's is what it adds to an eigenvalue of 1: this share of the items, within these bounds.
 # The upper one is Linacre's rule for residual components, "the strength of two items".
 LEAST_SHARE, LEAST_EIGENVALUE = 0.02, (0.4, 1.0)
+# These sizes are for binary items. Finer categories show one dependence as a larger correlation.
+_FINER = 1.5
 # The Bonferroni bound on the chance of any false cluster of one size.
 _CLUSTER_LEVEL = 0.02
 # In units of the largest eigenvalue's own spread. Tracy and Widom's 99.9% point is 3.3; binary
@@ -42,12 +44,13 @@ class Dimensions(NamedTuple):
     clusters: list[Items]
 
 
-def find_dimensions(pairs: Pairs) -> Dimensions:
+def find_dimensions(pairs: Pairs, ordered_share: float = 0.0) -> Dimensions:
+    """`ordered_share` of the items have three or more categories."""
     items, z, persons = _matrices(pairs)
     if len(items) < 4 or not persons.any():
         return Dimensions(None, [])
     typical = persons[persons > 0].mean()
-    to_correlation = pairs.spread / np.sqrt(np.maximum(persons, 1))
+    to_correlation = pairs.spread / np.sqrt(np.maximum(persons, 1)) / _FINER**ordered_share
     clusters = _clusters(z, to_correlation, typical)
     left = _without_clusters(z, clusters)
     value, vector = _leading(left)

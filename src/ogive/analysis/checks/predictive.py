@@ -97,7 +97,7 @@ class Checks:
             f"{extreme.observed:,} persons {what}, where the model expects "
             f"{number(extreme.expected, 0 if extreme.expected >= 10 else 1)}. {advice}"
             for extreme, what, advice in extremes
-            if extreme.p_value < LEVEL / 3 and extreme.observed > extreme.expected
+            if extreme.p_value < LEVEL / 3 and extreme.observed > max(extreme.expected, 1)
         ]
         if not ordered and self.totals.spike_at_zero and self.none_right.p_value >= LEVEL / 3:
             none, one = self.totals.observed[:2]

@@ -88,7 +88,7 @@ def find_structure(
     covariances = None if targeted else Covariances.of(problem.responses)
     if covariances and nothing_in_common(covariances):
         return Structure(nothing_in_common=True, reliable_share=0.0)
-    sides, clusters = find_dimensions(pairs)
+    sides, clusters = find_dimensions(pairs, np.mean(problem.responses.top > 1))
     share: float | None = None if clusters else 1.0
     if covariances and clusters:
         items, weights = (

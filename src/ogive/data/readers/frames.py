@@ -18,10 +18,15 @@ from ogive.errors import InputError
 
 _OMITTED = re.compile(r"omit|skip|not reached|unanswered|blank|no (response|answer)", re.IGNORECASE)
 
+_NO_RATING = re.compile(
+    r"do(n.?t| not) know|refus|not applicable|missing|no opinion", re.IGNORECASE
+)
+
 
 class Frame(NamedTuple):
     cells: pd.DataFrame
     omitted: Mapping[str, set[str]] = {}  # by column, the codes that the file labels as omitted
+    orders: Mapping[str, list[str]] = {}  # and those that it labels as a rating scale
 
 
 @contextmanager
@@ -52,7 +57,23 @@ def _spss(path: Path, options: DataOptions) -> Frame:
             missing = [value for value in declared if code_of(value) not in stay]
             # NA, since --wrong blank means the cells that are truly empty.
             frame[name] = frame[name].astype(object).mask(frame[name].isin(missing), "NA")
-    return Frame(frame, omitted)
+    scales = {
+        name: _scale(labels, about.missing_ranges.get(name, ()))
+        for name, labels in about.variable_value_labels.items()
+    }
+    return Frame(frame, omitted, {name: scale for name, scale in scales.items() if scale})
+
+
+def _scale(labels: Mapping[Any, str], missing: Any) -> list[str]:
+    """The labelled answers, unless some have no label, as where only a scale's ends do."""
+    values = sorted(
+        value
+        for value, label in labels.items()
+        if isinstance(value, float)
+        and not (_OMITTED.search(label) or _NO_RATING.search(label))
+        and not any(span["lo"] <= value <= span["hi"] for span in missing)
+    )
+    return list(map(code_of, values)) if values[2:] and set(np.diff(values)) == {1} else []
 
 
 def _omitted(labels: Mapping[Any, str]) -> set[str]:

@@ -43,7 +43,7 @@ class Table:
     ordered: bool = False
     # By column, the codes that the file labels as omitted answers.
     omitted: Mapping[str, set[str]] = field(default_factory=dict)
-    # By column, its codes from the lowest up, where the source states them: R's ordered factors.
+    # By column, its codes from the lowest up, from value labels or an ordered factor.
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -84,8 +84,7 @@ def open_table(data: Any, options: DataOptions) -> Table:
     if options.layout:
         return _fixed_width(path, options)
     if ending in READERS:
-        frame, omitted = READERS[ending](path, options)
-        return _from_frame(frame, omitted)
+        return _from_frame(*READERS[ending](path, options))
     if ending in files.JSON:
         return _from_json(files.lines_of(files.text_chunks(path, options.encoding)))
     return _from_rows(rows_of(path, options), options.header)
@@ -143,7 +142,7 @@ def _as_frame(data: Any) -> pd.DataFrame:
         ) from None
 
 
-def _from_frame(frame: pd.DataFrame, omitted: Mapping[str, set[str]] | None = None) -> Table:
+def _from_frame(frame: pd.DataFrame, omitted: Any = None, orders: Any = None) -> Table:
     check_size("items", frame.shape[1] - 1)
     has_header = not (
         isinstance(frame.columns, pd.RangeIndex)
@@ -160,7 +159,7 @@ def _from_frame(frame: pd.DataFrame, omitted: Mapping[str, set[str]] | None = No
     step = rows_at_once(len(names), 1_000_000)
     parts = ((first, frame.iloc[first : first + step]) for first in range(0, len(frame), step))
     blocks = (ValueBlock(first + 1 + np.arange(len(part)), part) for first, part in parts)
-    orders = {
+    orders = dict(orders or {}) | {
         name: list(map(code_of, kind.categories))
         for name, kind in zip(names, frame.dtypes, strict=True)
         if getattr(kind, "ordered", False)
