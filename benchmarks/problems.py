@@ -6,12 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from ogive import DataOptions, Problem, Responses
 from ogive.data.dataset import load_dataset
 from ogive.model.curves import probabilities
-from ogive.model.simulation import simulate_responses
+from ogive.model.simulation import simulate_responses, suited
 from ogive.model.spec import Model
 
 DATA = Path(__file__).parent / "data"
+
+# The files of models/ that have ordered items, and their columns about persons.
+RATINGS = {
+    "science": None,
+    "anxiety": "age,gender,education",
+    "aggression": "gender,anger",
+    "czmatura": "gymnasium",
+    "depression": None,
+}
 
 
 def from_file(name):
@@ -20,6 +30,9 @@ def from_file(name):
         return load_dataset(own).responses
     if "OGIVE_TEST_DATA" not in os.environ:
         raise SystemExit(f"Set OGIVE_TEST_DATA to a folder that holds real/{name}.csv.")
+    if name in RATINGS:
+        path = Path(os.environ["OGIVE_TEST_DATA"], "models", f"{name}.csv")
+        return load_dataset(path, DataOptions(drop=RATINGS[name]), ordered=True).responses
     return load_dataset(Path(os.environ["OGIVE_TEST_DATA"], "real", f"{name}.csv")).responses
 
 
@@ -34,8 +47,8 @@ def true_items(n_items, model, rng):
 
 def simulated(n_persons, n_items, model, seed=1):
     rng = np.random.default_rng(seed)
-    items, logistic = true_items(n_items, model, rng), Model.named(model).logistic
-    return simulate_responses(items, rng.normal(size=n_persons), Model(4, logistic), rng)
+    items = suited(true_items(n_items, model, rng), model := Model.named(model))
+    return simulate_responses(items, rng.normal(size=n_persons), model, rng)
 
 
 def simulated_sparse(n_persons, n_items, n_answers, model, seed=1):

@@ -124,13 +124,14 @@ def test_misfit_dependence_and_a_second_dimension_are_found():
 
 
 def test_the_commands_a_study_and_the_samplers_that_decline(tmp_path, capsys):
-    file = tmp_path / "a.csv"
+    file, samplers = tmp_path / "a.csv", "collapsed,laplace,em,mmnuts"
     for command in (
         f"simulate example --model pcm --seed 1 --out {file}",
         f"fit {file} --model pcm --out {tmp_path / 'fit'}",
-        f"compare {file} --model 3pl+graded --samplers collapsed,laplace,em,mmnuts --out {tmp_path / 'c'}",
+        f"compare {file} --model 3pl+graded --samplers {samplers} --out {tmp_path / 'c'}",
     ):
-        assert main(command.split()) == 0
+        with pytest.raises(SystemExit, match="0"):
+            main(command.split())
     assert "ordered categories" in " ".join(capsys.readouterr().out.split())
     assert ogive.load(tmp_path / "fit").item_table["infit"].between(0.85, 1.15).all()
     spec = {

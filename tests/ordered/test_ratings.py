@@ -72,7 +72,7 @@ def test_reversal_mirrors_the_scale(data):
 
 def test_each_item_has_its_own_categories_and_keeps_one_that_chance_left_empty(data):
     data["q1"], data["q2"] = data["q1"] // 3, data["q2"].replace(2, 1)
-    data["q3"] = np.where(data.index < 20, data["q3"].clip(max=3), data["q3"].clip(max=2))
+    data["q3"] = np.where(data.index < 20, data["q3"].clip(upper=3), data["q3"].clip(upper=2))
     dataset = rated(data)
     assert dataset.responses.top.tolist() == [1, 4, 4, 4, 4, 4, 4, 4]
     assert flagged(dataset, "unchosen") == ["q2", "q3"]

@@ -50,13 +50,13 @@ class Store:
         query += "AND replication <= ?"
         return self._connection.execute(query, (key, replications))
 
-    def trials(self, key: str, replications: int) -> Iterator[Trial]:
+    def trials(self, key: str, replications: int, n_items: int) -> Iterator[Trial]:
         query = (
             "SELECT replication, facts, numbers FROM fits WHERE key = ? AND replication <= ? "
             "ORDER BY replication"
         )
         for replication, facts, numbers in self._connection.execute(query, (key, replications)):
-            values = np.frombuffer(numbers, "<f8").reshape(-1, 5, len(VALUES))
+            values = np.frombuffer(numbers, "<f8").reshape(n_items, -1, len(VALUES))
             yield Trial(key, replication, json.loads(facts), values)
 
     def usual_priors(self, if_new: Usual) -> Usual:

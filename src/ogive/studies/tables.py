@@ -28,7 +28,7 @@ _FITS_AT_ONCE = 500
 
 def write_tables(cells: Sequence[Cell], store: Store, include: str, folder: Path) -> None:
     def trials(cell: Cell) -> Iterator[Trial]:
-        for trial in store.trials(cell.key, cell.replications):
+        for trial in store.trials(cell.key, cell.replications, cell.recipe.n_items):
             trial.facts["included"] = _included(trial.facts, include)
             trial.facts["earlier_code"] = trial.facts.get("code") != cell.code
             yield trial
