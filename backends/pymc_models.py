@@ -206,7 +206,7 @@ def _whitened(
     log_slope, log_sd, logit, effects, *for_asymptotes = (x[a:b] for a, b in ends)
     slope = _filled(coordinates.known[:, SLOPE], coordinates.slope_items, pt.exp(log_slope))
     shifted = logit = _filled(coordinates.known_logits, coordinates.threshold_items, logit)
-    room = 1 - coordinates.known[:, GUESS:].sum(axis=1)
+    room = 1 - coordinates.known[:, GUESS : SLIP + 1].sum(axis=1)
     asymptotes, log_jacobian = [], log_slope.sum()
     for column, sign, own in zip((GUESS, SLIP), (1, -1), for_asymptotes, strict=True):
         value = pt.as_tensor(coordinates.known[:, column])
