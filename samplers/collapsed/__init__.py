@@ -24,6 +24,7 @@ class Collapsed(Sampler):
     continues = True
     default_warmup = 150
     default_draws = 2000
+    first_look = 0.125
     default_rank = 1
 
     target_acceptance: float = 0.9
@@ -36,8 +37,11 @@ class Collapsed(Sampler):
             raise InputError("collapsed.short_share must lie between 0 and 1.")
 
     def prepare(self, problem: Problem) -> None:
+        from ogive.likelihood.laplace import compile_laplace
+
         from .chain import compile_chain
 
+        compile_laplace()
         compile_chain(problem)
 
     def sample(self, problem: Problem, run: Run) -> Sequence[Draws]:
@@ -47,6 +51,6 @@ class Collapsed(Sampler):
 
         first = run.chains[0]
         if (chains := first.resume) is None:
-            warm_up(chains := Chains(problem, run, self.target_acceptance), first.warmup)
-        chains.step_size *= first.step_factor
+            warm_up(chains := Chains(problem, run, self.target_acceptance), first.warmup, self.short_share)
+        chains.step_sizes *= first.step_factor
         return draw(chains, first.kept, first.thin, self.short_share)

@@ -9,35 +9,34 @@ from ogive.likelihood.search import nearest_modes
 from ..hmc.windows import COLLAPSED_WINDOWS, window_lengths
 from . import rescaling_choice as rescalings
 from .chains import Chains
+from .metric import T
 from .jumps import plan_jumps
 from .kernel import STATISTICS, Moves, Record
 
 _MOST_FITTED_DRAWS = 1000  # more cost time and hardly improve the metric
 
 
-def warm_up(chains: Chains, iterations: int) -> None:
+def warm_up(chains: Chains, iterations: int, short_share: float) -> None:
     if iterations and len(chains.modes) > 1:
         chains.jumps = plan_jumps(chains)
     for state in chains.states:
         state.rescalings = rescalings.candidates(chains.problem)
-    _adapt(chains, window_lengths(iterations, COLLAPSED_WINDOWS))
+    _adapt(chains, window_lengths(iterations, COLLAPSED_WINDOWS), short_share)
     kept = rescalings.useful(chains.problem, [state.rescalings for state in chains.states])
     for state in chains.states:
         state.rescalings = kept
 
 
-def _adapt(chains: Chains, lengths: list[int]) -> None:
+def _adapt(chains: Chains, lengths: list[int], short_share: float) -> None:
     seen: list[tuple[Array, Array, Array]] = []
     for window, length in enumerate(lengths):
         if length == 0:
             continue
         thin = 1 + length // _MOST_FITTED_DRAWS
-        records = chains.advance(length // thin, Moves(True, thin))
+        records = chains.advance(length // thin, Moves(True, thin, short_share, chains.short_time, T("wrounds", 0.5)))
         record = Record(*map(np.concatenate, zip(*records, strict=True)))
-        sizes = [state.steps.settled()[0] for state in chains.states]
-        chains.step_size = float(np.exp(np.mean(np.log(sizes))))
-        n_steps = record.statistics[:, STATISTICS.index("n_steps")].mean() / thin
-        chains.tree_time = (n_steps - len(chains.states[0].rescalings.kinds)) * chains.step_size
+        sizes = [state.steps.settled() for state in chains.states]
+        chains.step_sizes = np.exp(np.mean(np.log(sizes), axis=0)).clip(max=chains.short_time)
         if chains.run.chains[0].hurry():
             return
         if window < len(lengths) - 1:

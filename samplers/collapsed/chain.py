@@ -21,7 +21,7 @@ from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
 from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
-from .metric import Metric
+from .metric import Metric, T
 from .rescaling_choice import rescalings_of
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
@@ -38,7 +38,7 @@ class ChainState:
         hurry: Callable[[], bool] = lambda: False,
     ) -> None:
         self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
-        self.steps = DualAveraging.of(np.zeros(1), target_acceptance, _SHRINKAGE)
+        self.steps = DualAveraging.of(np.zeros(2), (target_acceptance, target_acceptance - T("gap",0.1)), _SHRINKAGE)
         self.rescalings = rescalings_of([], np.zeros(0))
         self.gradients, self._grid = 0.0, Quadrature(0)
 
@@ -47,7 +47,7 @@ class ChainState:
         problem: Problem,
         grid: Quadrature,
         metric: Metric,
-        step_size: float,
+        step_sizes: Array,
         dtype: Any = None,
     ) -> None:
         """Go on from the present coordinates, on this quadrature and under this metric."""
@@ -68,12 +68,13 @@ class ChainState:
             problem.layout.roles,
             floors=np.nan_to_num(problem.fixed[:, ASYMPTOTES]).copy(),
             axes=axes_of(problem.free),
-            origin=self.coordinates.copy(),
+            origin=np.where(problem.free, metric.centre, self.coordinates),
             blocks=metric.blocks * problem.free[..., None],
+            inverse_blocks=np.linalg.inv(metric.blocks) * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
             vector=aligned(padded(size + 1)),
-            last_origin=np.zeros(shape),
+            proposed=np.zeros(shape),
             coordinates=np.zeros(shape),
             items=np.nan_to_num(problem.fixed),
             parts=np.zeros(
@@ -81,8 +82,8 @@ class ChainState:
             ),
             gradient=np.zeros(shape),
         )
-        self.trajectory.position[0] = 0  # the origin has moved to it
-        self.steps.restart(step_size)
+        self.trajectory.position[0, :size] = metric.whitened(self.coordinates[None])
+        self.steps.restart(step_sizes)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         record = self.record(n_draws, moves.adapting)
@@ -109,6 +110,6 @@ class ChainState:
 def compile_chain(problem: Problem) -> None:
     toy = toy_problem()
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
-    metric = Metric.of_blocks(np.tile(np.eye(4), (3, 1, 1)), toy.free)
-    state.set_target(toy, Quadrature.even(32), metric, 1.0, sampling_dtype(problem))
+    metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
+    state.set_target(toy, Quadrature.even(32), metric, np.ones(2), sampling_dtype(problem))
     compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

@@ -11,7 +11,7 @@ from ogive.sampling.contract import Chain, Run
 
 from .chain import ChainState
 from .kernel import NO_JUMPS, Moves, Record
-from .metric import Metric
+from .metric import Metric, T
 
 _MOST_MODES = 4
 
@@ -27,24 +27,22 @@ class Chains:
             problem.grid or initial_quadrature(problem, tops, TOLERANCE),
             0.0,
         )
-        self.metric, self.jumps = Metric.at_mode(problem, self.modes[0]), NO_JUMPS
-        # The best step on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
-        self.step_size, self.tree_time = 0.8 * problem.layout.size**-0.25, 0.0
         homes = within(self.modes, WORTH_A_CHAIN)
-        self.states = [self.state_at(homes[c.index % len(homes)], c) for c in run.chains]
+        self.normals = [Metric.at_mode(problem, x, run.chains[0].advance) for x in self.modes]
+        self.metric, self.jumps = self.normals[0], NO_JUMPS
+        # The best leapfrog on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
+        self.step_sizes, self.short_time = np.array([1, T("first", 1.5)]) * 0.8 * problem.layout.size**-0.25, T("time", 1.7)
+        self.states = [self.state_at(chain.index % len(homes), chain) for chain in run.chains]
         self.states[0].gradients += sum(mode.evaluations for mode in self.modes)
 
-    def state_at(self, mode: Mode, chain: Chain, *stream: int) -> ChainState:
+    def state_at(self, mode: int, chain: Chain, *stream: int) -> ChainState:
         rng = np.random.default_rng([chain.seed, *stream])
-        top, covariance = item_normals(self.problem, mode)
-        metric = Metric.of_blocks(covariance, self.problem.free)
-        noise = (metric.blocks @ rng.normal(size=(*top.shape, 1)))[..., 0]
-        start = top + noise * self.problem.free
+        [start] = self.normals[mode].at(T("start", 1) * rng.normal(size=(1, self.problem.layout.size)))
         return ChainState(start, self.target_acceptance, rng, chain.advance, chain.hurry)
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:
-            state.set_target(self.problem, self.grid, self.metric, self.step_size)
+            state.set_target(self.problem, self.grid, self.metric, self.step_sizes)
             return state.run(n_draws, moves, self.jumps)
 
         return self.run.map(advance_one, self.states)

@@ -11,14 +11,11 @@ from ogive.sampling.joining import concatenated
 from ogive.sampling.quadrature import grid_event, with_grid
 
 from ..hmc.nuts import MAX_DEPTH
+from .metric import T
 from .chains import Chains
-from .kernel import STATISTICS, Moves, Record
+from .kernel import SHORT, STATISTICS, Moves, Record
 
 _STAGES, _LEAST_STAGE = 5, 500  # so that the checks cost a few percent of the draws
-# HMC on a standard normal decorrelates after a quarter period, π/2. Slower directions need longer,
-# so a fixed-length trajectory lasts this long, or this share of the warm-up's last NUTS trees if
-# that is more. Both were tuned on benchmarks/efficiency.py.
-_SHORT_TIME, _SHORT_SHARE_OF_TREE = 2.4, 0.5
 # Metropolis proposals are repeated until they cost about this share of a trajectory's gradients.
 _PROPOSAL_SHARE = 0.3
 
@@ -58,11 +55,10 @@ def draw(chains: Chains, n_kept: int, thin: int, short_share: float) -> list[Dra
 
 
 def _moves(chains: Chains, thin: int, short_share: float) -> Moves:
-    time = max(_SHORT_TIME, _SHORT_SHARE_OF_TREE * chains.tree_time)
-    short_steps = min(time / chains.step_size, 2.0 ** (MAX_DEPTH - 1))
-    n_proposals = len(chains.states[0].rescalings.kinds) + 1
-    rounds = max(1, round(_PROPOSAL_SHARE * short_steps / n_proposals))
-    return Moves(False, thin, float(short_share), float(short_steps), rounds)
+    n_steps = max(chains.short_time / chains.step_sizes[SHORT], 1)
+    n_proposals = len(chains.states[0].rescalings.kinds) + (len(chains.jumps.log_jacobians) > 0)
+    rounds = T("pshare", _PROPOSAL_SHARE) * n_steps / max(n_proposals, 1)
+    return Moves(False, thin, float(short_share), chains.short_time, float(rounds))
 
 
 def _as_draws(record: Record) -> Draws:

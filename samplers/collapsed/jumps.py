@@ -34,7 +34,7 @@ class Basin(NamedTuple):
 
 def plan_jumps(chains: Chains) -> Jumps:
     first = chains.run.chains[0]
-    pilots = [chains.state_at(mode, first, at + 1) for at, mode in enumerate(chains.modes)]
+    pilots = [chains.state_at(at, first, at + 1) for at in range(len(chains.modes))]
     main, *others = chains.run.map(lambda pair: _basin(chains, *pair), enumerate(pilots))
     chains.states[0].gradients += sum(pilot.gradients for pilot in pilots)
     return jumps_between(main, list(filter(None, others))) if main and any(others) else NO_JUMPS
@@ -43,10 +43,12 @@ def plan_jumps(chains: Chains) -> Jumps:
 def _basin(chains: Chains, place: int, pilot: ChainState) -> Basin | None:
     mode, problem = chains.modes[place], chains.problem
     pilot.advance = lambda _: chains.run.chains[0].advance(0)  # the progress bar counts chains
-    metric = Metric.at_mode(problem, mode)
+    metric = chains.normals[place]
+    sizes = chains.step_sizes
     for length in (_PILOT // 2, _PILOT):
-        pilot.set_target(problem, chains.grid, metric, pilot.steps.settled()[0] or chains.step_size)
-        record = pilot.run(length, Moves(True), NO_JUMPS)
+        pilot.set_target(problem, chains.grid, metric, sizes)
+        record = pilot.run(length, Moves(True, 1, 0.85, chains.short_time), NO_JUMPS)
+        sizes = pilot.steps.settled()
         inside = nearest_modes(chains.modes, record.items, problem) == place
         if inside.sum() < _LEAST_PILOT:
             return None

@@ -19,18 +19,21 @@ from ogive.model.family import FIXED, GUESS, SLIP, THRESHOLD
 
 from ..hmc.dual_averaging import DualAveraging, adapt
 from ..hmc.nuts import (
+    MAX_DEPTH,
     Trajectory,
     TransitionInfo,
     leapfrog_for,
     move_to_start,
     short_transition_for,
+    split_step_for,
     transition_for,
 )
 from .rescaling import Rescalings, propose_rescaling
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
 # A step of varying length cannot resonate with the posterior's periods.
-_JITTER = 0.1
+_JITTER, _TIME_JITTER = 0.1, 0.25
+TREE, SHORT = range(2)  # the kinds of transition, each with its own step size
 
 
 class Jumps(NamedTuple):
@@ -59,11 +62,12 @@ class Target(NamedTuple):
     axes: NDArray[np.int64]  # each parameter's axis of z, or `size` if it is fixed
     origin: Array
     blocks: Array
+    inverse_blocks: Array
     directions: Array  # (rank, padded size), orthonormal
     stretch: Array
     # Written by the kernels.
     vector: Array  # one longer than z: fixed parameters read and write the end
-    last_origin: Array
+    proposed: Array
     coordinates: Array
     items: Array
     parts: Array
@@ -74,8 +78,8 @@ class Moves(NamedTuple):
     adapting: bool
     thin: int = 1
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
-    short_steps: float = 0.0  # their mean length
-    rounds: int = 1  # of Metropolis proposals before each transition
+    short_time: float = 0.0  # their mean duration
+    rounds: float = 1.0  # of Metropolis proposals before each transition
 
 
 class Record(NamedTuple):
@@ -95,13 +99,14 @@ def _copy(source: NDArray, into: NDArray) -> None:
 
 
 @inlined
-def _stretch(target: Target) -> None:
+def _stretch(target: Target, inverse: bool) -> None:
     vector, size = target.vector, target.directions.shape[1]
     for rank in range(len(target.stretch)):
         along = broadcast(0.0)
         for axis in range(0, size, WIDTH):
             along += load(target.directions, rank * size + axis) * load(vector, axis)
-        extra = target.stretch[rank] * sum_of(along)
+        stretch = target.stretch[rank]
+        extra = (-stretch / (1 + stretch) if inverse else stretch) * sum_of(along)
         for axis in range(0, size, WIDTH):
             direction = load(target.directions, rank * size + axis)
             store(vector, axis, load(vector, axis) + direction * extra)
@@ -113,7 +118,7 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
     for axis in range(0, size, WIDTH):
         store(vector, axis, load(trajectory.position, row * size + axis))
     vector[target.size] = 0.0  # a density that overflowed leaves a NaN there
-    _stretch(target)
+    _stretch(target, np.bool_(False))
     axes, blocks, width = target.axes, target.blocks, target.n_parameters
     for item in range(len(axes)):
         for row in range(width):
@@ -124,6 +129,23 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
     _constrain_items(target)
     first = len(target.tops)
     from_standard(target.coordinates[first:], target.roles[first:], target.items[first:])
+
+
+@inner
+def _locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int) -> None:
+    """Write the position that has these coordinates."""
+    vector, size = target.vector, trajectory.position.shape[1]
+    for item in range(len(coordinates)):
+        for column in range(target.n_parameters):
+            value = 0.0
+            for other in range(target.n_parameters):
+                gap = coordinates[item, other] - target.origin[item, other]
+                value += target.inverse_blocks[item, column, other] * gap
+            vector[target.axes[item, column]] = value
+    vector[target.size] = 0.0
+    _stretch(target, np.bool_(True))
+    for axis in range(0, size, WIDTH):
+        store(trajectory.position, row * size + axis, load(vector, axis))
 
 
 @inlined
@@ -184,7 +206,8 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
             for other in range(target.n_parameters):
                 value += target.blocks[item, other, column] * gradient[item, other]
             vector[target.axes[item, column]] = value
-    _stretch(target)
+    vector[target.size] = 0.0
+    _stretch(target, np.bool_(False))
     size = trajectory.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(trajectory.gradient, row * size + axis, load(vector, axis))
@@ -194,17 +217,21 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
 
 _leapfrog = leapfrog_for(_log_density)
 _transition = transition_for(_leapfrog, sliced=False)
-_short_transition = short_transition_for(_leapfrog)
+_short_transition = short_transition_for(split_step_for(_log_density))
 
 
 @inlined
 def _move(
-    target: Target, trajectory: Trajectory, step_size: float, moves: Moves, rng: Generator
-) -> TransitionInfo:
-    if rng.random() < moves.short_share:
-        n_steps = int(moves.short_steps * (0.7 + 0.6 * rng.random()) + 0.5)
-        return _short_transition(target, trajectory, target.size, step_size, max(n_steps, 1), rng)
-    return _transition(target, trajectory, target.size, step_size, rng)
+    target: Target, trajectory: Trajectory, size: float, kind: int, moves: Moves, rng: Generator
+) -> tuple[float, TransitionInfo]:
+    """And the step size that it took."""
+    if kind == TREE:
+        size *= 1 + _JITTER * (2 * rng.random() - 1)
+        return size, _transition(target, trajectory, target.size, size, rng)
+    time = moves.short_time * (1 + _TIME_JITTER * (2 * rng.random() - 1))
+    n_steps = max(int(min(time / size + rng.random(), 2.0 ** (MAX_DEPTH - 1))), 1)
+    size = min(time / n_steps, 2 * size)
+    return size, _short_transition(target, trajectory, target.size, size, n_steps, rng)
 
 
 @inlined
@@ -217,7 +244,7 @@ def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
                 landed += (
                     jumps.matrices[which, item, row, column] * target.coordinates[item, column]
                 )
-            target.origin[item, row] += landed - target.coordinates[item, row]
+            target.proposed[item, row] = landed
     return jumps.log_jacobians[which]
 
 
@@ -230,28 +257,22 @@ def _metropolis(
     which: int,
     rng: Generator,
 ) -> float:
-    """Try a rescaling or, past the last one, a jump; returns the acceptance probability.
-
-    The position stays, and the origin moves so that the coordinates land on the proposal.
-    """
+    """Try a rescaling or, past the last one, a jump; returns the acceptance probability."""
     start, proposal = np.intp(0), np.intp(1)
     _place(target, trajectory, start)
-    _copy(target.origin, target.last_origin)
+    _copy(target.coordinates, target.proposed)
     if which < len(rescalings.kinds):
         gain = propose_rescaling(
-            rescalings, which, target.coordinates, target.roles, target.scale, target.origin, rng
+            rescalings, which, target.coordinates, target.roles, target.scale, target.proposed, rng
         )
     else:
         gain = _propose_jump(target, jumps, rng)
-    for axis in range(target.size):
-        trajectory.position[proposal, axis] = trajectory.position[start, axis]
+    _locate(target, target.proposed, trajectory, proposal)
     trajectory.value[proposal] = _log_density(target, trajectory, proposal)
     gain += trajectory.value[proposal] - trajectory.value[start]
     acceptance = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))
     if rng.random() < acceptance:
         move_to_start(trajectory, proposal)
-    else:
-        _copy(target.last_origin, target.origin)
     return acceptance
 
 
@@ -272,21 +293,24 @@ def run_collapsed(
     trajectory.value[0] = _log_density(target, trajectory, start)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
-            for proposal in range(moves.rounds * n_proposals):
-                which = proposal % n_proposals
+            n_tried = 0
+            for which in range(n_proposals * math.ceil(moves.rounds)):
+                if rng.random() >= moves.rounds - which // n_proposals:
+                    continue
+                which, n_tried = which % n_proposals, n_tried + 1
                 acceptance = _metropolis(target, trajectory, jumps, rescalings, which, rng)
                 if moves.adapting and which < len(rescalings.kinds):
                     adapt(rescalings.steps, which, acceptance)
-            size = steps.size[0] * (1 + _JITTER * (2 * rng.random() - 1))
-            step = _move(target, trajectory, size, moves, rng)
+            kind = np.intp(rng.random() < moves.short_share)
+            size, step = _move(target, trajectory, steps.size[kind], kind, moves, rng)
             if moves.adapting:
-                adapt(steps, start, step.acceptance_rate)
+                adapt(steps, kind, step.acceptance_rate)
             set_row(
                 statistics,
                 draw,
                 (trajectory.value[0], trajectory.energy[0], size, step.acceptance_rate),
             )
-            statistics[draw, 4] += step.n_steps + moves.rounds * n_proposals
+            statistics[draw, 4] += step.n_steps + n_tried
             statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
             statistics[draw, 6] += step.diverging
         _place(target, trajectory, start)

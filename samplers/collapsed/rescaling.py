@@ -32,13 +32,13 @@ class Rescalings(NamedTuple):
 
 
 @inlined
-def _steepen(item: int, step: float, coordinates: Array, scale: float, origin: NDArray) -> float:
+def _steepen(item: int, step: float, coordinates: Array, scale: float, moved: NDArray) -> float:
     """Change a log slope and keep the threshold. Its prior confines a steep item's proportion
     correct to a range that narrows as 1 / slope, which trajectories seldom enter."""
     slope = math.exp(coordinates[item, 0])
     ratio = math.hypot(scale, slope) / math.hypot(scale, slope * math.exp(step))
-    origin[item, 0] += step
-    origin[item, 1] += (ratio - 1) * coordinates[item, 1]
+    moved[item, 0] += step
+    moved[item, 1] += (ratio - 1) * coordinates[item, 1]
     return math.log(ratio)
 
 
@@ -49,10 +49,10 @@ def propose_rescaling(
     coordinates: Array,
     roles: NDArray[np.int64],
     scale: float,
-    origin: Array,
+    moved: Array,
     rng: Generator,
 ) -> float:
-    """Add the change of the coordinates to `origin`, and return the log Jacobian.
+    """Add the change of the coordinates to `moved`, and return the log Jacobian.
 
     A step and its negative are equally likely and undo each other.
     """
@@ -61,7 +61,7 @@ def propose_rescaling(
     if kind == STEEPEN:
         item = int(rng.random() * len(roles))
         is_free = roles[item, 0] == role
-        return _steepen(item, step, coordinates, scale, origin) if is_free else -math.inf
+        return _steepen(item, step, coordinates, scale, moved) if is_free else -math.inf
     count, total, squares = 0, 0.0, 0.0
     for at in np.ndindex(roles.shape):
         if roles[at] == role:
@@ -74,7 +74,7 @@ def propose_rescaling(
     for at in np.ndindex(roles.shape):
         gap = coordinates[at] - pivot
         if roles[at] == role and (kind != TAIL or gap < 0):
-            origin[at] += shift if kind == SHIFT else growth * gap
+            moved[at] += shift if kind == SHIFT else growth * gap
             stretched += 1
     # To move nothing counts as a rejection, or its step would be tuned up without end.
     return 0.0 if kind == SHIFT else step * stretched if stretched else -math.inf

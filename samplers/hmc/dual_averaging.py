@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.kernels.jit import inlined
@@ -12,7 +13,7 @@ _DELAY = 10.0  # t₀
 
 
 class DualAveraging(NamedTuple):
-    target: float  # mean acceptance
+    target: Array  # mean acceptance
     shrinkage: float  # γ
     size: Array  # in use now; 0 until a first one has been found
     centre: Array  # μ
@@ -21,8 +22,8 @@ class DualAveraging(NamedTuple):
     n_adapted: Array
 
     @staticmethod
-    def of(sizes: Array, target: float, shrinkage: float = 0.05) -> "DualAveraging":
-        steps = DualAveraging(target, shrinkage, *np.zeros((5, len(sizes))))
+    def of(sizes: Array, target: ArrayLike, shrinkage: float = 0.05) -> "DualAveraging":
+        steps = DualAveraging(np.full(len(sizes), target, float), shrinkage, *np.zeros((5, len(sizes))))
         steps.restart(sizes)
         return steps
 
@@ -38,7 +39,7 @@ class DualAveraging(NamedTuple):
 def adapt(steps: DualAveraging, block: int, acceptance: float) -> None:
     count = steps.n_adapted[block] = steps.n_adapted[block] + 1
     root = math.sqrt(count)
-    steps.shortfall[block] += (steps.target - acceptance - steps.shortfall[block]) / (
+    steps.shortfall[block] += (steps.target[block] - acceptance - steps.shortfall[block]) / (
         count + _DELAY
     )
     log_size = steps.centre[block] - root / steps.shrinkage * steps.shortfall[block]

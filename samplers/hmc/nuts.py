@@ -104,6 +104,32 @@ def leapfrog_for(log_density: Any) -> Any:
     return leapfrog
 
 
+def split_step_for(log_density: Any) -> Any:
+    """Like a leapfrog, but it follows the standard normal exactly, as a rotation, and kicks with
+    only the rest of the gradient (Shahbaba and others, 2014)."""
+
+    @inlined
+    def split_step(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
+        size, cos, sin = trajectory.position.shape[1], math.cos(step), math.sin(step)
+        for axis in range(0, size, WIDTH):
+            old, new = source * size + axis, row * size + axis
+            position = load(trajectory.position, old)
+            kick = (load(trajectory.gradient, old) + position) * (0.5 * step)
+            momentum = load(trajectory.momentum, old) + kick
+            store(trajectory.momentum, new, momentum * cos - position * sin)
+            store(trajectory.position, new, position * cos + momentum * sin)
+        trajectory.value[row] = log_density(target, trajectory, row)
+        squares = broadcast(0.0)
+        for new in range(row * size, (row + 1) * size, WIDTH):
+            kick = (load(trajectory.gradient, new) + load(trajectory.position, new)) * (0.5 * step)
+            momentum = load(trajectory.momentum, new) + kick
+            store(trajectory.momentum, new, momentum)
+            squares += momentum * momentum
+        trajectory.energy[row] = 0.5 * sum_of(squares) - trajectory.value[row]
+
+    return split_step
+
+
 def first_step_for(leapfrog: Any) -> Any:
     @inner
     def first_step(target: Any, trajectory: Trajectory, size: int, rng: Generator) -> float:

@@ -128,6 +128,7 @@ class Sampler:
     default_warmup: ClassVar[int] = 1000
     least_warmup: ClassVar[int] = 0
     default_draws: ClassVar[int] = 1000
+    first_look: ClassVar[float] = 0.25  # the share of those after which convergence is first judged
     default_kept: ClassVar[int | None] = None  # thin to about this many draws a chain
     default_rank: ClassVar[int | None] = None  # its place among `compare`'s defaults, if any
 

@@ -28,7 +28,7 @@ from ogive.sampling.joining import pooled
 from ogive.sampling.monitor import GRACE, Monitor, time_limit_error
 from ogive.sampling.outcome import Outcome
 from ogive.sampling.settings import Plan, Settings, Size, chain_seeds, derive_seed, plan_run
-from ogive.sampling.stages import FIRST_LOOK, Stages
+from ogive.sampling.stages import Stages
 
 if TYPE_CHECKING:
     from ogive.likelihood.mode import Mode
@@ -202,7 +202,7 @@ def _forecast(
     if sampler.approximate or settings.budget:
         return None
     open_ended = sampler.continues and plan.max_draws > plan.draws
-    counts = (int(plan.chains * (plan.warmup + share * plan.draws)) for share in (FIRST_LOOK, 1))
+    counts = (int(plan.chains * (plan.warmup + share * plan.draws)) for share in (sampler.first_look, 1))
     fewest, usual = counts
     return Forecast(fewest, usual, open_ended, sampler.form == "marginal", quicker_ways(problem))
 

@@ -19,8 +19,6 @@ from ogive.sampling.settings import MAX_ITERATIONS, Plan, Settings, derive_seed
 from ogive.sampling.warmup_share import WarmupShare
 from ogive.text import joined
 
-# Convergence is first looked for after this share of the sampler's usual draws.
-FIRST_LOOK = 0.25
 # From one look to the next the chains grow by what seems to be lacking, within these factors.
 _GROWTH, _RERUN_GROWTH = (1.25, 2.0), (2.0, 8.0)
 _MOST_RETRIES = 6
@@ -79,7 +77,7 @@ class Stages:
         usual = self.plan.draws // self._thin
         limited = self.settings.keep_partial and self.settings.time_limit
         if self.sampler.continues and not self.sampler.approximate and (self.open_ended or limited):
-            target = math.ceil(FIRST_LOOK * usual) if self.open_ended else usual
+            target = math.ceil(self.sampler.first_look * usual) if self.open_ended else usual
             self.monitor.expect(self.plan.warmup + target * self._thin)
             # A few draws give the pace, and something to keep if time runs out.
             self.held = self._start(min(target, MIN_DRAWS) * self._thin)
