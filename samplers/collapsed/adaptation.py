@@ -10,6 +10,7 @@ from ..hmc.windows import COLLAPSED_WINDOWS, window_lengths
 from . import rescaling_choice as rescalings
 from .chains import Chains
 from .metric import T
+from .warp_fit import refitted_warp, warped
 from .jumps import plan_jumps
 from .kernel import STATISTICS, Moves, Record
 
@@ -19,6 +20,8 @@ _MOST_FITTED_DRAWS = 1000  # more cost time and hardly improve the metric
 def warm_up(chains: Chains, iterations: int, short_share: float) -> None:
     if iterations and len(chains.modes) > 1:
         chains.jumps = plan_jumps(chains)
+    if len(chains.jumps.log_jacobians):
+        chains.spin, chains.short_time = 0.0, 2.4
     for state in chains.states:
         state.rescalings = rescalings.candidates(chains.problem)
     _adapt(chains, window_lengths(iterations, COLLAPSED_WINDOWS), short_share)
@@ -41,11 +44,18 @@ def _adapt(chains: Chains, lengths: list[int], short_share: float) -> None:
             return
         if window < len(lengths) - 1:
             gradients = chains.metric.coordinate_gradients(record.gradients)
-            seen = [*seen[-1:], (record.items, record.coordinates, gradients)]
+            plain = warped(chains.warp, record.coordinates, gradients, True)[0]
+            seen = [*seen[-1:], (record.items, *warped(chains.warp, plain, gradients, False))]
             items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))
             every = 1 + len(items) // _MOST_FITTED_DRAWS
             coordinates = _within_modes(chains, items[::every], coordinates[::every])
-            chains.metric = chains.metric.refitted(coordinates, gradients[::every])
+            gradients = gradients[::every]
+            for _ in range(int(T("cycles", 1))):
+                if chains.spin and window >= T("wfirst", 1):
+                    fit = chains.warp, chains.metric, coordinates, gradients
+                    chains.warp = refitted_warp(chains.problem, *fit)
+                plain_gradients = warped(chains.warp, coordinates, gradients, True)
+                chains.metric = chains.metric.refitted(*plain_gradients)
             if window in (1, len(lengths) - 2):
                 _refine_quadrature(chains, items)
 

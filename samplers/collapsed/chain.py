@@ -22,6 +22,8 @@ from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
 from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .metric import Metric, T
+from .warp import Warp
+from .warp_fit import warped
 from .rescaling_choice import rescalings_of
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
@@ -48,6 +50,8 @@ class ChainState:
         grid: Quadrature,
         metric: Metric,
         step_sizes: Array,
+        warp: Warp | None = None,
+        spin: float = 1.0,
         dtype: Any = None,
     ) -> None:
         """Go on from the present coordinates, on this quadrature and under this metric."""
@@ -73,6 +77,8 @@ class ChainState:
             inverse_blocks=np.linalg.inv(metric.blocks) * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
+            warp=(warp := warp or Warp.none())._replace(parts=warp.parts.copy()),
+            spin=spin,
             vector=aligned(padded(size + 1)),
             proposed=np.zeros(shape),
             coordinates=np.zeros(shape),
@@ -82,7 +88,7 @@ class ChainState:
             ),
             gradient=np.zeros(shape),
         )
-        self.trajectory.position[0, :size] = metric.whitened(self.coordinates[None])
+        self.trajectory.position[0, :size] = metric.whitened(warped(warp, self.coordinates[None], np.zeros((1, *shape)), True)[0])
         self.steps.restart(step_sizes)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
@@ -111,5 +117,5 @@ def compile_chain(problem: Problem) -> None:
     toy = toy_problem()
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
     metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
-    state.set_target(toy, Quadrature.even(32), metric, np.ones(2), sampling_dtype(problem))
+    state.set_target(toy, Quadrature.even(32), metric, np.ones(2), dtype=sampling_dtype(problem))
     compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

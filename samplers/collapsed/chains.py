@@ -11,6 +11,7 @@ from ogive.sampling.contract import Chain, Run
 
 from .chain import ChainState
 from .kernel import NO_JUMPS, Moves, Record
+from .warp import Warp
 from .metric import Metric, T
 
 _MOST_MODES = 4
@@ -30,6 +31,7 @@ class Chains:
         homes = within(self.modes, WORTH_A_CHAIN)
         self.normals = [Metric.at_mode(problem, x, run.chains[0].advance) for x in self.modes]
         self.metric, self.jumps = self.normals[0], NO_JUMPS
+        self.warp, self.spin = Warp.none(), 1.0
         # The best leapfrog on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
         self.step_sizes, self.short_time = np.array([1, T("first", 1.5)]) * 0.8 * problem.layout.size**-0.25, T("time", 1.7)
         self.states = [self.state_at(chain.index % len(homes), chain) for chain in run.chains]
@@ -42,7 +44,7 @@ class Chains:
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:
-            state.set_target(self.problem, self.grid, self.metric, self.step_sizes)
+            state.set_target(self.problem, self.grid, self.metric, self.step_sizes, self.warp, self.spin)
             return state.run(n_draws, moves, self.jumps)
 
         return self.run.map(advance_one, self.states)

@@ -29,6 +29,7 @@ from ..hmc.nuts import (
     transition_for,
 )
 from .rescaling import Rescalings, propose_rescaling
+from .warp import Warp, apply_warp, carry_gradient
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
 # A step of varying length cannot resonate with the posterior's periods.
@@ -65,6 +66,8 @@ class Target(NamedTuple):
     inverse_blocks: Array
     directions: Array  # (rank, padded size), orthonormal
     stretch: Array
+    warp: Warp
+    spin: float  # 1 to follow the normal fit exactly, 0 for plain leapfrogs
     # Written by the kernels.
     vector: Array  # one longer than z: fixed parameters read and write the end
     proposed: Array
@@ -113,7 +116,8 @@ def _stretch(target: Target, inverse: bool) -> None:
 
 
 @inner
-def _place(target: Target, trajectory: Trajectory, row: int) -> None:
+def _place(target: Target, trajectory: Trajectory, row: int) -> float:
+    """Returns the warp's log Jacobian."""
     vector, size = target.vector, trajectory.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(vector, axis, load(trajectory.position, row * size + axis))
@@ -126,14 +130,17 @@ def _place(target: Target, trajectory: Trajectory, row: int) -> None:
             for column in range(width):
                 value += blocks[item, row, column] * vector[axes[item, column]]
             target.coordinates[item, row] = value
+    log_jacobian = apply_warp(target.warp, target.coordinates, np.bool_(False))
     _constrain_items(target)
     first = len(target.tops)
     from_standard(target.coordinates[first:], target.roles[first:], target.items[first:])
+    return log_jacobian
 
 
 @inner
-def _locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int) -> None:
-    """Write the position that has these coordinates."""
+def _locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int) -> float:
+    """The inverse of `_place`, which uses up the coordinates."""
+    log_jacobian = apply_warp(target.warp, coordinates, np.bool_(True))
     vector, size = target.vector, trajectory.position.shape[1]
     for item in range(len(coordinates)):
         for column in range(target.n_parameters):
@@ -146,6 +153,7 @@ def _locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int
     _stretch(target, np.bool_(True))
     for axis in range(0, size, WIDTH):
         store(trajectory.position, row * size + axis, load(vector, axis))
+    return log_jacobian
 
 
 @inlined
@@ -193,13 +201,14 @@ def _to_item_density(target: Target) -> float:
 
 @inner
 def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
-    _place(target, trajectory, row)
+    total = _place(target, trajectory, row)
     items, gradient, vector = target.items, target.gradient, target.vector
-    total = evaluate(target.tables, items, gradient)
+    total += evaluate(target.tables, items, gradient)
     total += add_prior(target.prior, items, target.roles, gradient)
     total += _to_item_density(target)
     first = len(target.tops)
     total += to_standard_density(items[first:], target.roles[first:], gradient[first:])
+    carry_gradient(target.warp, gradient, np.bool_(False))
     for item in range(len(items)):
         for column in range(target.n_parameters):
             value = 0.0
@@ -259,7 +268,7 @@ def _metropolis(
 ) -> float:
     """Try a rescaling or, past the last one, a jump; returns the acceptance probability."""
     start, proposal = np.intp(0), np.intp(1)
-    _place(target, trajectory, start)
+    before = _place(target, trajectory, start)
     _copy(target.coordinates, target.proposed)
     if which < len(rescalings.kinds):
         gain = propose_rescaling(
@@ -267,7 +276,7 @@ def _metropolis(
         )
     else:
         gain = _propose_jump(target, jumps, rng)
-    _locate(target, target.proposed, trajectory, proposal)
+    gain += before - _locate(target, target.proposed, trajectory, proposal)
     trajectory.value[proposal] = _log_density(target, trajectory, proposal)
     gain += trajectory.value[proposal] - trajectory.value[start]
     acceptance = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))

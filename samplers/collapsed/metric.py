@@ -58,6 +58,13 @@ class Metric:
         white = _times(np.linalg.inv(metric.blocks), _spread_out(root.T, free))[:, free]
         return metric._stretched(np.eye(len(root)), white.T @ white)
 
+    @property
+    def covariances(self) -> Array:
+        """Of each item."""
+        along = _spread_out(self.directions, self.free).transpose(1, 2, 0)
+        extra = along * ((1 + self.stretch) ** 2 - 1) @ along.mT
+        return self.blocks @ (np.eye(self.free.shape[1]) + extra) @ self.blocks.mT
+
     def whitened(self, draws: Array) -> Array:
         """(draws, items, columns) coordinates as (draws, size) positions."""
         white = _times(np.linalg.inv(self.blocks), draws - self.centre)[:, self.free]

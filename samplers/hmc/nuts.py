@@ -110,19 +110,20 @@ def split_step_for(log_density: Any) -> Any:
 
     @inlined
     def split_step(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
-        size, cos, sin = trajectory.position.shape[1], math.cos(step), math.sin(step)
+        size, spin = trajectory.position.shape[1], target.spin
+        cos, sin = (math.cos(step), math.sin(step)) if spin else (1.0, step)
         for axis in range(0, size, WIDTH):
             old, new = source * size + axis, row * size + axis
             position = load(trajectory.position, old)
-            kick = (load(trajectory.gradient, old) + position) * (0.5 * step)
+            kick = (load(trajectory.gradient, old) + position * spin) * (0.5 * step)
             momentum = load(trajectory.momentum, old) + kick
-            store(trajectory.momentum, new, momentum * cos - position * sin)
+            store(trajectory.momentum, new, momentum * cos - position * (spin * sin))
             store(trajectory.position, new, position * cos + momentum * sin)
         trajectory.value[row] = log_density(target, trajectory, row)
         squares = broadcast(0.0)
         for new in range(row * size, (row + 1) * size, WIDTH):
-            kick = (load(trajectory.gradient, new) + load(trajectory.position, new)) * (0.5 * step)
-            momentum = load(trajectory.momentum, new) + kick
+            kick = load(trajectory.gradient, new) + load(trajectory.position, new) * spin
+            momentum = load(trajectory.momentum, new) + kick * (0.5 * step)
             store(trajectory.momentum, new, momentum)
             squares += momentum * momentum
         trajectory.energy[row] = 0.5 * sum_of(squares) - trajectory.value[row]

@@ -1,0 +1,68 @@
+"""Fitting `Warp` to the warm-up's draws, by maximum likelihood.
+
+The score of a term is the mean of its field times the gradient that the normal fit leaves
+unexplained (Stein's identity). Its noise vanishes as the fit gets better, so few draws suffice.
+"""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
+from ogive.model.problem import Problem
+from ogive.model.spec import Model
+
+from .metric import Metric, T
+from .warp import KNEE, MEAN_RADIUS, Warp, carry_draws
+
+_ORDER = [SLOPE, GUESS, SLIP, THRESHOLD] if not T("order", 0) else [[GUESS, SLIP, SLOPE, THRESHOLD],[THRESHOLD,SLOPE,GUESS,SLIP]][int(T("order",0))-1]
+_PRIOR_DRAWS, _STEPS, _DAMPING = T("wprior", 20), int(T("wsteps", 3)), T("wdamp", 0.7)
+_MOST_SKEW, _MOST_TERM = T("skew", 0.8) / (2 * KNEE), 0.7
+
+
+def warped(warp: Warp, draws: Array, gradients: Array, inverse: bool) -> tuple[Array, Array]:
+    draws, gradients = np.array(draws, order="C"), np.array(gradients, order="C")
+    carry_draws(warp, draws, gradients, inverse)
+    return draws, gradients
+
+
+def refitted_warp(
+    problem: Problem, warp: Warp, metric: Metric, draws: Array, gradients: Array
+) -> Warp:
+    """`draws` and `gradients` are in the warped coordinates, and `metric` in the plain ones."""
+    if not isinstance(problem.model, Model) or T("nowarp", 0):
+        return warp
+    items = np.flatnonzero((problem.responses.top == 1) & ~problem.anchored)
+    free = problem.free[items][:, _ORDER]
+    frame = np.zeros((len(items), 4, 4))
+    frame[:, _ORDER] = np.linalg.cholesky(metric.covariances[np.ix_(items, _ORDER, _ORDER)])
+    terms = warp.terms if len(warp.items) else np.zeros((len(items), 4, 4, 4))
+    centre, parts = metric.centre[items, :4], np.zeros((len(items), 4, 7))
+    warp = Warp(items, centre.copy(), frame, np.linalg.inv(frame), terms, parts)
+    k, i, j = np.indices((4, 4, 4))
+    used = (i <= j) & (j <= k) & free[:, k] & free[:, i] & free[:, j]
+    limits = np.where(i == k, _MOST_SKEW, _MOST_TERM)
+    for _ in range(_STEPS):
+        plain, pulls = warped(warp, draws, gradients, True)
+        left = pulls + metric.coordinate_gradients(metric.whitened(plain))
+        w = warp.inverse_frame @ (plain[:, items, :4] - centre).transpose(1, 2, 0)
+        score, information = _score(w, frame.mT @ left[:, items, :4].transpose(1, 2, 0))
+        step = (score - _PRIOR_DRAWS * terms) / (information + _PRIOR_DRAWS)
+        terms = np.clip(terms + _DAMPING * step, -limits, limits) * used
+        warp = warp._replace(terms=terms)
+    return warp
+
+
+def _score(w: Array, left: Array) -> tuple[Array, Array]:
+    """And the information, each (items, k, i, j), from (items, 4, draws) arrays."""
+    radius, every = np.hypot(w, KNEE), np.arange(4)
+    b, bend = KNEE * w / radius, 2 * KNEE * (radius - MEAN_RADIUS)
+    fields = b[:, :, None] * b[:, None]
+    fields[:, every, every] = bend
+    flat = fields.reshape(len(w), 16, -1).mT
+    score, information = (x.reshape(-1, 4, 4, 4) for x in (left @ flat, w**2 @ flat**2))
+    for k in every:
+        own, pull = w[:, [k]], left[:, [k]]
+        score[:, k, :k, k] = (b[:, :k] * own * pull).sum(axis=-1)
+        information[:, k, :k, k] = ((b[:, :k] * (own**2 - 1)) ** 2).sum(axis=-1)
+        information[:, k, k, k] = ((w[:, k] * bend[:, k] - 2 * b[:, k]) ** 2).sum(axis=-1)
+    return score, information
