@@ -6,7 +6,7 @@ unexplained (Stein's identity). Its noise vanishes as the fit gets better, so fe
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Mask
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
@@ -16,7 +16,7 @@ from .warp import KNEE, MEAN_RADIUS, Warp, carry_draws
 
 _ORDER = [SLOPE, GUESS, SLIP, THRESHOLD] if not T("order", 0) else [[GUESS, SLIP, SLOPE, THRESHOLD],[THRESHOLD,SLOPE,GUESS,SLIP]][int(T("order",0))-1]
 _PRIOR_DRAWS, _STEPS, _DAMPING = T("wprior", 20), int(T("wsteps", 3)), T("wdamp", 0.7)
-_MOST_SKEW, _MOST_TERM = T("skew", 0.8) / (2 * KNEE), 0.7
+_MOST_SKEW, _MOST_TERM = T("skew", 0.8) / (2 * KNEE), T("term", 0.7)
 
 
 def warped(warp: Warp, draws: Array, gradients: Array, inverse: bool) -> tuple[Array, Array]:
@@ -41,15 +41,40 @@ def refitted_warp(
     k, i, j = np.indices((4, 4, 4))
     used = (i <= j) & (j <= k) & free[:, k] & free[:, i] & free[:, j]
     limits = np.where(i == k, _MOST_SKEW, _MOST_TERM)
-    for _ in range(_STEPS):
-        plain, pulls = warped(warp, draws, gradients, True)
+
+    def tried(terms: Array) -> tuple[Array, Array, Array]:
+        """The terms, each item's misfit under them, and the next step."""
+        plain, pulls = warped(warp._replace(terms=terms), draws, gradients, True)
         left = pulls + metric.coordinate_gradients(metric.whitened(plain))
         w = warp.inverse_frame @ (plain[:, items, :4] - centre).transpose(1, 2, 0)
-        score, information = _score(w, frame.mT @ left[:, items, :4].transpose(1, 2, 0))
+        misfit, left = _beyond_linear(w, frame.mT @ left[:, items, :4].transpose(1, 2, 0), free)
+        score, information = _score(w, left)
         step = (score - _PRIOR_DRAWS * terms) / (information + _PRIOR_DRAWS)
-        terms = np.clip(terms + _DAMPING * step, -limits, limits) * used
-        warp = warp._replace(terms=terms)
-    return warp
+        return terms, misfit, step
+
+    # Far from normal, steps overshoot. So an item takes only those that lessen its misfit.
+    best, length = tried(0 * terms), np.ones((len(items), 1, 1, 1))
+    for attempt in range(not terms.any(), _STEPS + 1):
+        proposed = np.clip(best[0] + length * best[2], -limits, limits) * used
+        found = tried(proposed if attempt else terms)
+        better = found[1] < best[1] * T("slack", 1)
+        for old, new in zip(best, found, strict=True):
+            old[better] = new[better]
+        length[~better] *= 0.4 if attempt else 1
+    return warp._replace(terms=best[0])
+
+
+def _beyond_linear(w: Array, left: Array, free: Mask) -> tuple[Array, Array]:
+    """The Fisher divergence from a normal after the best linear map, and the part of the gradient
+    that is not linear in w."""
+    w, gradient = (x - x.mean(axis=-1, keepdims=True) for x in (w, (left - w) * free[..., None]))
+    of_w, of_gradient, both = (
+        first @ second.mT / w.shape[-1] for first, second in ((w, w), (gradient,) * 2, (gradient, w))
+    )
+    root = np.linalg.cholesky(of_w := of_w + 1e-9 * np.eye(4))
+    spread = np.sqrt(np.linalg.eigvalsh(root.mT @ of_gradient @ root).clip(min=0)).sum(axis=-1)
+    misfit = spread + np.trace(both, axis1=1, axis2=2)
+    return misfit, gradient - np.linalg.solve(of_w, both.mT).mT @ w
 
 
 def _score(w: Array, left: Array) -> tuple[Array, Array]:
