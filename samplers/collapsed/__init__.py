@@ -22,13 +22,13 @@ class Collapsed(Sampler):
     form = "marginal"
     features = ALL_FEATURES
     continues = True
-    default_warmup = 150
+    default_warmup = 120
     default_draws = 2000
     first_look = 0.125
     default_rank = 1
 
     target_acceptance: float = 0.9
-    short_share: float = 0.85  # of draws made by a short trajectory; 0 leaves only NUTS
+    short_share: float = 0.94  # of draws made by a short trajectory; 0 leaves only NUTS
 
     def __post_init__(self) -> None:
         if not 0 < self.target_acceptance < 1:
@@ -51,6 +51,7 @@ class Collapsed(Sampler):
 
         first = run.chains[0]
         if (chains := first.resume) is None:
-            warm_up(chains := Chains(problem, run, self.target_acceptance), first.warmup, self.short_share)
+            chains = Chains(problem, run, self.target_acceptance, self.short_share)
+            warm_up(chains, first.warmup)
         chains.step_sizes *= first.step_factor
-        return draw(chains, first.kept, first.thin, self.short_share)
+        return draw(chains, first.kept, first.thin)

@@ -1,4 +1,4 @@
-"""The warm-up of `collapsed`: all chains' draws tune one metric, step size and quadrature."""
+"""The warm-up of `collapsed`: all chains' draws tune one map, metric, quadrature and step sizes."""
 
 import numpy as np
 
@@ -9,65 +9,72 @@ from ogive.likelihood.search import nearest_modes
 from ..hmc.windows import COLLAPSED_WINDOWS, window_lengths
 from . import rescaling_choice as rescalings
 from .chains import Chains
-from .metric import T
-from .warp_fit import refitted_warp, warped
 from .jumps import plan_jumps
-from .kernel import STATISTICS, Moves, Record
+from .kernel import Record
+from .warp_fit import refitted_warp, warped
 
 _MOST_FITTED_DRAWS = 1000  # more cost time and hardly improve the metric
+_TRIAL_WINDOWS = 2  # in which every Metropolis proposal is tried, before the useful ones are kept
+_CYCLES = 2  # of fitting the map and the metric in turn
+
+type Seen = tuple[Array, Array, Array]  # items, coordinates, and the gradients by those
 
 
-def warm_up(chains: Chains, iterations: int, short_share: float) -> None:
+def warm_up(chains: Chains, iterations: int) -> None:
     if iterations and len(chains.modes) > 1:
         chains.jumps = plan_jumps(chains)
-    if len(chains.jumps.log_jacobians):
-        chains.spin, chains.short_time = 0.0, 2.4
     for state in chains.states:
         state.rescalings = rescalings.candidates(chains.problem)
-    _adapt(chains, window_lengths(iterations, COLLAPSED_WINDOWS), short_share)
-    kept = rescalings.useful(chains.problem, [state.rescalings for state in chains.states])
-    for state in chains.states:
-        state.rescalings = kept
-
-
-def _adapt(chains: Chains, lengths: list[int], short_share: float) -> None:
-    seen: list[tuple[Array, Array, Array]] = []
-    for window, length in enumerate(lengths):
-        if length == 0:
+    seen: list[Seen] = []
+    for window, length in enumerate(lengths := window_lengths(iterations, COLLAPSED_WINDOWS)):
+        if window == _TRIAL_WINDOWS:
+            _keep_useful(chains)
+        if length == 0 or chains.run.chains[0].hurry():
             continue
-        thin = 1 + length // _MOST_FITTED_DRAWS
-        records = chains.advance(length // thin, Moves(True, thin, short_share, chains.short_time, T("wrounds", 0.5)))
-        record = Record(*map(np.concatenate, zip(*records, strict=True)))
+        moves = chains.moves(True, 1 + length // _MOST_FITTED_DRAWS)
+        moves = moves._replace(rounds=1.0) if window < _TRIAL_WINDOWS else moves
+        records = chains.advance(length // moves.thin, moves)
         sizes = [state.steps.settled() for state in chains.states]
-        chains.step_sizes = np.exp(np.mean(np.log(sizes), axis=0)).clip(max=chains.short_time)
-        if chains.run.chains[0].hurry():
-            return
-        if window < len(lengths) - 1:
-            gradients = chains.metric.coordinate_gradients(record.gradients)
-            plain = warped(chains.warp, record.coordinates, gradients, True)[0]
-            seen = [*seen[-1:], (record.items, *warped(chains.warp, plain, gradients, False))]
+        chains.step_sizes = np.exp(np.mean(np.log(sizes), axis=0)).clip(max=moves.short_time)
+        if window < len(lengths) - 1 and not chains.run.chains[0].hurry():
+            seen = [*seen[-1:], _seen(chains, records)]
             items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))
-            every = 1 + len(items) // _MOST_FITTED_DRAWS
-            coordinates = _within_modes(chains, items[::every], coordinates[::every])
-            gradients = gradients[::every]
-            for _ in range(int(T("cycles", 1))):
-                if chains.spin and window >= T("wfirst", 1):
-                    fit = chains.warp, chains.metric, coordinates, gradients
-                    chains.warp = refitted_warp(chains.problem, *fit)
-                plain_gradients = warped(chains.warp, coordinates, gradients, True)
-                chains.metric = chains.metric.refitted(*plain_gradients)
-            if window in (1, len(lengths) - 2):
+            some = slice(None, None, 1 + len(items) // _MOST_FITTED_DRAWS)
+            _refit(chains, (items[some], coordinates[some], gradients[some]), with_map=window > 0)
+            if window == len(lengths) - 2:
                 _refine_quadrature(chains, items)
+    for state in chains.states:
+        state.rescalings.steps.size[:] = state.rescalings.steps.settled()
 
 
-def _within_modes(chains: Chains, items: Array, coordinates: Array) -> Array:
-    """The metric is for moving inside a mode, so the distances between modes are taken out."""
-    if not len(chains.jumps.log_jacobians):
-        return coordinates
-    labels, centred = nearest_modes(chains.modes, items, chains.problem), coordinates.copy()
-    for label in np.unique(labels):
-        centred[labels == label] -= coordinates[labels == label].mean(axis=0)
-    return centred
+def _keep_useful(chains: Chains) -> None:
+    tuned = [state.rescalings for state in chains.states]
+    for state in chains.states:
+        state.rescalings = rescalings.useful(chains.problem, tuned)
+
+
+def _seen(chains: Chains, records: list[Record]) -> Seen:
+    record = Record(*map(np.concatenate, zip(*records, strict=True)))
+    gradients = chains.metric.coordinate_gradients(record.gradients)
+    plain = warped(chains.warp, record.coordinates, gradients, inverse=True)[0]
+    return record.items, *warped(chains.warp, plain, gradients, inverse=False)
+
+
+def _refit(chains: Chains, seen: Seen, with_map: bool) -> None:
+    items, coordinates, gradients = seen
+    if chains.jumping:
+        # The metric is for moving inside a mode, so the distances between modes are taken out.
+        labels, coordinates = nearest_modes(chains.modes, items, chains.problem), coordinates.copy()
+        for label in np.unique(labels):
+            own = coordinates[labels == label]
+            coordinates[labels == label] = own - own.mean(axis=0) + chains.metric.centre
+    with_map = with_map and not chains.jumping and chains.problem.layout.asymptotes.any()
+    for _ in range(_CYCLES if with_map else 1):
+        if with_map:
+            fit = chains.warp, chains.metric, coordinates, gradients
+            chains.warp = refitted_warp(chains.problem, *fit)
+        plain = warped(chains.warp, coordinates, gradients, inverse=True)
+        chains.metric = chains.metric.refitted(*plain)
 
 
 def _refine_quadrature(chains: Chains, items: Array) -> None:

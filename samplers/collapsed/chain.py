@@ -21,13 +21,14 @@ from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
 from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
-from .metric import Metric, T
-from .warp import Warp
-from .warp_fit import warped
+from .metric import Metric
 from .rescaling_choice import rescalings_of
+from .warp import Warp, carry_draws
+from .warp_fit import warped
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
 _SHRINKAGE = 0.2
+_SHORT_POWER = 1.7  # a short trajectory is best accepted less often: 0.84 where NUTS aims at 0.9
 
 
 class ChainState:
@@ -40,7 +41,8 @@ class ChainState:
         hurry: Callable[[], bool] = lambda: False,
     ) -> None:
         self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
-        self.steps = DualAveraging.of(np.zeros(2), (target_acceptance, target_acceptance - T("gap",0.1)), _SHRINKAGE)
+        targets = target_acceptance, target_acceptance**_SHORT_POWER
+        self.steps = DualAveraging.of(np.zeros(2), targets, _SHRINKAGE)
         self.rescalings = rescalings_of([], np.zeros(0))
         self.gradients, self._grid = 0.0, Quadrature(0)
 
@@ -49,9 +51,8 @@ class ChainState:
         problem: Problem,
         grid: Quadrature,
         metric: Metric,
+        warp: Warp,
         step_sizes: Array,
-        warp: Warp | None = None,
-        spin: float = 1.0,
         dtype: Any = None,
     ) -> None:
         """Go on from the present coordinates, on this quadrature and under this metric."""
@@ -77,8 +78,8 @@ class ChainState:
             inverse_blocks=np.linalg.inv(metric.blocks) * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
-            warp=(warp := warp or Warp.none())._replace(parts=warp.parts.copy()),
-            spin=spin,
+            warp=warp._replace(parts=warp.parts.copy()),
+            spin=np.ones(1),
             vector=aligned(padded(size + 1)),
             proposed=np.zeros(shape),
             coordinates=np.zeros(shape),
@@ -88,7 +89,8 @@ class ChainState:
             ),
             gradient=np.zeros(shape),
         )
-        self.trajectory.position[0, :size] = metric.whitened(warped(warp, self.coordinates[None], np.zeros((1, *shape)), True)[0])
+        plain, _ = warped(warp, self.coordinates[None], np.zeros((1, *shape)), inverse=True)
+        self.trajectory.position[0, :size] = metric.whitened(plain)
         self.steps.restart(step_sizes)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
@@ -117,5 +119,8 @@ def compile_chain(problem: Problem) -> None:
     toy = toy_problem()
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
     metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
-    state.set_target(toy, Quadrature.even(32), metric, np.ones(2), dtype=sampling_dtype(problem))
+    state.set_target(
+        toy, Quadrature.even(32), metric, Warp.none(), np.ones(2), sampling_dtype(problem)
+    )
+    compile_for(carry_draws, Warp.none(), *np.zeros((2, 1, 3, 4)), True)
     compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

@@ -1,50 +1,64 @@
-"""The chains of `collapsed`, which share a quadrature, a metric and a step size."""
+"""The chains of `collapsed`, which share a quadrature, a map, a metric and step sizes."""
 
 import numpy as np
 
-from ogive.likelihood.laplace import item_normals
-from ogive.likelihood.mode import Mode
 from ogive.likelihood.quadrature import TOLERANCE, initial_quadrature
 from ogive.likelihood.search import NEGLIGIBLE, WORTH_A_CHAIN, search_modes, within
 from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Run
 
 from .chain import ChainState
-from .kernel import NO_JUMPS, Moves, Record
+from .kernel import NO_JUMPS, SHORT, Moves, Record
+from .metric import Metric
 from .warp import Warp
-from .metric import Metric, T
 
 _MOST_MODES = 4
+# On a standard normal, a quarter period of π/2 gives an independent draw. Rejections and long tails
+# call for a little more, and plain leapfrogs for more still. Tuned on benchmarks/efficiency.py.
+_SPLIT_TIME, _PLAIN_TIME = 1.7, 2.4
+# Metropolis proposals cost about this share of a trajectory's gradients.
+_PROPOSAL_SHARE = 0.3
 
 
 class Chains:
     """They start around the modes that matter, from the normal approximation at each."""
 
-    def __init__(self, problem: Problem, run: Run, target_acceptance: float) -> None:
-        self.problem, self.run, self.target_acceptance = problem, run, target_acceptance
+    def __init__(
+        self, problem: Problem, run: Run, target_acceptance: float, short_share: float
+    ) -> None:
+        self.problem, self.run = problem, run
+        self.target_acceptance, self.short_share = target_acceptance, float(short_share)
         self.modes = within(run.modes() or search_modes(problem), NEGLIGIBLE)[:_MOST_MODES]
         tops = np.array([mode.items for mode in self.modes])
-        self.grid, self.grid_error = (
-            problem.grid or initial_quadrature(problem, tops, TOLERANCE),
-            0.0,
-        )
-        homes = within(self.modes, WORTH_A_CHAIN)
-        self.normals = [Metric.at_mode(problem, x, run.chains[0].advance) for x in self.modes]
-        self.metric, self.jumps = self.normals[0], NO_JUMPS
-        self.warp, self.spin = Warp.none(), 1.0
-        # The best leapfrog on a standard normal falls as dimension^(−1/4) (Beskos and others, 2013).
-        self.step_sizes, self.short_time = np.array([1, T("first", 1.5)]) * 0.8 * problem.layout.size**-0.25, T("time", 1.7)
-        self.states = [self.state_at(chain.index % len(homes), chain) for chain in run.chains]
+        self.grid = problem.grid or initial_quadrature(problem, tops, TOLERANCE)
+        self.normals = [Metric.at_mode(problem, each, run.chains[0].advance) for each in self.modes]
+        self.metric, self.warp, self.jumps = self.normals[0], Warp.none(), NO_JUMPS
+        # A leapfrog's best step falls as dimension^(−1/4) (Beskos and others, 2013).
+        self.step_sizes, self.grid_error = np.array([0.8, 1.5]) * problem.layout.size**-0.25, 0.0
+        n_homes = len(within(self.modes, WORTH_A_CHAIN))
+        self.states = [self.state_at(chain.index % n_homes, chain) for chain in run.chains]
         self.states[0].gradients += sum(mode.evaluations for mode in self.modes)
+
+    @property
+    def jumping(self) -> bool:
+        """If so, no one normal fits, and trajectories are not split."""
+        return len(self.jumps.log_jacobians) > 0
 
     def state_at(self, mode: int, chain: Chain, *stream: int) -> ChainState:
         rng = np.random.default_rng([chain.seed, *stream])
-        [start] = self.normals[mode].at(T("start", 1) * rng.normal(size=(1, self.problem.layout.size)))
+        [start] = self.normals[mode].at(rng.normal(size=(1, self.problem.layout.size)))
         return ChainState(start, self.target_acceptance, rng, chain.advance, chain.hurry)
+
+    def moves(self, adapting: bool, thin: int = 1) -> Moves:
+        time = _PLAIN_TIME if self.jumping else _SPLIT_TIME
+        n_proposals = len(self.states[0].rescalings.kinds) + self.jumping
+        rounds = _PROPOSAL_SHARE * max(time / self.step_sizes[SHORT], 1) / max(n_proposals, 1)
+        rounds = max(rounds, self.jumping)
+        return Moves(adapting, thin, self.short_share, time, float(rounds), float(not self.jumping))
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:
-            state.set_target(self.problem, self.grid, self.metric, self.step_sizes, self.warp, self.spin)
+            state.set_target(self.problem, self.grid, self.metric, self.warp, self.step_sizes)
             return state.run(n_draws, moves, self.jumps)
 
         return self.run.map(advance_one, self.states)

@@ -11,23 +11,20 @@ from ogive.sampling.joining import concatenated
 from ogive.sampling.quadrature import grid_event, with_grid
 
 from ..hmc.nuts import MAX_DEPTH
-from .metric import T
 from .chains import Chains
-from .kernel import SHORT, STATISTICS, Moves, Record
+from .kernel import STATISTICS, Record
 
 _STAGES, _LEAST_STAGE = 5, 500  # so that the checks cost a few percent of the draws
-# Metropolis proposals are repeated until they cost about this share of a trajectory's gradients.
-_PROPOSAL_SHARE = 0.3
 
 
-def draw(chains: Chains, n_kept: int, thin: int, short_share: float) -> list[Draws]:
+def draw(chains: Chains, n_kept: int, thin: int) -> list[Draws]:
     """Each chain's next draws, with the gradients spent since the last ones.
 
     The quadrature is checked after each stage, since the warm-up can miss a slope's long tail and
     a failure at the end would cost every draw. A stage that fails is repeated from its start
     with the same random numbers: going on afresh would select against steep slopes.
     """
-    problem, moves = chains.problem, _moves(chains, thin, short_share)
+    problem, moves = chains.problem, chains.moves(False, thin)
     stages: list[list[Draws]] = []
     done, squared_error, before = 0, 0.0, [state.gradients for state in chains.states]
     while done < n_kept:
@@ -52,13 +49,6 @@ def draw(chains: Chains, n_kept: int, thin: int, short_share: float) -> list[Dra
         results.append(replace(whole, state=chains))
         state.gradients = 0.0
     return with_grid(results, chains.grid, chains.grid_error)
-
-
-def _moves(chains: Chains, thin: int, short_share: float) -> Moves:
-    n_steps = max(chains.short_time / chains.step_sizes[SHORT], 1)
-    n_proposals = len(chains.states[0].rescalings.kinds) + (len(chains.jumps.log_jacobians) > 0)
-    rounds = T("pshare", _PROPOSAL_SHARE) * n_steps / max(n_proposals, 1)
-    return Moves(False, thin, float(short_share), chains.short_time, float(rounds))
 
 
 def _as_draws(record: Record) -> Draws:

@@ -15,8 +15,7 @@ from ogive.likelihood.search import differing_items, nearest_modes
 
 from .chain import ChainState
 from .chains import Chains
-from .kernel import NO_JUMPS, Jumps, Moves
-from .metric import Metric
+from .kernel import NO_JUMPS, Jumps
 
 _MOVED = 1.0  # an item jumps if it differs between two modes by this many posterior SDs
 # A pilot chain fits a normal to each mode's surroundings: so many iterations, after half as many
@@ -46,8 +45,8 @@ def _basin(chains: Chains, place: int, pilot: ChainState) -> Basin | None:
     metric = chains.normals[place]
     sizes = chains.step_sizes
     for length in (_PILOT // 2, _PILOT):
-        pilot.set_target(problem, chains.grid, metric, sizes)
-        record = pilot.run(length, Moves(True, 1, 0.85, chains.short_time), NO_JUMPS)
+        pilot.set_target(problem, chains.grid, metric, chains.warp, sizes)
+        record = pilot.run(length, chains.moves(True), NO_JUMPS)
         sizes = pilot.steps.settled()
         inside = nearest_modes(chains.modes, record.items, problem) == place
         if inside.sum() < _LEAST_PILOT:

@@ -49,7 +49,7 @@ NO_JUMPS = Jumps(np.zeros((0, 0, 0)), np.zeros((0, 0, 0, 0)), np.zeros(0))
 
 
 class Target(NamedTuple):
-    """coordinates = origin + blocks·(z + Σ direction·stretch·(direction·z)) at position z."""
+    """At position z, the coordinates are warp(origin + blocks·(z + Σ direction·stretch·along))."""
 
     tables: Tables
     prior: PriorTerms
@@ -67,7 +67,7 @@ class Target(NamedTuple):
     directions: Array  # (rank, padded size), orthonormal
     stretch: Array
     warp: Warp
-    spin: float  # 1 to follow the normal fit exactly, 0 for plain leapfrogs
+    spin: Array  # see `Moves`
     # Written by the kernels.
     vector: Array  # one longer than z: fixed parameters read and write the end
     proposed: Array
@@ -82,7 +82,8 @@ class Moves(NamedTuple):
     thin: int = 1
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_time: float = 0.0  # their mean duration
-    rounds: float = 1.0  # of Metropolis proposals before each transition
+    rounds: float = 1.0  # of Metropolis proposals, on average, before each transition
+    spin: float = 1.0  # 1 if short trajectories follow the normal fit exactly, 0 for leapfrogs
 
 
 class Record(NamedTuple):
@@ -299,7 +300,7 @@ def run_collapsed(
     """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
     start, statistics = np.intp(0), record.statistics
     n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
-    trajectory.value[0] = _log_density(target, trajectory, start)
+    target.spin[0], trajectory.value[0] = moves.spin, _log_density(target, trajectory, start)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
             n_tried = 0

@@ -6,8 +6,8 @@ gradients. For a normal posterior that is exact, however little of it the draws 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,16 +16,13 @@ from ogive.likelihood.laplace import item_normals, joint_normal
 from ogive.likelihood.mode import Mode
 from ogive.model.problem import Problem
 
-import os
-def T(name, usual): return float(os.environ.get("X_" + name, usual))
-
 # All were tuned on benchmarks/efficiency.py.
-_PRIOR_DRAWS = T("prior", 5)  # how many draws the earlier blocks count for
-_RIDGE = T("ridge", 0.15)  # and how many more for each dimension, when directions are sought
-_MOST_DIRECTIONS = int(T("dirs", 24))
-_LEAST_RATIO = T("ratio", 1.25)  # a direction whose variance is off by less is not worth its cost
+_PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
+_RIDGE = 0.15  # and how many more for each dimension, when directions are sought
+_MOST_DIRECTIONS = 16
+_LEAST_RATIO = 1.25  # a direction whose variance is off by less is not worth its cost
 # An item is widened where its whitened variance passes the first, by at most the second.
-_NORMAL_VARIANCE, _MOST_WIDENING = T("nv", 1.2), T("wide", 2.3)
+_NORMAL_VARIANCE, _MOST_WIDENING = 1.2, 2.3
 _MOST_EXACT = 800  # parameters, for which the observed information is worth its cost
 
 
@@ -82,7 +79,9 @@ class Metric:
         return self._power(_times(self.blocks.mT, gradients)[:, self.free], 1)
 
     def _power(self, white: Array, power: int) -> Array:
-        return white + white @ self.directions.T * ((1 + self.stretch) ** power - 1) @ self.directions
+        return (
+            white + white @ self.directions.T * ((1 + self.stretch) ** power - 1) @ self.directions
+        )
 
     def refitted(self, draws: Array, gradients: Array) -> Metric:
         """From (draws, items, columns) coordinates and the log density's gradients at them."""

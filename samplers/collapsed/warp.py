@@ -1,6 +1,6 @@
 """A smooth map of each binary item's coordinates, which takes out their skew, bends and funnels.
 
-In an item's own frame, w is about standard normal, in the order log slope, guess, slip, t. Then
+In an item's own frame, w is about standard normal, in the order guess, slip, log slope, t. Then
 
     y_k = (w_k + θ_kkk·H_k)·exp(Σ θ_jkk·b_j) + Σ θ_jjk·H_j + Σ θ_ijk·b_i·b_j,    i < j < k,
 

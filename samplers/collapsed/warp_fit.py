@@ -9,14 +9,14 @@ import numpy as np
 from ogive.arrays import Array, Mask
 from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
-from ogive.model.spec import Model
 
-from .metric import Metric, T
+from .metric import Metric
 from .warp import KNEE, MEAN_RADIUS, Warp, carry_draws
 
-_ORDER = [SLOPE, GUESS, SLIP, THRESHOLD] if not T("order", 0) else [[GUESS, SLIP, SLOPE, THRESHOLD],[THRESHOLD,SLOPE,GUESS,SLIP]][int(T("order",0))-1]
-_PRIOR_DRAWS, _STEPS, _DAMPING = T("wprior", 20), int(T("wsteps", 3)), T("wdamp", 0.7)
-_MOST_SKEW, _MOST_TERM = T("skew", 0.8) / (2 * KNEE), T("term", 0.7)
+# All were tuned on benchmarks/efficiency.py.
+_ORDER = [GUESS, SLIP, SLOPE, THRESHOLD]
+_PRIOR_DRAWS, _STEPS = 20, 3
+_MOST_SKEW, _MOST_TERM = 0.8 / (2 * KNEE), 0.7  # at 1 / (2·KNEE), the map would fold
 
 
 def warped(warp: Warp, draws: Array, gradients: Array, inverse: bool) -> tuple[Array, Array]:
@@ -29,8 +29,6 @@ def refitted_warp(
     problem: Problem, warp: Warp, metric: Metric, draws: Array, gradients: Array
 ) -> Warp:
     """`draws` and `gradients` are in the warped coordinates, and `metric` in the plain ones."""
-    if not isinstance(problem.model, Model) or T("nowarp", 0):
-        return warp
     items = np.flatnonzero((problem.responses.top == 1) & ~problem.anchored)
     free = problem.free[items][:, _ORDER]
     frame = np.zeros((len(items), 4, 4))
@@ -57,7 +55,7 @@ def refitted_warp(
     for attempt in range(not terms.any(), _STEPS + 1):
         proposed = np.clip(best[0] + length * best[2], -limits, limits) * used
         found = tried(proposed if attempt else terms)
-        better = found[1] < best[1] * T("slack", 1)
+        better = found[1] < best[1]
         for old, new in zip(best, found, strict=True):
             old[better] = new[better]
         length[~better] *= 0.4 if attempt else 1
@@ -69,7 +67,8 @@ def _beyond_linear(w: Array, left: Array, free: Mask) -> tuple[Array, Array]:
     that is not linear in w."""
     w, gradient = (x - x.mean(axis=-1, keepdims=True) for x in (w, (left - w) * free[..., None]))
     of_w, of_gradient, both = (
-        first @ second.mT / w.shape[-1] for first, second in ((w, w), (gradient,) * 2, (gradient, w))
+        first @ second.mT / w.shape[-1]
+        for first, second in ((w, w), (gradient,) * 2, (gradient, w))
     )
     root = np.linalg.cholesky(of_w := of_w + 1e-9 * np.eye(4))
     spread = np.sqrt(np.linalg.eigvalsh(root.mT @ of_gradient @ root).clip(min=0)).sum(axis=-1)

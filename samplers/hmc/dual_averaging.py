@@ -23,7 +23,9 @@ class DualAveraging(NamedTuple):
 
     @staticmethod
     def of(sizes: Array, target: ArrayLike, shrinkage: float = 0.05) -> "DualAveraging":
-        steps = DualAveraging(np.full(len(sizes), target, float), shrinkage, *np.zeros((5, len(sizes))))
+        steps = DualAveraging(
+            np.full(len(sizes), target, float), shrinkage, *np.zeros((5, len(sizes)))
+        )
         steps.restart(sizes)
         return steps
 

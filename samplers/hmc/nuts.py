@@ -106,11 +106,11 @@ def leapfrog_for(log_density: Any) -> Any:
 
 def split_step_for(log_density: Any) -> Any:
     """Like a leapfrog, but it follows the standard normal exactly, as a rotation, and kicks with
-    only the rest of the gradient (Shahbaba and others, 2014)."""
+    only the rest of the gradient (Shahbaba and others, 2014). `target.spin[0]` = 0 turns that off."""
 
     @inlined
     def split_step(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
-        size, spin = trajectory.position.shape[1], target.spin
+        size, spin = trajectory.position.shape[1], target.spin[0]
         cos, sin = (math.cos(step), math.sin(step)) if spin else (1.0, step)
         for axis in range(0, size, WIDTH):
             old, new = source * size + axis, row * size + axis

@@ -202,7 +202,9 @@ def _forecast(
     if sampler.approximate or settings.budget:
         return None
     open_ended = sampler.continues and plan.max_draws > plan.draws
-    counts = (int(plan.chains * (plan.warmup + share * plan.draws)) for share in (sampler.first_look, 1))
+    counts = (
+        int(plan.chains * (plan.warmup + share * plan.draws)) for share in (sampler.first_look, 1)
+    )
     fewest, usual = counts
     return Forecast(fewest, usual, open_ended, sampler.form == "marginal", quicker_ways(problem))
 
