@@ -33,6 +33,9 @@ def warm_up(chains: Chains, iterations: int) -> None:
             continue
         moves = chains.moves(True, 1 + length // _MOST_FITTED_DRAWS)
         moves = moves._replace(rounds=1.0) if window < _TRIAL_WINDOWS else moves
+        if window == 0 and not len(chains.metric.stretch):
+            # With no joint normal fit the starts may be far out, where only NUTS finds its way.
+            moves = moves._replace(short_share=0.0)
         records = chains.advance(length // moves.thin, moves)
         sizes = [state.steps.settled() for state in chains.states]
         chains.step_sizes = np.exp(np.mean(np.log(sizes), axis=0)).clip(max=moves.short_time)

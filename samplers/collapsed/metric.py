@@ -23,7 +23,7 @@ _MOST_DIRECTIONS = 16
 _LEAST_RATIO = 1.25  # a direction whose variance is off by less is not worth its cost
 # An item is widened where its whitened variance passes the first, by at most the second.
 _NORMAL_VARIANCE, _MOST_WIDENING = 1.2, 2.3
-_MOST_EXACT = 800  # parameters, for which the observed information is worth its cost
+_MOST_EXACT = 1200  # parameters, for which the observed information is worth its cost
 
 
 @dataclass(frozen=True)

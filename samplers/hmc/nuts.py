@@ -106,7 +106,7 @@ def leapfrog_for(log_density: Any) -> Any:
 
 def split_step_for(log_density: Any) -> Any:
     """Like a leapfrog, but it follows the standard normal exactly, as a rotation, and kicks with
-    only the rest of the gradient (Shahbaba and others, 2014). `target.spin[0]` = 0 turns that off."""
+    only the rest of the gradient (Shahbaba and others, 2014), unless `target.spin[0]` is 0."""
 
     @inlined
     def split_step(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:

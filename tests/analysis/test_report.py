@@ -82,5 +82,5 @@ def test_dots_follow_the_curves_even_in_a_short_test():
     fit = ogive.fit(ogive.simulate("example", 20_000, seed=1), "4pno", "em")
     answers, abilities, proportions = item_curves._observed(fit)
     curves = probabilities(fit.pooled[0], abilities, False)
-    assert proportions[answers > 100] == pytest.approx(curves[answers > 100], abs=0.03)
+    assert proportions[:, 1][answers > 100] == pytest.approx(curves[answers > 100], abs=0.03)
     assert answers.sum(axis=1) == pytest.approx(20_000, rel=0.01)

@@ -57,8 +57,8 @@ def test_a_grid_that_is_too_coarse_is_refined_unasked():
 
 def test_collapsed_goes_on_until_it_has_converged():
     problem, _ = make_problem(300, 8)
-    outcome = run("collapsed", problem, draws=100, until_converged=True)
-    assert outcome.items.shape[1] > 100
+    outcome = run("collapsed", problem, draws=200, until_converged=True)
+    assert outcome.history[0].kind == "extension"
     assert judge(summarise(outcome.items[:, :, problem.free]), outcome.stats).converged
 
 

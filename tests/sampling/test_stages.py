@@ -146,7 +146,7 @@ def test_a_time_limit_without_draws_is_an_error():
 
 @pytest.mark.parametrize("name", ["collapsed", "gibbs"])
 def test_a_warm_up_gives_way_to_the_time_limit(name):
-    outcome = run(name, PROBLEM, warmup=10**8, draws=50, time_limit=4, keep_partial=True)
+    outcome = run(name, PROBLEM, warmup=10**7, draws=50, time_limit=4, keep_partial=True)
     assert outcome.history[0].kind == "short warm-up"
     assert outcome.items.shape[1] > 0
 

@@ -33,7 +33,7 @@ def read_bank(source: Any, model: Model | None) -> tuple[Anchors, list[str]]:
     """And the items whose curves fall, which are turned to rise. Only ogive's own columns need
     `model`, for its link. An item with no values at all is left out."""
     name = Path(source).name if isinstance(source, str | os.PathLike) else "the table of anchors"
-    table = read_parameters(source, _COLUMNS).dropna(how="all").dropna(axis=1, how="all")
+    table = read_parameters(source, _COLUMNS).dropna(how="all")
     items, logistic = _converted(_with_first_steps(table), name, model)
     later, graded = _later_thresholds(table, items["slope"], name, model)
     values = np.column_stack([items.fillna({"guess": 0.0, "slip": 0.0}), later])
@@ -71,7 +71,9 @@ def _later_thresholds(
     table: pd.DataFrame, slope: pd.Series, name: str, model: Model | None
 ) -> tuple[np.ndarray, bool]:
     """Those from the second on, and whether they are a graded model's."""
-    stem = next((stem for stem in _STEMS if f"{stem}2" in table), None)
+    stem = next(
+        (stem for stem in _STEMS if table.filter([f"{stem}2"]).notna().any(axis=None)), None
+    )
     if stem is None:
         return np.zeros((len(table), 0)), False
     if isinstance(model, Ordered) and "d0" not in table:
