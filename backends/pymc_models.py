@@ -177,7 +177,7 @@ def _named(
     for name, value in (("guess", guess), ("slip", slip)):
         if name in problem.model.parameters:
             pm.Deterministic(name, value, dims="item")
-    step, log_jacobian = None, 0
+    step, log_jacobian = None, pt.zeros(())
     if steps := shares.steps:
         given = pt.as_tensor(shares.known_steps)[steps.first].set(threshold[steps.items])
         if steps.free_later.size:

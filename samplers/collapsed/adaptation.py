@@ -71,7 +71,7 @@ def _refit(chains: Chains, seen: Seen, with_map: bool) -> None:
         for label in np.unique(labels):
             own = coordinates[labels == label]
             coordinates[labels == label] = own - own.mean(axis=0) + chains.metric.centre
-    with_map = with_map and not chains.jumping and chains.problem.layout.asymptotes.any()
+    with_map = with_map and not chains.jumping and bool(chains.problem.layout.asymptotes.any())
     for _ in range(_CYCLES if with_map else 1):
         if with_map:
             fit = chains.warp, chains.metric, coordinates, gradients

@@ -9,6 +9,8 @@ from ogive.kernels.reparametrisation import constrain, unconstrain, with_jacobia
 from ogive.samplers.collapsed import rescaling
 from ogive.samplers.collapsed.metric import Metric
 from ogive.samplers.collapsed.rescaling_choice import rescalings_of
+from ogive.samplers.collapsed.warp import Warp, apply_warp
+from ogive.samplers.collapsed.warp_fit import refitted_warp, warped
 
 CASES = {
     "both free": ("4pno", None),
@@ -97,12 +99,14 @@ def whitening(metric):
 def test_the_metric_whitens_a_normal_from_draws_that_do_not_cover_it():
     rng, free = np.random.default_rng(0), np.tile([True, True, True, False], (8, 1))
     roots = np.tril(rng.normal(size=(8, 4, 4))) + 3 * np.eye(4)
-    covariance = whitening(Metric.of_blocks(roots @ roots.mT, free))
+    covariance = whitening(Metric.of_blocks(np.zeros((8, 4)), roots @ roots.mT, free))
     covariance = covariance @ covariance.T
     draws = np.zeros((2, 4000, 8, 4))
     draws[0][:, free] = 0.8 * rng.multivariate_normal(np.zeros(24), covariance, 4000)
     draws[1][:, free] = -draws[0][:, free] @ np.linalg.inv(covariance)
-    root = whitening(Metric.of_blocks(np.tile(4 * np.eye(4), (8, 1, 1)), free).refitted(*draws))
+    root = whitening(
+        Metric.of_blocks(np.zeros((8, 4)), np.tile(4 * np.eye(4), (8, 1, 1)), free).refitted(*draws)
+    )
     whitened = np.linalg.solve(root, np.linalg.solve(root, covariance).T)
     assert np.linalg.eigvalsh(whitened) == pytest.approx(1, abs=0.05)
 
@@ -112,9 +116,53 @@ def test_the_metric_finds_a_direction_across_items():
     covariance = np.eye(40) + 0.2 * np.outer(*2 * [np.tile([0, 1], 20)])
     draws = rng.multivariate_normal(np.zeros(40), covariance, 3000)
     gradients = -draws @ np.linalg.inv(covariance)
-    metric = Metric.of_blocks(np.tile(np.eye(2), (20, 1, 1)), free)
+    metric = Metric.of_blocks(np.zeros((20, 2)), np.tile(np.eye(2), (20, 1, 1)), free)
     metric = metric.refitted(draws.reshape(-1, 20, 2), gradients.reshape(-1, 20, 2))
     root = whitening(metric)
     ratios = np.linalg.eigvalsh(np.linalg.solve(root, np.linalg.solve(root, covariance).T))
     assert len(metric.stretch) == 1 and ratios.max() / ratios.min() < 1.3
     assert metric.coordinate_gradients(gradients @ root).reshape(-1, 40) == pytest.approx(gradients)
+
+
+def some_warp(rng, frame):
+    terms = rng.uniform(-0.15, 0.15, (1, 4, 4, 4))
+    centre, parts = np.zeros((1, 4)), np.zeros((1, 4, 7))
+    return Warp(np.zeros(1, np.intp), centre, frame[None], np.linalg.inv(frame)[None], terms, parts)
+
+
+@numba.njit
+def through(warp, coordinates):
+    moved = coordinates.copy().reshape(1, 4)
+    log_jacobian = apply_warp(warp, moved, False)
+    return moved[0], log_jacobian
+
+
+def test_the_map_has_its_inverse_its_jacobian_and_its_gradient():
+    rng = np.random.default_rng(1)
+    warp, start = some_warp(rng, rng.normal(size=(4, 4))), rng.normal(size=4)
+    end, log_jacobian = through(warp, start)
+    rows = [differences(lambda x, k=k: through(warp, x)[0][k], start) for k in range(4)]
+    assert log_jacobian == pytest.approx(np.linalg.slogdet(rows)[1], abs=1e-6)
+    back, gradient = warped(warp, end[None, None], PULL[None, None], inverse=True)
+    assert back.ravel() == pytest.approx(start)
+    expected = differences(lambda x: PULL @ through(warp, x)[0] + through(warp, x)[1], start)
+    assert gradient.ravel() == pytest.approx(expected, abs=1e-6)
+    assert warped(warp, back, gradient, inverse=False)[1].ravel() == pytest.approx(PULL)
+
+
+def test_the_map_is_learned_from_a_few_draws_and_their_gradients():
+    rng, problem = np.random.default_rng(2), make_problem(5, 1)[0]
+    white = rng.normal(size=(2, 200, 1, 4))
+    bent = some_warp(rng, np.eye(4)[[2, 3, 0, 1]].T)
+    seen, unseen = (warped(bent, each, -each, inverse=False) for each in white)
+    metric = Metric.of_blocks(np.zeros((1, 4)), np.eye(4)[None], problem.free).refitted(*seen)
+
+    def misfit(warp, metric):
+        draws, gradients = warped(warp, *unseen, inverse=True)
+        return np.mean((gradients + metric.coordinate_gradients(metric.whitened(draws))) ** 2)
+
+    before = misfit(warp := Warp.none(), metric)
+    for _ in range(4):
+        warp = refitted_warp(problem, warp, metric, *seen)
+        metric = metric.refitted(*warped(warp, *seen, inverse=True))
+    assert misfit(warp, metric) < before / 5

@@ -112,6 +112,6 @@ def test_shifts_and_stretches_of_all_items_keep_the_prior():
         return np.stack([f(x, axis=-1) for x in columns for f in (np.mean, np.std)], axis=-1)
 
     exact = summarise(spreads(np.array([[sample_prior(problem, rng) for _ in range(10_000)]])))
-    found = summarise(spreads(run("collapsed", problem, draws=2500).items))
+    found = summarise(spreads(run("collapsed", problem, draws=5000).items))
     assert (np.abs(found.mean - exact.mean) < 4.5 * np.hypot(found.mcse, exact.mcse)).all()
     assert found.ess_bulk.min() > 1000

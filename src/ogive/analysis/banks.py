@@ -41,7 +41,9 @@ def read_bank(source: Any, model: Model | None) -> tuple[Anchors, list[str]]:
     rasch = logistic and size == 2 and bool(np.allclose(values[:, 0], 1))
     found = Model(int(size), logistic, rasch)
     if later.size:
-        found = Ordered(int(size), True, rasch and not graded, graded, size > 2, later.shape[1] + 2)
+        found = Ordered(
+            int(size), True, rasch and not graded, graded, bool(size > 2), later.shape[1] + 2
+        )
     values = unreversed(values, falling := values[:, 0] < 0, found)
     sound = (values[:, 0] > 0) & np.isfinite(values[:, 1]) & found.supports(values)
     sound &= (np.diff(later > REACHABLE, prepend=False).sum(axis=1) < 2) & (

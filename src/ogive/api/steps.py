@@ -66,7 +66,7 @@ def pose_problem(
     with blas_threads(1):
         ordered = isinstance(model, Ordered)
         dataset = load_dataset(
-            data, options, anchors=anchors and anchors.categories, ordered=ordered
+            data, options, anchors=anchors.categories if anchors else None, ordered=ordered
         )
         about_data = dataset.to_json()
     if chosen.note:

@@ -161,7 +161,7 @@ def _scales(
         size = known.get(name, 0)
         size = size if isinstance(size, int) else len(size)
         fits = stated and size in (0, len(stated)) and (size or own.keys() & set(stated))
-        scale = stated if fits else known.get(name) or orders.get(name, 0)
+        scale: Any = stated if fits else known.get(name) or orders.get(name, 0)
         if not isinstance(scale, int):
             scales[name] = list(scale)
     if stated and stated not in scales.values():

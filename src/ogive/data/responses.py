@@ -203,7 +203,7 @@ class Responses:
         if chosen.all():
             return self
         some, place = self.of_responses(chosen[self.item]), np.cumsum(chosen, dtype=np.int32) - 1
-        names, tops = (tuple(compress(each, chosen)) for each in (self.item_names, self.tops))
+        names, tops = tuple(compress(self.item_names, chosen)), tuple(compress(self.tops, chosen))
         return replace(some, item=place[some.item], item_names=names, tops=tops)
 
     def of_responses(self, chosen: Mask) -> Responses:

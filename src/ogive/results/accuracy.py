@@ -26,7 +26,7 @@ def errors_of(fit: Fit, yardstick: Fit) -> Errors:
         gaps = [exact.mcse, exact.mcse_sd, _QUANTILE_ERROR * exact.sd / np.sqrt(exact.ess_tail)]
     else:
         found = (
-            measures_by_item(fit)[*np.nonzero(fit.problem.free), :4].T
+            measures_by_item(fit)[np.nonzero(fit.problem.free)].T[:4]
             if fit.point_estimate
             else fit.summary[:4]
         )

@@ -104,7 +104,7 @@ def measures_by_item(fit: Fit) -> Array:
     thresholds = fit.draws[:, :, row, np.take(model.thresholds, step)]
     difficulty = summarise(thresholds / fit.draws[:, :, row, SLOPE])
     for position, measure in enumerate(MEASURES[:4] if fit.approximate else MEASURES):
-        values[*np.nonzero(free), position] = getattr(fit.summary, measure)
+        values[:, : free.shape[1], position][free] = getattr(fit.summary, measure)
         values[row, len(model.columns) + step, position] = getattr(difficulty, measure)
     return values
 
