@@ -22,7 +22,7 @@ from ogive.data.distractors import Choices
 from ogive.data.grouping import check_design, needs_groups, with_background
 from ogive.data.marking import mark
 from ogive.data.options import DataOptions
-from ogive.data.rating import Known, rate
+from ogive.data.rating import Known, rate, size_of
 from ogive.data.readers.files import is_file
 from ogive.data.readers.tables import open_table
 from ogive.data.reading import read_answers, refuse_open_cells
@@ -278,8 +278,7 @@ def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
 def _widened(responses: Responses, names: tuple[str, ...], scales: Known | None) -> Responses:
     """With all of a fit's items, and their categories."""
     place = np.array(places("The data", responses.item_names, names), np.int32)
-    sizes = (scales[name] if scales else 2 for name in names)
-    top = np.array([(size if isinstance(size, int) else len(size)) - 1 for size in sizes])
+    top = np.array([size_of(scales[name]) - 1 if scales else 1 for name in names])
     if unlike := np.array(responses.item_names)[responses.top > top[place]].tolist():
         raise InputError(f"These have more categories than in the fit: {listed(unlike)}.")
     if responses.item_names != names:

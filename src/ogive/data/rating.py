@@ -131,6 +131,10 @@ def _undecided(options: DataOptions) -> list[str]:
     return ["blank"] * (BLANK not in code_tokens([*options.wrong, *options.missing]))
 
 
+def size_of(scale: Sequence[str] | int) -> int:
+    return scale if isinstance(scale, int) else len(scale)
+
+
 def _labels_in(known: Known) -> set[str]:
     return {code for scale in known.values() if not isinstance(scale, int) for code in scale}
 
@@ -158,10 +162,9 @@ def _scales(
     check_categorical({name: len(own) for name, own in codes.items()})
     stated, scales = code_tokens(options.categories), {}
     for name, own in codes.items():
-        size = known.get(name, 0)
-        size = size if isinstance(size, int) else len(size)
+        size = size_of(known.get(name, 0))
         fits = stated and size in (0, len(stated)) and (size or own.keys() & set(stated))
-        scale: Any = stated if fits else known.get(name) or orders.get(name, 0)
+        scale = stated if fits else known.get(name, 0) or orders.get(name, 0)
         if not isinstance(scale, int):
             scales[name] = list(scale)
     if stated and stated not in scales.values():
@@ -182,7 +185,7 @@ def _scales(
                 "For a real category, name the item in --keep, or give the scale with --categories."
             )
             raise Refusal(reason, *either_way(texts, options)[::-1])
-        sizes = {name: size for name in names if isinstance(size := known.get(name), int)}
+        sizes = {name: size_of(known[name]) for name in names if name in known}
         found = scales_of(series)
         if sizes:
             first = counted_from({name: series[name] for name in sizes}, sizes)
