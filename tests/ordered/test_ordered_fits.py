@@ -143,3 +143,11 @@ def test_the_commands_a_study_and_the_samplers_that_decline(tmp_path, capsys):
     study = ogive.study(spec, out=tmp_path / "study", cores=1)
     assert study.recovery["rmse"].between(0, 2).all()
     assert study.summary.query("parameter == 'threshold_4'")["coverage"].min() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("file", "items", "found"), [("anxiety", "R*", False), ("aggression", "S*", True)]
+)
+def test_facets_of_one_trait_are_no_second_dimension(shared_data, file, items, found):
+    fit = ogive.fit(shared_data / f"models/{file}.csv", "graded", "em", items=items)
+    assert bool(fit.checks.structure.dimensions) == found

@@ -101,7 +101,7 @@ def _profile(name: str, counts: dict[str, int], unknown: list[str], options: Dat
         far = _FAR_CODE.fullmatch(text_of(number)) and len(values) > 2
         run = {number - step for step in range(int(min(abs(number), _MOST_LEVELS)))} <= values
         return bool(far and (number < 0 or not run)) or (
-            {0, 1} < values and counts[text] <= _RARE * total
+            {0, 1} < values and not (run and number > 2) and counts[text] <= _RARE * total
         )
 
     codes = list(filter(is_code, unknown))

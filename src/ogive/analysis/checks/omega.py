@@ -32,3 +32,18 @@ def general_share(
     general = true_variance(covariances.counts * (label[:, None] != label))
     whole = true_variance(covariances.counts * (1 - np.eye(len(label))))
     return float(np.clip(general / whole, 0, 1))
+
+
+def correlation_between(
+    covariances: Covariances, predicted: Array, sides: tuple[NDArray[np.intp], ...]
+) -> float:
+    """Of what two sets of items measure: their covariances with each other, over those within
+    each, all as shares of the predicted ones."""
+    first, second = (np.isin(covariances.items, side) for side in sides)
+    weights = covariances.counts * predicted * (1 - np.eye(len(predicted)))
+    products, squares = weights * covariances.values, weights * predicted
+    between, *within = (
+        (rows @ products @ columns) / (rows @ squares @ columns + 1e-300)
+        for rows, columns in ((first, second), (first, first), (second, second))
+    )
+    return float(between / np.sqrt(np.prod(within))) if min(within) > 0 else 0.0

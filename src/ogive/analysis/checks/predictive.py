@@ -88,7 +88,7 @@ class Checks:
             ),
         ]
         if ordered := self.counts.shape[1] > 2:
-            advice = "They may not have read the items, or the trait may not be normal at that end."
+            advice = "The trait may not be normal at that end, or some may have answered by rote."
             extremes = [
                 (extreme, f"are in the {end} category throughout", advice)
                 for extreme, end in ((self.none_right, "lowest"), (self.all_right, "highest"))

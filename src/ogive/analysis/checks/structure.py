@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ogive.analysis.checks.dimensions import find_dimensions
 from ogive.analysis.checks.local_dependence import Pairs
-from ogive.analysis.checks.omega import general_share
+from ogive.analysis.checks.omega import correlation_between, general_share
 from ogive.analysis.checks.simpler import SMALL, simpler_model
 from ogive.analysis.e_step import some_persons
 from ogive.arrays import Array
@@ -23,6 +23,9 @@ from ogive.text import Statement, joined
 
 _MOST_NAMED, _MOST_CLUSTERS = 30, 10
 _CURVE_DRAWS = 20
+# Two sets of items whose traits correlate by more are facets of one. It is the usual limit of
+# discriminant validity (Henseler, Ringle and Sarstedt, 2015).
+_ONE_TRAIT = 0.85
 _SIMPLER_RESPONSES = 300_000  # enough to tell asymptotes that matter
 
 
@@ -90,16 +93,16 @@ def find_structure(
         return Structure(nothing_in_common=True, reliable_share=0.0)
     sides, clusters = find_dimensions(pairs, np.mean(problem.responses.top > 1))
     share: float | None = None if clusters else 1.0
-    if covariances and clusters:
-        items, weights = (
-            problem.items_of(draws),
-            node_weights(problem.responses, draws.mean(axis=0), grid),
-        )
+    if covariances and (sides or clusters):
+        items = problem.items_of(draws)
+        weights = node_weights(problem.responses, draws.mean(axis=0), grid)
         curves = expected_scores(problem.model, at_most(items, _CURVE_DRAWS), grid.nodes)
         predicted = covariances.predicted(curves.mean(axis=0), weights)
-        share = general_share(
-            covariances, predicted, np.median(items[..., SLOPE], axis=0), clusters
-        )
+        if sides and correlation_between(covariances, predicted, sides) > _ONE_TRAIT:
+            sides = None
+        if clusters:
+            slopes = np.median(items[..., SLOPE], axis=0)
+            share = general_share(covariances, predicted, slopes, clusters)
     simpler = (
         None if sides else simpler_model(some_persons(problem, _SIMPLER_RESPONSES), draws, grid)
     )
