@@ -75,3 +75,8 @@ def test_it_uses_none_of_the_kernels(module):
     tree = ast.parse(Path(module.__file__).read_text("utf-8"))
     used = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     assert not [name for name in used if name.startswith(("ogive.kernels", "ogive.likelihood"))]
+
+
+def test_it_finds_a_posterior_that_is_far_narrower_than_its_priors():
+    found = integrate(Case("graded", "weak").problem(), 2**14)
+    assert np.median([1 / (weights @ weights) for _, weights in found.points]) > 300

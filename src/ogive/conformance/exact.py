@@ -32,7 +32,12 @@ type Tilt = Callable[[Array], Array]
 type Start = tuple[Array, Array]
 
 _SCRAMBLES = 8
-_PILOT_POINTS = 2**12
+# Each pilot's points, and the least variance that it gives the next. The later ones are for a
+# posterior far narrower than its priors, and end once this share of the points is effective.
+_PILOTS, _GOOD_SHARE = (
+    [(2**12, 0.12)] * 2 + [(2**13, 0.05), (2**14, 0.02), (2**14, 0.01)] + [(2**15, 0.01)] * 2,
+    0.02,
+)
 _BATCH = 2**8
 # Points are logistic, with SD 1. Their tails outlast the priors', so the weights are bounded.
 _LOGISTIC_UNIT = np.sqrt(3) / np.pi
@@ -88,12 +93,14 @@ def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
     rng = np.random.default_rng(1970)
     size = int(problem.free.sum())
     centre, root = np.zeros(size), np.eye(size)
-    for _ in range(2):
-        pilot = _weighted_points(problem, centre, root, _PILOT_POINTS, tilt, rng)
+    for count, floor in _PILOTS:
+        pilot = _weighted_points(problem, centre, root, count, tilt, rng)
+        if floor < _PILOTS[0][1] and 1 / (pilot.weights @ pilot.weights) > _GOOD_SHARE * count:
+            break
         centre = pilot.weights @ pilot.scores
         spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
         # A proposal wider than the posterior keeps the weights tame.
-        root = linalg.sqrtm(1.2 * spread + 0.12 * np.eye(size))
+        root = linalg.sqrtm(1.2 * spread + floor * np.eye(size))
     rows, kept, starts = [], [], []
     for _ in range(_SCRAMBLES):
         found = _weighted_points(problem, centre, root, points, tilt, rng)
