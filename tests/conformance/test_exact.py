@@ -10,7 +10,7 @@ from scipy import special, stats
 import ogive
 from ogive.conformance import exact
 from ogive.conformance import reference_model as plain
-from ogive.conformance.cases import CASES
+from ogive.conformance.cases import CASES, Case
 from ogive.conformance.exact import exact_posterior, integrate
 from ogive.conformance.posterior import QUICK
 

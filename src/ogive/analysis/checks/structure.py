@@ -24,7 +24,7 @@ from ogive.text import Statement, joined
 _MOST_NAMED, _MOST_CLUSTERS = 30, 10
 _CURVE_DRAWS = 20
 # Two sets of items whose traits correlate by more are facets of one. It is the usual limit of
-# discriminant validity (Henseler, Ringle and Sarstedt, 2015).
+# discriminant validity.
 _ONE_TRAIT = 0.85
 _SIMPLER_RESPONSES = 300_000  # enough to tell asymptotes that matter
 
