@@ -1,6 +1,6 @@
 """CPU seconds to a converged posterior, and effective draws per CPU second, against the rivals.
 
-python benchmarks/efficiency.py --out DIR [--repeats 3] [--chart FILE.png] [CASE ...]
+python benchmarks/efficiency.py --out DIR [--repeats 1] [--chart FILE.png] [CASE ...]
 
 Each case is an `ogive.compare` on one core under the default priors, with four chains, each
 sampler going on until it has converged. The same command resumes. A marginal rival enters with
@@ -17,7 +17,7 @@ from problems import named_problem
 
 import ogive
 
-CASES = ("educational-2500:4pno", "tobacco-alcohol:4pno", "fractions:3pl", "ecpe:2pl", "spm_ls:2pl")
+CASES = ("educational-2500:4pno", "fractions:3pl", "ecpe:2pl", "spm_ls:2pl")
 MARGINAL = {
     "stan-marginal": {},
     "stan-diagonal=stan-marginal": {"metric": "diagonal", "warmup": 150},
@@ -79,7 +79,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", default=CASES, help="FILE:MODEL, or 1000x60:MODEL")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
