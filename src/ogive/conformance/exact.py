@@ -38,7 +38,7 @@ _PILOTS, _GOOD_SHARE = (
     [(2**12, 0.12)] * 2 + [(2**13, 0.05), (2**14, 0.02), (2**14, 0.01)] + [(2**15, 0.01)] * 2,
     0.02,
 )
-_BATCH = 2**8
+_BATCH, _WIDER = 2**8, 1.8
 # Points are logistic, with SD 1. Their tails outlast the priors', so the weights are bounded.
 _LOGISTIC_UNIT = np.sqrt(3) / np.pi
 
@@ -97,13 +97,15 @@ def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
         pilot = _weighted_points(problem, centre, root, count, tilt, rng)
         if floor < _PILOTS[0][1] and 1 / (pilot.weights @ pilot.weights) > _GOOD_SHARE * count:
             break
-        centre = pilot.weights @ pilot.scores
+        centre, narrow = pilot.weights @ pilot.scores, floor < _PILOTS[0][1]
         spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
         # A proposal wider than the posterior keeps the weights tame.
         root = linalg.sqrtm(1.2 * spread + floor * np.eye(size))
     rows, kept, starts = [], [], []
     for _ in range(_SCRAMBLES):
-        found = _weighted_points(problem, centre, root, points, tilt, rng)
+        found = _weighted_points(
+            problem, centre, root, points * (1 + 3 * narrow), tilt, rng, narrow
+        )
         rows.append(_moments(problem, found))
         kept.append((found.items[:, problem.free].astype(np.float32), found.weights))
         starts.append(_start(problem, found, rng))
@@ -118,13 +120,18 @@ def _weighted_points(
     count: int,
     tilt: Tilt | None,
     rng: np.random.Generator,
+    mixed: bool = False,
 ) -> _Points:
+    """If `mixed`, half of the points are spread wider, to reach into a funnel."""
     uniform = stats.qmc.Sobol(len(centre), bits=52, rng=rng).random(count)
-    scores = centre + _LOGISTIC_UNIT * special.logit(uniform) @ root.T
-    log_proposal = np.log(uniform * (1 - uniform))
+    widths = np.array([1, _WIDER][: 1 + mixed])
+    logits = special.logit(uniform) * widths.repeat(count // len(widths))[:, None]
+    scores = centre + _LOGISTIC_UNIT * logits @ root.T
+    each = [stats.logistic.logpdf(logits, scale=width).sum(axis=1) for width in widths]
+    log_proposal = special.logsumexp(each, axis=0)
     items, inside = items_at(problem, scores)
     log_likelihood, ability, of_person = _over_abilities(problem, items[inside])
-    log_weights = log_likelihood - (scores**2 / 2 + log_proposal)[inside].sum(axis=1)
+    log_weights = log_likelihood - ((scores**2).sum(axis=1) / 2 + log_proposal)[inside]
     weights = special.softmax(log_weights) * (tilt(items[inside]) if tilt else 1)
     return _Points(scores[inside], items[inside], weights / weights.sum(), ability, of_person)
 
