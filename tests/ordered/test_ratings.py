@@ -100,3 +100,13 @@ def test_a_key_scores_the_choices_of_an_exam_and_leaves_its_points():
     assert set(fit.distractors["item"]) == set(key)
     scored = ogive.score(fit, raw[:5])["ability"]
     assert scored.tolist() == pytest.approx(fit.persons["ability"][:5].tolist(), abs=1e-3)
+
+
+def test_a_new_answer_beyond_an_items_range_is_its_nearest_but_a_code_is_refused(data):
+    fit = ogive.fit(data.assign(q1=data["q1"].clip(upper=2)), "graded", "em")
+    assert fit.problem.responses.top[0] == 2
+    for source in (fit, ogive.export(fit)):
+        ability = ogive.score(source, data[:2].assign(**dict.fromkeys(data, 0) | {"q1": [2, 4]}))
+        assert ability["ability"][0] == ability["ability"][1]
+        with pytest.raises(InputError, match="--missing"):
+            ogive.score(source, data[:20].assign(q1=9))

@@ -69,11 +69,14 @@ def rate(answers: Answers, options: DataOptions, known: Known, fitting: bool) ->
     if fitting and not options.items:
         _refuse_other_columns(answers, codes, options)
     places = zip(names, matches(names, list(known)), strict=True)
-    values = list(known.values())
+    values, usual = list(known.values()), _labels_in(known)
     known = {name: values[at] for name, at in places if at is not None}
-    scales = _scales(codes, known, answers.orders, options)
+    scales = _scales(codes, known, usual, answers.orders, options)
+    usual |= _labels_in(scales)
     turned = [names[at] for at in chosen("--reverse", options.reverse, names)]
-    scores = {name: _scores(name, codes[name], scales, name in turned) for name in names}
+    scores = {
+        name: _scores(name, codes[name], scales[name], usual, name in turned) for name in names
+    }
     kinds = [
         -1 if marks.get(code_of(text)) == ABSENT else scores[name].get(code_of(text), 0)
         for name, texts in zip(names, answers.by_item(), strict=True)
@@ -157,7 +160,7 @@ def _refuse_other_columns(answers: Answers, codes: Codes, options: DataOptions) 
 
 
 def _scales(
-    codes: Codes, known: Known, orders: Known, options: DataOptions
+    codes: Codes, known: Known, usual: set[str], orders: Known, options: DataOptions
 ) -> dict[str, list[str]]:
     check_categorical({name: len(own) for name, own in codes.items()})
     stated, scales = code_tokens(options.categories), {}
@@ -169,7 +172,7 @@ def _scales(
             scales[name] = list(scale)
     if stated and stated not in scales.values():
         raise InputError(f"No item has the --categories {listed(options.categories)}.")
-    _refuse_strays(codes, scales, known, options)
+    _refuse_strays(codes, scales, known, usual, options)
     numbers = {
         name: {float(code): count for code, count in own.items()}
         for name, own in codes.items()
@@ -177,7 +180,11 @@ def _scales(
     }
     for names in series_of(numbers):
         series = {name: numbers[name] for name in names}
-        far = {name: x for name, x in far_numbers(series).items() if name not in options.keep}
+        far = {
+            name: x
+            for name, x in far_numbers(series).items()
+            if name not in (*options.keep, *known)
+        }
         if far and "all" not in options.keep:
             texts = in_order({text_of(x) for own in far.values() for x in own})
             reason = (
@@ -196,10 +203,14 @@ def _scales(
 
 
 def _refuse_strays(
-    codes: Codes, scales: Mapping[str, Sequence[str]], known: Known, options: DataOptions
+    codes: Codes,
+    scales: Mapping[str, Sequence[str]],
+    known: Known,
+    usual: set[str],
+    options: DataOptions,
 ) -> None:
-    """Words with no place in an order, and codes that a stated scale lacks."""
-    usual = _labels_in(known)
+    """Words with no place in an order, and codes that a stated scale lacks. `usual` are the codes
+    of all known items."""
     strays = {
         name: [
             code
@@ -221,25 +232,19 @@ def _refuse_strays(
 
 
 def _scores(
-    name: str, codes: Counter[str], scales: Mapping[str, Sequence[str]], turned: bool
+    name: str, codes: Counter[str], scale: Sequence[str], usual: set[str], turned: bool
 ) -> dict[str, int]:
     """A number that only other items have as a category counts as this one's nearest."""
-    scale = scales[name]
     scores = {code: place for place, code in enumerate(scale)}
     for code in codes.keys() - scores.keys():
         numbers = [number_of(each) for each in scale]
-        if None in numbers or code not in _labels_in(scales) | _beside(numbers):
+        if None in numbers or code not in usual:
             raise InputError(
                 f"{shown(name)} has the categories {listed(scale)}, and not {shown(code)}. "
                 "If that marks no answer, give it to --missing."
             )
         scores[code] = int(np.abs(np.array(numbers) - float(code)).argmin())
     return {code: len(scale) - 1 - place if turned else place for code, place in scores.items()}
-
-
-def _beside(numbers: Sequence[float | None]) -> set[str]:
-    ends = np.array(numbers, float)[[0, -1]] + [-1, 1]
-    return {text_of(float(end)) for end in ends if 0 <= end < 9}
 
 
 def _noting(
