@@ -88,12 +88,15 @@ def exact_posterior(case: Case, points: int) -> Exact:
     return integrate(case.problem(), points)
 
 
-def integrate(problem: Problem, points: int, tilt: Tilt | None = None) -> Exact:
-    """`points` is a power of 2, for each scramble. `tilt(items)` multiplies the density."""
+def integrate(
+    problem: Problem, points: int, tilt: Tilt | None = None, rough: bool = False
+) -> Exact:
+    """`points` is a power of 2, for each scramble. `tilt(items)` multiplies the density. `rough`
+    stops at the first two pilots."""
     rng = np.random.default_rng(1970)
     size = int(problem.free.sum())
     centre, root = np.zeros(size), np.eye(size)
-    for count, floor in _PILOTS:
+    for count, floor in _PILOTS[: 2 if rough else None]:
         pilot = _weighted_points(problem, centre, root, count, tilt, rng)
         if floor < _PILOTS[0][1] and 1 / (pilot.weights @ pilot.weights) > _GOOD_SHARE * count:
             break

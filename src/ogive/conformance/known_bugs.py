@@ -50,12 +50,15 @@ def likely_cause(moments: Moments) -> str:
 
 def _posteriors(problem: Problem) -> Iterator[tuple[str, Exact]]:
     for bug in _bugs(problem):
-        yield bug.mistake, integrate(bug.problem, _POINTS, bug.tilt)
+        yield bug.mistake, integrate(bug.problem, _POINTS, bug.tilt, rough=True)
     if problem.binary and problem.free.all():
         # Swapped in the curve alone, or in the result alone.
         order = np.arange(problem.free.size).reshape(-1, 4)[:, [0, 1, SLIP, GUESS]].ravel()
         for posed in (replace(problem, priors=_swapped(problem.priors)), problem):
-            yield "guess and slip are swapped", integrate(posed, _POINTS).reordered(order)
+            yield (
+                "guess and slip are swapped",
+                integrate(posed, _POINTS, rough=True).reordered(order),
+            )
 
 
 def _swapped(priors: Priors | None) -> Priors:
