@@ -15,7 +15,8 @@ from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 
 _POINTS = 2**11
-# Draws that match a posterior have a root mean square z near 1.
+# Draws that match a posterior have a root mean square z near 1. The z's are correlated, so twice
+# this limit serves where every other posterior is ten times as far off.
 _MATCH = 1.6
 _PRIOR_NAMES = {"slope": "slope", "location": "threshold", "guess": "guess", "slip": "slip"}
 
@@ -30,7 +31,9 @@ def likely_cause(moments: Moments) -> str:
     """A sentence, or nothing if no known mistake explains the draws."""
     fits = {mistake: _misfit(moments, each) for mistake, each in _posteriors(moments.problem)}
     best = min(fits, key=fits.__getitem__)
-    if fits[best] < min(_MATCH, _misfit(moments, moments.exact) / 2):
+    true = _misfit(moments, moments.exact)
+    others = min(true, *(misfit for mistake, misfit in fits.items() if mistake != best))
+    if fits[best] < max(min(_MATCH, true / 2), min(2 * _MATCH, others / 10)):
         return f"The draws match the posterior that you get if {best}."
     if np.abs(moments.means).max() > 0.5:  # then the spread is not the story
         return ""
