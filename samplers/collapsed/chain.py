@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.jit import compile_for
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.reparametrisation import Parts
@@ -116,11 +117,10 @@ class ChainState:
 
 
 def compile_chain(problem: Problem) -> None:
-    toy = toy_problem()
+    toy, dtype = toy_problem(), np.dtype(sampling_dtype(problem))
+    address_of(curves_of(problem.model), dtype)
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
     metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
-    state.set_target(
-        toy, Quadrature.even(32), metric, Warp.none(), np.ones(2), sampling_dtype(problem)
-    )
+    state.set_target(toy, Quadrature.even(32), metric, Warp.none(), np.ones(2), dtype)
     compile_for(carry_draws, Warp.none(), *np.zeros((2, 1, 3, 4)), True)
     compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

@@ -2,8 +2,8 @@
 
 A family's function is a `@kernel` of (items, nodes, out). With K categories, `out[item]` has a row
 of the nodes for each category's probability, and then, parameter by parameter, a row for the
-derivative of each of the categories 1 … K − 1. Nodes come in whole vectors, and `out` starts
-as zeros.
+derivative of each of the categories 1 … K − 1. Nodes come in whole vectors, in the precision
+of `out`, which starts as zeros.
 
 The engine calls it by its address, so a new family needs no new engine to be compiled.
 """
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ogive.kernels.binary_item import row_of
 from ogive.kernels.jit import compile_for, inlined, intrinsic, kernel
 from ogive.kernels.ordered_item import graded_item, partial_credit_item, top_of
-from ogive.kernels.simd import WIDTH, broadcast, load, store
+from ogive.kernels.simd import load, store, width_of, zeros_for
 from ogive.kernels.special import curve
 from ogive.model.family import Family
 from ogive.model.spec import Model, Ordered
@@ -34,9 +34,8 @@ def curves_of(family: Family) -> Any:
 
 
 @cache
-def address_of(curves: Any) -> int:
-    compile_for(curves, np.empty((1, 1)), np.empty(1), np.empty((1, 1, 1)))
-    (compiled,) = curves.overloads.values()
+def address_of(curves: Any, dtype: np.dtype) -> int:
+    compiled = compile_for(curves, np.empty((1, 1)), np.empty(1, dtype), np.empty((1, 1, 1), dtype))
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
@@ -60,9 +59,9 @@ def _binary_item(items: NDArray, item: int, nodes: NDArray, out: NDArray, logist
     n_nodes, upper = len(nodes), (items.shape[1] - 3) * len(nodes)
     slope, threshold, guess, slip = row_of(items, item)
     span = 1 - guess - slip
-    for node in range(0, n_nodes, WIDTH):
+    for node in range(0, n_nodes, width_of(out)):
         ability, at = load(nodes, node), item * out.shape[1] * n_nodes + node
-        # A node at which an answer is as unlikely as 1e-148 has no say, so `lost` is moot.
+        # A node at which an answer is as unlikely as 1e-26 has no say, so `lost` is moot.
         above, below, density, _ = curve(ability * slope - threshold, logistic)
         store(out, at, below * span + slip)
         store(out, at + n_nodes, above * span + guess)
@@ -97,8 +96,8 @@ def _ordered(items: NDArray, nodes: NDArray, out: NDArray, increasing: bool) -> 
         else:
             partial_credit_item(items, item, top, nodes, out)
         first = item * out.shape[1] * len(nodes)
-        for at in range((top + 1) * len(nodes), (items.shape[1] - 2) * len(nodes), WIDTH):
-            store(out, first + at, broadcast(_NEVER))
+        for at in range((top + 1) * len(nodes), (items.shape[1] - 2) * len(nodes), width_of(out)):
+            store(out, first + at, zeros_for(out) + _NEVER)
 
 
 @kernel

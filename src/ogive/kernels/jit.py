@@ -64,12 +64,13 @@ def kernel(function: Callable[..., Any]) -> Any:
         config.CACHE_DIR = usual
 
 
-def compile_for(function: Any, *arguments: Any) -> None:
+def compile_for(function: Any, *arguments: Any) -> Any:
     """Make a kernel ready for arguments like these. One process compiles; the others wait."""
     signature = tuple(map(numba.typeof, arguments))
     if signature not in function.overloads:
         with FileLock(cache_folder("numba") / f"{function.__name__}.lock"):
             function.compile(signature)
+    return function.overloads[signature]
 
 
 @contextmanager

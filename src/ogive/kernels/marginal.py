@@ -20,6 +20,7 @@ from ogive.kernels.simd import (
     BYTES,
     WIDTH,
     broadcast,
+    folded,
     largest_of,
     load,
     load_strip,
@@ -27,6 +28,7 @@ from ogive.kernels.simd import (
     store,
     sum_of,
     width_of,
+    zeros_for,
 )
 from ogive.kernels.special import exp, log
 
@@ -41,23 +43,20 @@ class Tables(NamedTuple):
     n_categories: int
     spans: NDArray[np.int64]  # see `Problem.spans`
     in_logs: bool
-    nodes: Array  # padded with nodes of no weight
+    nodes: NDArray  # padded with nodes of no weight
     cells: Cells  # the nodes' weights
     pairs: NDArray[np.uint32]  # the two rows that make each further row
-    offsets: NDArray[np.uint32]  # where each pattern starts in `rows`
     rows: NDArray[np.uint32]
-    counts: Array
-    chosen: NDArray[np.uint32]  # the patterns to work on, and their order
+    extents: NDArray[np.uint32]  # (patterns, 2): where each starts and stops in `rows`
     places: NDArray[np.uint32]  # the row of `posteriors` for each
     # All below is written by the kernels, so each thread needs its own.
     table: NDArray
     expected: NDArray
-    curves: Array  # see `ogive.kernels.curves`
+    curves: NDArray  # see `ogive.kernels.curves`
     product: NDArray  # (nodes,)
-    totals: Array  # (3, padded chosen): likelihood or its log, log scale, count
-    posteriors: NDArray  # (chosen or 0, nodes): filled if it has rows
-    counts_at_nodes: Array  # (items · categories, nodes)
-    per_probability: Array  # (categories, nodes): one item's ∂ log L / ∂ probability
+    totals: Array  # (3, padded patterns): likelihood or its log, log scale, and the given count
+    posteriors: NDArray  # (patterns or 0, nodes): filled if it has rows
+    per_probability: NDArray  # (categories, nodes): one item's ∂ log L / ∂ probability
 
 
 @inner
@@ -65,74 +64,79 @@ def _fill_table(tables: Tables, in_logs: bool) -> None:
     table, curves, n_nodes = tables.table, tables.curves, len(tables.nodes)
     length = tables.n_categories * n_nodes
     for item in range(len(curves)):
-        for at in range(0, length, WIDTH):
+        for at in range(0, length, width_of(table)):
             value = load(curves, item * curves.shape[1] * n_nodes + at)
             store(table, item * length + at, log(value) if in_logs else value)
     for pair in range(len(tables.pairs)):
         left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
-        row = (len(tables.counts_at_nodes) + pair) * n_nodes
+        row = len(curves) * length + pair * n_nodes
         for node in range(0, n_nodes, width_of(table)):
             first, second = load(table, left + node), load(table, right + node)
             store(table, row + node, first + second if in_logs else first * second)
 
 
-def _e_step_for(in_logs: bool, vectors: int) -> Any:
-    """A pass over the patterns that takes this many vectors of nodes at a time."""
+def _e_step_for(in_logs: bool, vectors: int, one_strip: bool = False) -> Any:
+    """A pass over the patterns that takes a strip of this many vectors of nodes at a time.
+    Unsigned indices spare numba a test for negative ones."""
 
     def e_step(tables: Tables, chunk: int, with_counts: bool) -> bool:
         """Sum each pattern over the nodes, and share it out among them. False on underflow."""
         table, expected, product, rows = tables.table, tables.expected, tables.product, tables.rows
-        n_nodes, width, real = len(tables.nodes), vectors * width_of(table), table.dtype.type
-        cells = tables.cells
-        for place in range(cells.starts[chunk], cells.starts[chunk + 1]):
-            pattern, slot = tables.chosen[place], np.intp(cells.slot[place])
-            first, stop = tables.offsets[pattern], tables.offsets[pattern + 1]
-            total, peak = real(0), real(-np.inf if in_logs else 0)
-            for node in range(0, n_nodes, width):
-                value = load_strip(cells.weights, (2 * slot + in_logs) * n_nodes + node, vectors)
+        cells, width, real = tables.cells, vectors * width_of(table), table.dtype.type
+        n_nodes = width if one_strip else len(tables.nodes)
+        n_strips = n_nodes // width
+        likelihoods, peaks, counts = tables.totals[0], tables.totals[1], tables.totals[2]
+        for place in range(np.uintp(cells.starts[chunk]), np.uintp(cells.starts[chunk + 1])):
+            first, stop = np.uintp(tables.extents[place, 0]), np.uintp(tables.extents[place, 1])
+            own, peak, sums = cells.slot[place] * n_nodes, real(-np.inf), zeros_for(table)
+            for strip in range(n_strips):
+                node = strip * width
+                value = load_strip(cells.weights, 2 * own + in_logs * n_nodes + node, vectors)
                 for use in range(first, stop):
                     row = load_strip(table, rows[use] * n_nodes + node, vectors)
                     value = value + row if in_logs else value * row
-                store(product, node, value)
+                if not one_strip:
+                    store(product, node, value)
                 if in_logs:
                     peak = max(peak, largest_of(value))
                 else:
-                    total += sum_of(value)
+                    sums += folded(value)
             if in_logs:
-                for node in range(0, n_nodes, width):
-                    value = exp(load_strip(product, node, vectors) - peak)
-                    store(product, node, value)
-                    total += sum_of(value)
-            elif total < _SMALLEST_PRODUCT:
+                for strip in range(n_strips):
+                    value = exp(load_strip(product, strip * width, vectors) - peak)
+                    store(product, strip * width, value)
+                    sums += folded(value)
+                peaks[place] = peak
+            total = likelihoods[place] = sum_of(sums)
+            if total < real(_SMALLEST_PRODUCT):
                 return False
-            tables.totals[0, place], tables.totals[1, place] = total, peak
-            tables.totals[2, place] = tables.counts[pattern]
-            if with_counts:
-                share = real(tables.counts[pattern]) / total
-                for node in range(0, n_nodes, width):
-                    value = load_strip(product, node, vectors)
-                    if in_logs and largest_of(value) < _NEGLIGIBLE:
-                        continue
-                    value *= share
-                    if len(cells.mass):
-                        own = slot * n_nodes + node
-                        store(cells.mass, own, load_strip(cells.mass, own, vectors) + value)
-                    for use in range(first, stop):
-                        at = rows[use] * n_nodes + node
-                        store(expected, at, load_strip(expected, at, vectors) + value)
-            elif len(tables.posteriors):
-                for node in range(0, n_nodes, width):
-                    value = load_strip(product, node, vectors) / total
+            share = (real(counts[place]) if with_counts else real(1)) / total
+            for strip in range(n_strips if with_counts or len(tables.posteriors) else 0):
+                node = strip * width
+                value = value if one_strip else load_strip(product, node, vectors)
+                if in_logs and with_counts and largest_of(value) < _NEGLIGIBLE:
+                    continue
+                value *= share
+                if not with_counts:
                     store(tables.posteriors, tables.places[place] * n_nodes + node, value)
+                    continue
+                if len(cells.mass):
+                    store(
+                        cells.mass, own + node, load_strip(cells.mass, own + node, vectors) + value
+                    )
+                for use in range(first, stop):
+                    at = rows[use] * n_nodes + node
+                    store(expected, at, load_strip(expected, at, vectors) + value)
         return True
 
     # Cached code is linked by name and argument types, so each variant needs a name of its own.
-    e_step.__qualname__ += f"_{'logs' if in_logs else 'products'}_by_{vectors}"
+    e_step.__qualname__ += f"_{in_logs}_{vectors}_{one_strip}"
     return inner(e_step)
 
 
-# A short test's grid fits one strip, which leaves a single short loop for each pattern.
-_e_step_by_2, _e_step_by_3, _e_step_by_4 = (_e_step_for(False, vectors) for vectors in (2, 3, 4))
+# A short test's nodes fit one strip, which then stays in registers.
+_e_step_of_2, _e_step_of_3, _e_step_of_4 = (_e_step_for(False, n, True) for n in (2, 3, 4))
+_e_step_by_2, _e_step_by_3 = (_e_step_for(False, vectors) for vectors in (2, 3))
 _e_step_logs_by_2, _e_step_logs_by_3 = (_e_step_for(True, vectors) for vectors in (2, 3))
 
 
@@ -154,8 +158,12 @@ def _e_step(
             done = _e_step_logs_by_2(tables, chunk, with_counts)
         elif in_logs:
             done = _e_step_logs_by_3(tables, chunk, with_counts)
-        elif vectors % 4 == 0:
-            done = _e_step_by_4(tables, chunk, with_counts)
+        elif vectors == 2:
+            done = _e_step_of_2(tables, chunk, with_counts)
+        elif vectors == 3:
+            done = _e_step_of_3(tables, chunk, with_counts)
+        elif vectors == 4:
+            done = _e_step_of_4(tables, chunk, with_counts)
         elif vectors % 3 == 0:
             done = _e_step_by_3(tables, chunk, with_counts)
         else:
@@ -172,33 +180,30 @@ def _unmerge_counts(tables: Tables) -> None:
     expected, n_nodes = tables.expected, len(tables.nodes)
     for pair in range(len(tables.pairs) - 1, -1, -1):
         left, right = tables.pairs[pair, 0] * n_nodes, tables.pairs[pair, 1] * n_nodes
-        row = (len(tables.counts_at_nodes) + pair) * n_nodes
+        row = (len(tables.curves) * tables.n_categories + pair) * n_nodes
         for node in range(0, n_nodes, width_of(expected)):
             value = load(expected, row + node)
             store(expected, left + node, load(expected, left + node) + value)
             store(expected, right + node, load(expected, right + node) + value)
-    for row in range(len(tables.counts_at_nodes)):
-        for node in range(n_nodes):
-            tables.counts_at_nodes[row, node] = expected[row, node]
 
 
 @inner
 def _fill_gradient(tables: Tables, gradient: NDArray) -> None:
     """By Fisher's identity, the gradient of the expected complete-data log-likelihood."""
-    curves, counts, n_nodes = tables.curves, tables.counts_at_nodes, len(tables.nodes)
+    curves, counts, n_nodes = tables.curves, tables.expected, len(tables.nodes)
     n_categories, upper = tables.n_categories, (tables.n_categories - 1) * n_nodes
     for item in range(len(curves)):
         first, own = item * curves.shape[1] * n_nodes, item * n_categories * n_nodes
-        for node in range(0, n_nodes, WIDTH):
+        for node in range(0, n_nodes, width_of(curves)):
             # What a higher category gains, the lowest loses.
             lowest = load(counts, own + node) / load(curves, first + node)
             for at in range(n_nodes + node, tables.spans[item, 0, 1] * n_nodes, n_nodes):
                 ratio = load(counts, own + at) / load(curves, first + at)
                 store(tables.per_probability, at, ratio - lowest)
         for column in range(gradient.shape[1]):
-            total, rates = broadcast(0.0), first + (column + 1) * upper
+            total, rates = zeros_for(curves), first + (column + 1) * upper
             start, stop = tables.spans[item, column, 0], tables.spans[item, column, 1]
-            for at in range(start * n_nodes, stop * n_nodes, WIDTH):
+            for at in range(start * n_nodes, stop * n_nodes, width_of(curves)):
                 total += load(tables.per_probability, at) * load(curves, rates + at)
             gradient[item, column] = sum_of(total)
 
@@ -214,7 +219,7 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
         _fill_table(tables, in_logs)
         if with_counts:
             for at in range(0, tables.expected.size, width_of(tables.expected)):
-                store(tables.expected, at, broadcast(tables.expected.dtype.type(0)))
+                store(tables.expected, at, zeros_for(tables.expected))
         if _e_step(tables, items[n_items:], gradient[n_items:], in_logs, with_counts) or in_logs:
             break
         in_logs = True
@@ -223,7 +228,8 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
         _fill_gradient(tables, gradient)
     totals, length, weighted = tables.totals, tables.totals.shape[1], broadcast(0.0)
     for place in range(0, length, WIDTH):
-        value = log(load(totals, place)) + load(totals, length + place)
+        value = log(load(totals, place))
+        value = value + load(totals, length + place) if in_logs else value
         store(totals, place, value)
         weighted += value * load(totals, 2 * length + place)
     restore_denormals(before)

@@ -15,12 +15,12 @@ import math
 from numpy.typing import NDArray
 
 from ogive.kernels.jit import inlined, inner
-from ogive.kernels.simd import WIDTH, broadcast, larger, load, store
-from ogive.kernels.special import exp, logistic_curve
+from ogive.kernels.simd import larger, load, store, width_of, zeros_for
+from ogive.kernels.special import logistic_curve, scaled_exp
 from ogive.model.family import REACHABLE, SLOPE
 
 PROBIT_TO_LOGIT = 1.7
-_LEAST_GAP, _LEAST_LOGIT = 1e-12, -340.0
+_LEAST_GAP = 1e-10
 
 
 @inlined
@@ -45,7 +45,7 @@ def graded_item(items: NDArray, item: int, top: int, nodes: NDArray, out: NDArra
     for k in range(1, top + 1):
         threshold = items[item, column_of(k)]
         gap = max(-math.expm1(items[item, column_of(k - 1)] - threshold), _LEAST_GAP)
-        for node in range(0, n_nodes, WIDTH):
+        for node in range(0, n_nodes, width_of(out)):
             ability, at = load(nodes, node), first + k * n_nodes + node
             above, below, density, _ = logistic_curve(ability * slope - threshold)
             store(out, at, above)
@@ -63,16 +63,16 @@ def graded_item(items: NDArray, item: int, top: int, nodes: NDArray, out: NDArra
 @inlined
 def partial_credit_item(items: NDArray, item: int, top: int, nodes: NDArray, out: NDArray) -> None:
     n_nodes, upper = len(nodes), (items.shape[1] - 3) * len(nodes)
-    for node in range(0, n_nodes, WIDTH):
+    for node in range(0, n_nodes, width_of(out)):
         ability, first = load(nodes, node), item * out.shape[1] * n_nodes + node
-        logit = peak = total = mean = below = broadcast(0.0)
+        logit = peak = total = mean = below = zeros_for(out)
         store(out, first, logit)
         for k in range(1, top + 1):
             logit = logit + (ability * items[item, SLOPE] - items[item, column_of(k)])
             peak = larger(peak, logit)
             store(out, first + k * n_nodes, logit)
         for k in range(top + 1):
-            odds = exp(larger(load(out, first + k * n_nodes) - peak, broadcast(_LEAST_LOGIT)))
+            odds = scaled_exp(load(out, first + k * n_nodes) - peak)[0]
             store(out, first + k * n_nodes, odds)
             total, mean = total + odds, mean + odds * float(k)
         share = 1.0 / total

@@ -115,6 +115,16 @@ def larger(first: Any, second: Any) -> Any:
     return where(first > second, first, second)
 
 
+@intrinsic
+def folded(_: Any, strip: Any) -> Any:
+    """The sum of a strip's vectors."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
+        return _strip([reduce(operator.add, _vectors(context, builder, values[0], strip, strip))])
+
+    return Vector(strip.dtype)(strip), lower
+
+
 def _reduction(combine: Callable[[Traced, Traced], Traced]) -> Any:
     @intrinsic
     def fold(_: Any, lanes: Any) -> Any:

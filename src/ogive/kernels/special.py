@@ -79,7 +79,8 @@ def log(x: Any) -> Any:
     return exponent * math.log(2) + ratio * _interpolant(series, 0, 0.0295, degree, ratio * ratio)
 
 
-def _scaled_exp(x: Traced) -> tuple[Traced, Traced]:
+@vectorised(2)
+def scaled_exp(x: Any) -> Any:
     """exp(x) as value·exp(lost), with a value that is not too small to compute with."""
     held = larger(x, x.like(_FORMATS[x.n_bits].least_log_density))
     return exp(held), x - held
@@ -98,7 +99,7 @@ def normal_curve(x: Any) -> Any:
     def mills_ratio(t: Any) -> Any:
         return erfcx((1 / t - 4) / math.sqrt(2)) * math.sqrt(math.pi / 2) / t
 
-    density, lost = _scaled_exp(x * x * -0.5 - 0.5 * math.log(2 * math.pi))
+    density, lost = scaled_exp(x * x * -0.5 - 0.5 * math.log(2 * math.pi))
     t = 1 / (abs(x) + 4)
     ratio = t * _interpolant(mills_ratio, 0, 1 / 4, _FORMATS[x.n_bits].degrees["mills"], t)
     return _by_side(x, density * ratio, density, lost)
@@ -106,7 +107,7 @@ def normal_curve(x: Any) -> Any:
 
 @vectorised(4)
 def logistic_curve(x: Any) -> Any:
-    odds, lost = _scaled_exp(-abs(x))
+    odds, lost = scaled_exp(-abs(x))
     body = 1 / (1 + odds)
     return _by_side(x, odds * body, odds * body * body, lost)
 

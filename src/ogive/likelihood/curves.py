@@ -1,6 +1,7 @@
 """A family's probabilities and their derivatives at given abilities, as arrays."""
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.curves import curves_of
@@ -8,10 +9,10 @@ from ogive.kernels.simd import aligned, padded
 from ogive.model.family import THRESHOLD, Family
 
 
-def workspace(family: Family, n_items: int, n_nodes: int) -> Array:
+def workspace(family: Family, n_items: int, n_nodes: int, dtype: DTypeLike = float) -> NDArray:
     """What a family's compiled curves write into."""
     n_rows = family.n_categories + family.width * (family.n_categories - 1)
-    return aligned((n_items, n_rows, n_nodes))
+    return aligned((n_items, n_rows, n_nodes), dtype)
 
 
 def curves_at(family: Family, items: Array, abilities: Array) -> tuple[Array, Array]:

@@ -47,7 +47,7 @@ class MarginalLikelihood:
         lengths = np.diff(factors.offsets)
         chosen = np.arange(len(lengths)) if chosen is None else chosen
         self._n_nodes, n_nodes = grid.n_nodes, padded_nodes(grid.n_nodes, dtype)
-        nodes = aligned(n_nodes)
+        nodes = aligned(n_nodes, dtype)
         nodes[: grid.n_nodes] = grid.nodes
         # Short patterns go by length, so that the CPU predicts the loops' ends. Long ones gain
         # more from being read in the order in which they are stored.
@@ -60,25 +60,25 @@ class MarginalLikelihood:
         n_rows = family.n_categories * problem.n_items
         table_shape = (n_rows + len(factors.pairs), n_nodes)
         self.tables = Tables(
-            address_of(curves_of(family)),
+            address_of(curves_of(family), np.dtype(dtype)),
             family.n_categories,
             problem.spans,
             bool(patterns.answered.max() * bits**1.3 > _LONGEST_PRODUCT),
             nodes,
             cells,
-            *factors,
-            counts=problem.patterns.counts,
-            chosen=chosen[self._order].astype(np.uint32),
+            factors.pairs,
+            factors.rows,
+            extents=factors.offsets[chosen[self._order, None] + np.arange(2)],
             places=self._order.astype(np.uint32),
             table=aligned(table_shape, dtype),
             expected=aligned(table_shape, dtype),
-            curves=workspace(family, problem.n_items, n_nodes),
+            curves=workspace(family, problem.n_items, n_nodes, dtype),
             product=aligned(n_nodes, dtype),
             totals=aligned((3, padded(len(self._order)))),
             posteriors=aligned((0, n_nodes), dtype),
-            counts_at_nodes=aligned((n_rows, n_nodes)),
-            per_probability=aligned((family.n_categories, n_nodes)),
+            per_probability=aligned((family.n_categories, n_nodes), dtype),
         )
+        self.tables.totals[2, : len(chosen)] = problem.patterns.counts[chosen[self._order]]
 
     def log_likelihood(self, items: Array) -> float:
         return marginal_log_likelihood(self.tables, self._plain(items), _NO_GRADIENT)
@@ -102,7 +102,9 @@ class MarginalLikelihood:
     def expected_counts(self, items: Array) -> Array:
         """Each answer's count at each node, (items, categories, nodes)."""
         self.gradient(items)
-        counts = self.tables.counts_at_nodes[:, : self._n_nodes]
+        counts = self.tables.expected[
+            : len(self.tables.curves) * self.tables.n_categories, : self._n_nodes
+        ]
         return counts.reshape(len(self.tables.curves), -1, self._n_nodes).copy()
 
     def last_probabilities(self) -> Array:

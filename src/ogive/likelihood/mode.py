@@ -73,7 +73,7 @@ class Objective:
             roles,
             *_persons_behind(problem),
             tables.curves,
-            tables.counts_at_nodes,
+            tables.expected,
             history=np.zeros((_MEMORY, 2, *roles.shape)),
             shares=np.zeros((_MEMORY, 2)),
             metric=np.zeros((*roles.shape, roles.shape[1])),

@@ -24,7 +24,7 @@ def toy_problem() -> Problem:
 
 def compile_core(family: Family) -> None:
     """What quadratures, modes and abilities need."""
-    address_of(curves_of(family))
+    address_of(curves_of(family), np.dtype(float))
     if all(kernel.overloads for kernel in (merge_pairs, draw_nodes, choose_step)):
         return
     toy, items = toy_problem(), np.empty((3, 4))
