@@ -78,7 +78,21 @@ def peak_gigabytes():
 
 
 def named_problem(name, model):
-    """A file, or simulated data of a size such as 1000x60, under the default priors."""
-    sizes = name.split("x")
-    simulate = len(sizes) == 2 and all(map(str.isdecimal, sizes))
-    return Problem.build(simulated(*map(int, sizes), model) if simulate else from_file(name), model)
+    """Under the default priors."""
+    return Problem.build(named_data(name, model), model)
+
+
+def named_data(name, model, seed=1):
+    """A file; or simulated persons x items, as in 1000x60, and perhaps x booklets."""
+    if not name.replace("x", "").isdecimal():
+        return from_file(name)
+    n_persons, n_items, *booklets = map(int, name.split("x"))
+    responses = simulated(n_persons, n_items, model, seed)
+    return in_booklets(responses, *booklets) if booklets else responses
+
+
+def in_booklets(responses, n_booklets):
+    """The items form as many blocks, and each booklet holds two neighbouring ones."""
+    block = np.arange(responses.n_items) % n_booklets
+    unseen = (block - np.arange(responses.n_persons)[:, None]) % n_booklets > 1
+    return Responses.from_matrix(np.where(unseen, np.nan, responses.to_matrix()))

@@ -53,5 +53,5 @@ class Collapsed(Sampler):
         if (chains := first.resume) is None:
             chains = Chains(problem, run, self.target_acceptance, self.short_share)
             warm_up(chains, first.warmup)
-        chains.step_sizes *= first.step_factor
+        chains.step_size *= first.step_factor
         return draw(chains, first.kept, first.thin)

@@ -1,4 +1,4 @@
-"""The warm-up of `collapsed`: all chains' draws tune one map, metric, quadrature and step sizes."""
+"""The warm-up of `collapsed`: all chains' draws tune one map, metric, quadrature and step size."""
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def warm_up(chains: Chains, iterations: int) -> None:
             moves = moves._replace(short_share=0.0)
         records = chains.advance(length // moves.thin, moves)
         sizes = [state.steps.settled() for state in chains.states]
-        chains.step_sizes = np.exp(np.mean(np.log(sizes), axis=0)).clip(max=moves.short_time)
+        chains.step_size = min(np.exp(np.log(sizes).mean()), moves.short_time)
         if window < len(lengths) - 1 and not chains.run.chains[0].hurry():
             seen = [*seen[-1:], _seen(chains, records)]
             items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))

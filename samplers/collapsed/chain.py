@@ -21,7 +21,7 @@ from ogive.model.spec import ASYMPTOTES, Model
 from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
-from .kernel import NO_JUMPS, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
+from .kernel import NO_JUMPS, SHORT_POWER, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
 from .metric import Metric
 from .rescaling_choice import rescalings_of
 from .warp import Warp, carry_draws
@@ -29,7 +29,6 @@ from .warp_fit import warped
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
 _SHRINKAGE = 0.2
-_SHORT_POWER = 1.7  # a short trajectory is best accepted less often: 0.84 where NUTS aims at 0.9
 
 
 class ChainState:
@@ -42,8 +41,7 @@ class ChainState:
         hurry: Callable[[], bool] = lambda: False,
     ) -> None:
         self.coordinates, self.rng, self.advance, self.hurry = coordinates, rng, advance, hurry
-        targets = target_acceptance, target_acceptance**_SHORT_POWER
-        self.steps = DualAveraging.of(np.zeros(2), targets, _SHRINKAGE)
+        self.steps = DualAveraging.of(np.zeros(1), target_acceptance**SHORT_POWER, _SHRINKAGE)
         self.rescalings = rescalings_of([], np.zeros(0))
         self.gradients, self._grid = 0.0, Quadrature(0)
 
@@ -53,7 +51,7 @@ class ChainState:
         grid: Quadrature,
         metric: Metric,
         warp: Warp,
-        step_sizes: Array,
+        step_size: float,
         dtype: Any = None,
     ) -> None:
         """Go on from the present coordinates, on this quadrature and under this metric."""
@@ -79,8 +77,7 @@ class ChainState:
             inverse_blocks=np.linalg.inv(metric.blocks) * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
-            warp=warp._replace(parts=warp.parts.copy()),
-            spin=np.ones(1),
+            warp=warp._replace(parts=aligned(warp.parts.shape)),
             vector=aligned(padded(size + 1)),
             proposed=np.zeros(shape),
             coordinates=np.zeros(shape),
@@ -92,7 +89,7 @@ class ChainState:
         )
         plain, _ = warped(warp, self.coordinates[None], np.zeros((1, *shape)), inverse=True)
         self.trajectory.position[0, :size] = metric.whitened(plain)
-        self.steps.restart(step_sizes)
+        self.steps.restart(step_size)
 
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         record = self.record(n_draws, moves.adapting)
@@ -108,7 +105,8 @@ class ChainState:
         return record
 
     def arguments(self, moves: Moves, jumps: Jumps) -> tuple:
-        return self.target, self.trajectory, self.steps, moves, jumps, self.rescalings, self.rng
+        trajectory = self.trajectory._replace(split=moves.split)
+        return self.target, trajectory, self.steps, moves, jumps, self.rescalings, self.rng
 
     def record(self, n_draws: int, adapting: bool) -> Record:
         (n_items, width), size = self.coordinates.shape, self.target.size
@@ -121,6 +119,6 @@ def compile_chain(problem: Problem) -> None:
     address_of(curves_of(problem.model), dtype)
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
     metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
-    state.set_target(toy, Quadrature.even(32), metric, Warp.none(), np.ones(2), dtype)
+    state.set_target(toy, Quadrature.even(32), metric, Warp.none(), 1.0, dtype)
     compile_for(carry_draws, Warp.none(), *np.zeros((2, 1, 3, 4)), True)
     compile_for(run_collapsed, *state.arguments(Moves(False), NO_JUMPS), state.record(2, True))

@@ -1,4 +1,4 @@
-"""The chains of `collapsed`, which share a quadrature, a map, a metric and step sizes."""
+"""The chains of `collapsed`, which share a quadrature, a map, a metric and a step size."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ogive.model.problem import Problem
 from ogive.sampling.contract import Chain, Run
 
 from .chain import ChainState
-from .kernel import NO_JUMPS, SHORT, Moves, Record
+from .kernel import NO_JUMPS, Moves, Record
 from .metric import Metric
 from .warp import Warp
 
@@ -34,7 +34,7 @@ class Chains:
         self.normals = [Metric.at_mode(problem, each, run.chains[0].advance) for each in self.modes]
         self.metric, self.warp, self.jumps = self.normals[0], Warp.none(), NO_JUMPS
         # A leapfrog's best step falls as dimension^(−1/4) (Beskos and others, 2013).
-        self.step_sizes, self.grid_error = np.array([0.8, 1.5]) * problem.layout.size**-0.25, 0.0
+        self.step_size, self.grid_error = 1.5 * problem.layout.size**-0.25, 0.0
         n_homes = len(within(self.modes, WORTH_A_CHAIN))
         self.states = [self.state_at(chain.index % n_homes, chain) for chain in run.chains]
         self.states[0].gradients += sum(mode.evaluations for mode in self.modes)
@@ -52,13 +52,13 @@ class Chains:
     def moves(self, adapting: bool, thin: int = 1) -> Moves:
         time = _PLAIN_TIME if self.jumping else _SPLIT_TIME
         n_proposals = len(self.states[0].rescalings.kinds) + self.jumping
-        rounds = _PROPOSAL_SHARE * max(time / self.step_sizes[SHORT], 1) / max(n_proposals, 1)
+        rounds = _PROPOSAL_SHARE * max(time / self.step_size, 1) / max(n_proposals, 1)
         rounds = max(rounds, self.jumping)
-        return Moves(adapting, thin, self.short_share, time, float(rounds), float(not self.jumping))
+        return Moves(adapting, thin, self.short_share, time, float(rounds), not self.jumping)
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:
-            state.set_target(self.problem, self.grid, self.metric, self.warp, self.step_sizes)
+            state.set_target(self.problem, self.grid, self.metric, self.warp, self.step_size)
             return state.run(n_draws, moves, self.jumps)
 
         return self.run.map(advance_one, self.states)

@@ -43,11 +43,11 @@ def _basin(chains: Chains, place: int, pilot: ChainState) -> Basin | None:
     mode, problem = chains.modes[place], chains.problem
     pilot.advance = lambda _: chains.run.chains[0].advance(0)  # the progress bar counts chains
     metric = chains.normals[place]
-    sizes = chains.step_sizes
+    size = chains.step_size
     for length in (_PILOT // 2, _PILOT):
-        pilot.set_target(problem, chains.grid, metric, chains.warp, sizes)
+        pilot.set_target(problem, chains.grid, metric, chains.warp, size)
         record = pilot.run(length, chains.moves(True), NO_JUMPS)
-        sizes = pilot.steps.settled()
+        [size] = pilot.steps.settled()
         inside = nearest_modes(chains.modes, record.items, problem) == place
         if inside.sum() < _LEAST_PILOT:
             return None

@@ -25,7 +25,6 @@ from ..hmc.nuts import (
     leapfrog_for,
     move_to_start,
     short_transition_for,
-    split_step_for,
     transition_for,
 )
 from .rescaling import Rescalings, propose_rescaling
@@ -34,7 +33,9 @@ from .warp import Warp, apply_warp, carry_gradient
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
 # A step of varying length cannot resonate with the posterior's periods.
 _JITTER, _TIME_JITTER = 0.1, 0.25
-TREE, SHORT = range(2)  # the kinds of transition, each with its own step size
+# NUTS is there for the tails, so it takes shorter steps, and more of them are accepted: 0.9 where
+# 0.84 of short trajectories are.
+_TREE_STEP, SHORT_POWER = 0.65, 1.7
 
 
 class Jumps(NamedTuple):
@@ -67,7 +68,6 @@ class Target(NamedTuple):
     directions: Array  # (rank, padded size), orthonormal
     stretch: Array
     warp: Warp
-    spin: Array  # see `Moves`
     # Written by the kernels.
     vector: Array  # one longer than z: fixed parameters read and write the end
     proposed: Array
@@ -83,7 +83,7 @@ class Moves(NamedTuple):
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_time: float = 0.0  # their mean duration
     rounds: float = 1.0  # of Metropolis proposals, on average, before each transition
-    spin: float = 1.0  # 1 if short trajectories follow the normal fit exactly, 0 for leapfrogs
+    split: bool = True  # whether trajectories follow the normal fit exactly
 
 
 class Record(NamedTuple):
@@ -227,16 +227,16 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
 
 _leapfrog = leapfrog_for(_log_density)
 _transition = transition_for(_leapfrog, sliced=False)
-_short_transition = short_transition_for(split_step_for(_log_density))
+_short_transition = short_transition_for(_leapfrog)
 
 
 @inlined
 def _move(
-    target: Target, trajectory: Trajectory, size: float, kind: int, moves: Moves, rng: Generator
+    target: Target, trajectory: Trajectory, size: float, short: bool, moves: Moves, rng: Generator
 ) -> tuple[float, TransitionInfo]:
     """And the step size that it took."""
-    if kind == TREE:
-        size *= 1 + _JITTER * (2 * rng.random() - 1)
+    if not short:
+        size *= _TREE_STEP * (1 + _JITTER * (2 * rng.random() - 1))
         return size, _transition(target, trajectory, target.size, size, rng)
     time = moves.short_time * (1 + _TIME_JITTER * (2 * rng.random() - 1))
     n_steps = max(int(min(time / size + rng.random(), 2.0 ** (MAX_DEPTH - 1))), 1)
@@ -300,7 +300,7 @@ def run_collapsed(
     """`moves.thin` transitions for each row of the record, whose statistics start at zero."""
     start, statistics = np.intp(0), record.statistics
     n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
-    target.spin[0], trajectory.value[0] = moves.spin, _log_density(target, trajectory, start)
+    trajectory.value[0] = _log_density(target, trajectory, start)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
             n_tried = 0
@@ -311,10 +311,11 @@ def run_collapsed(
                 acceptance = _metropolis(target, trajectory, jumps, rescalings, which, rng)
                 if moves.adapting and which < len(rescalings.kinds):
                     adapt(rescalings.steps, which, acceptance)
-            kind = np.intp(rng.random() < moves.short_share)
-            size, step = _move(target, trajectory, steps.size[kind], kind, moves, rng)
+            short = rng.random() < moves.short_share
+            size, step = _move(target, trajectory, steps.size[0], short, moves, rng)
             if moves.adapting:
-                adapt(steps, kind, step.acceptance_rate)
+                rate = step.acceptance_rate
+                adapt(steps, np.intp(0), rate if short else rate**SHORT_POWER)
             set_row(
                 statistics,
                 draw,

@@ -11,10 +11,10 @@ from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 
 from .metric import Metric
-from .warp import KNEE, MEAN_RADIUS, Warp, carry_draws
+from .warp import KNEE, MEAN_RADIUS, Warp, by_vectors, carry_draws
 
 # All were tuned on benchmarks/efficiency.py.
-_ORDER = [GUESS, SLIP, SLOPE, THRESHOLD]
+_ORDER = np.array([GUESS, SLIP, SLOPE, THRESHOLD])
 _PRIOR_DRAWS, _STEPS = 20, 3
 _MOST_SKEW, _MOST_TERM = 0.8 / (2 * KNEE), 0.7  # at 1 / (2·KNEE), the map would fold
 
@@ -30,22 +30,24 @@ def refitted_warp(
 ) -> Warp:
     """`draws` and `gradients` are in the warped coordinates, and `metric` in the plain ones."""
     items = np.flatnonzero((problem.responses.top == 1) & ~problem.anchored)
-    free = problem.free[items][:, _ORDER]
-    frame = np.zeros((len(items), 4, 4))
-    frame[:, _ORDER] = np.linalg.cholesky(metric.covariances[np.ix_(items, _ORDER, _ORDER)])
-    terms = warp.terms if len(warp.items) else np.zeros((len(items), 4, 4, 4))
-    centre, parts = metric.centre[items, :4], np.zeros((len(items), 4, 7))
-    warp = Warp(items, centre.copy(), frame, np.linalg.inv(frame), terms, parts)
-    k, i, j = np.indices((4, 4, 4))
+    columns = _ORDER[problem.free[np.ix_(items, _ORDER)].any(axis=0)]
+    own, size = (slice(None), *np.ix_(items, columns)), len(columns)
+    free, centre = problem.free[own[1:]], metric.centre[own[1:]]
+    frame = np.linalg.cholesky(metric.covariances[np.ix_(items, columns, columns)])
+    inverse_frame, terms = np.linalg.inv(frame), np.zeros((len(items), size, size, size))
+    if len(warp.items):
+        terms = np.moveaxis(warp.terms, -1, 0)[: len(items)]
+    warp = Warp.of(items, columns, centre, frame, terms)
+    k, i, j = np.indices((size,) * 3)
     used = (i <= j) & (j <= k) & free[:, k] & free[:, i] & free[:, j]
     limits = np.where(i == k, _MOST_SKEW, _MOST_TERM)
 
     def tried(terms: Array) -> tuple[Array, Array, Array]:
         """The terms, each item's misfit under them, and the next step."""
-        plain, pulls = warped(warp._replace(terms=terms), draws, gradients, True)
+        plain, pulls = warped(warp._replace(terms=by_vectors(terms)), draws, gradients, True)
         left = pulls + metric.coordinate_gradients(metric.whitened(plain))
-        w = warp.inverse_frame @ (plain[:, items, :4] - centre).transpose(1, 2, 0)
-        misfit, left = _beyond_linear(w, frame.mT @ left[:, items, :4].transpose(1, 2, 0), free)
+        w = inverse_frame @ (plain[own] - centre).transpose(1, 2, 0)
+        misfit, left = _beyond_linear(w, frame.mT @ left[own].transpose(1, 2, 0), free)
         score, information = _score(w, left)
         step = (score - _PRIOR_DRAWS * terms) / (information + _PRIOR_DRAWS)
         return terms, misfit, step
@@ -59,7 +61,7 @@ def refitted_warp(
         for old, new in zip(best, found, strict=True):
             old[better] = new[better]
         length[~better] *= 0.4 if attempt else 1
-    return warp._replace(terms=best[0])
+    return warp._replace(terms=by_vectors(best[0]))
 
 
 def _beyond_linear(w: Array, left: Array, free: Mask) -> tuple[Array, Array]:
@@ -70,20 +72,20 @@ def _beyond_linear(w: Array, left: Array, free: Mask) -> tuple[Array, Array]:
         first @ second.mT / w.shape[-1]
         for first, second in ((w, w), (gradient,) * 2, (gradient, w))
     )
-    root = np.linalg.cholesky(of_w := of_w + 1e-9 * np.eye(4))
+    root = np.linalg.cholesky(of_w := of_w + 1e-9 * np.eye(w.shape[1]))
     spread = np.sqrt(np.linalg.eigvalsh(root.mT @ of_gradient @ root).clip(min=0)).sum(axis=-1)
     misfit = spread + np.trace(both, axis1=1, axis2=2)
     return misfit, gradient - np.linalg.solve(of_w, both.mT).mT @ w
 
 
 def _score(w: Array, left: Array) -> tuple[Array, Array]:
-    """And the information, each (items, k, i, j), from (items, 4, draws) arrays."""
-    radius, every = np.hypot(w, KNEE), np.arange(4)
+    """And the information, each (items, k, i, j), from (items, columns, draws) arrays."""
+    radius, every = np.sqrt(w * w + KNEE**2), np.arange(size := w.shape[1])
     b, bend = KNEE * w / radius, 2 * KNEE * (radius - MEAN_RADIUS)
     fields = b[:, :, None] * b[:, None]
     fields[:, every, every] = bend
-    flat = fields.reshape(len(w), 16, -1).mT
-    score, information = (x.reshape(-1, 4, 4, 4) for x in (left @ flat, w**2 @ flat**2))
+    flat = fields.reshape(len(w), size**2, -1).mT
+    score, information = (x.reshape(-1, size, size, size) for x in (left @ flat, w**2 @ flat**2))
     for k in every:
         own, pull = w[:, [k]], left[:, [k]]
         score[:, k, :k, k] = (b[:, :k] * own * pull).sum(axis=-1)

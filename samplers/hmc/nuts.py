@@ -25,10 +25,11 @@ class Trajectory(NamedTuple):
     gradient: Array
     value: Array  # the log density
     energy: Array
+    split: bool  # see `leapfrog_for`
 
     @staticmethod
     def of(size: int) -> "Trajectory":
-        return Trajectory(*aligned((3, _RING, padded(size))), *np.zeros((2, _RING)))
+        return Trajectory(*aligned((3, _RING, padded(size))), *np.zeros((2, _RING)), False)
 
 
 class TransitionInfo(NamedTuple):
@@ -79,38 +80,15 @@ def move_to_start(trajectory: Trajectory, row: int) -> None:
 
 
 def leapfrog_for(log_density: Any) -> Any:
-    """`log_density(target, trajectory, row)` reads that row's position and writes its gradient."""
+    """`log_density(target, trajectory, row)` reads that row's position and writes its gradient.
+
+    On a split trajectory, a step follows the standard normal exactly, as a rotation, and kicks
+    with only the rest of the gradient (Shahbaba and others, 2014).
+    """
 
     @inlined
     def leapfrog(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
-        size = trajectory.position.shape[1]
-        for axis in range(0, size, WIDTH):
-            old, new = source * size + axis, row * size + axis
-            momentum = load(trajectory.momentum, old) + load(trajectory.gradient, old) * (
-                0.5 * step
-            )
-            store(trajectory.momentum, new, momentum)
-            store(trajectory.position, new, load(trajectory.position, old) + momentum * step)
-        trajectory.value[row] = log_density(target, trajectory, row)
-        squares = broadcast(0.0)
-        for new in range(row * size, (row + 1) * size, WIDTH):
-            momentum = load(trajectory.momentum, new) + load(trajectory.gradient, new) * (
-                0.5 * step
-            )
-            store(trajectory.momentum, new, momentum)
-            squares += momentum * momentum
-        trajectory.energy[row] = 0.5 * sum_of(squares) - trajectory.value[row]
-
-    return leapfrog
-
-
-def split_step_for(log_density: Any) -> Any:
-    """Like a leapfrog, but it follows the standard normal exactly, as a rotation, and kicks with
-    only the rest of the gradient (Shahbaba and others, 2014), unless `target.spin[0]` is 0."""
-
-    @inlined
-    def split_step(target: Any, trajectory: Trajectory, source: int, row: int, step: float) -> None:
-        size, spin = trajectory.position.shape[1], target.spin[0]
+        size, spin = trajectory.position.shape[1], 1.0 * trajectory.split
         cos, sin = (math.cos(step), math.sin(step)) if spin else (1.0, step)
         for axis in range(0, size, WIDTH):
             old, new = source * size + axis, row * size + axis
@@ -128,7 +106,7 @@ def split_step_for(log_density: Any) -> Any:
             squares += momentum * momentum
         trajectory.energy[row] = 0.5 * sum_of(squares) - trajectory.value[row]
 
-    return split_step
+    return leapfrog
 
 
 def first_step_for(leapfrog: Any) -> Any:

@@ -115,6 +115,11 @@ def larger(first: Any, second: Any) -> Any:
     return where(first > second, first, second)
 
 
+@vectorised()
+def sqrt(x: Any) -> Any:
+    return x.sqrt()
+
+
 @intrinsic
 def folded(_: Any, strip: Any) -> Any:
     """The sum of a strip's vectors."""
