@@ -27,7 +27,7 @@ from ..hmc.nuts import (
     short_transition_for,
     transition_for,
 )
-from .rescaling import Rescalings, propose_rescaling
+from .rescaling import ORIGIN, Rescalings, propose_axis, propose_rescaling
 from .warp import Warp, apply_warp, carry_gradient
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
@@ -175,7 +175,7 @@ def _constrain_items(target: Target) -> None:
             target.parts[item, part] = parts[part]
 
 
-@inlined
+@inner
 def _to_item_density(target: Target) -> float:
     """`to_standard_density` for the coordinates of `reparametrisation`."""
     total = 0.0
@@ -271,15 +271,21 @@ def _metropolis(
     start, proposal = np.intp(0), np.intp(1)
     before = _place(target, trajectory, start)
     _copy(target.coordinates, target.proposed)
-    if which < len(rescalings.kinds):
-        gain = propose_rescaling(
-            rescalings, which, target.coordinates, target.roles, target.scale, target.proposed, rng
-        )
+    kind = rescalings.kinds[which] if which < len(rescalings.kinds) else -1
+    step = rescalings.steps.size[which] * rng.standard_normal() if kind >= 0 else 0.0
+    roles, scale, proposed = target.roles, target.scale, target.proposed
+    if kind >= ORIGIN:
+        gain = propose_axis(kind, step, target.items, roles, scale, proposed)
+        gain += _to_item_density(target)
+    elif kind >= 0:
+        now = target.coordinates
+        gain = propose_rescaling(rescalings, which, step, now, roles, scale, proposed, rng)
     else:
         gain = _propose_jump(target, jumps, rng)
-    gain += before - _locate(target, target.proposed, trajectory, proposal)
+    gain += before - _locate(target, proposed, trajectory, proposal)
     trajectory.value[proposal] = _log_density(target, trajectory, proposal)
     gain += trajectory.value[proposal] - trajectory.value[start]
+    gain -= _to_item_density(target) if kind >= ORIGIN else 0.0
     acceptance = 0.0 if math.isnan(gain) else math.exp(min(gain, 0.0))
     if rng.random() < acceptance:
         move_to_start(trajectory, proposal)

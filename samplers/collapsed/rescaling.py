@@ -3,6 +3,7 @@
 Under a learned prior, a parameter that the data say little about has a funnel: the items' spread
 can change by a large factor, but only if all of them move together, which Hamiltonian
 trajectories do in many small steps. One more proposal enters the funnel of a single steep item.
+Two move the origin and the unit of ability, which few persons leave far wider than all else.
 """
 
 import math
@@ -13,11 +14,14 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ogive.arrays import Array
+from ogive.kernels.binary_item import row_of, set_row
 from ogive.kernels.jit import inlined
+from ogive.kernels.reparametrisation import coordinates_of
+from ogive.model.family import FIXED, GUESS, SLIP
 
 from ..hmc.dual_averaging import DualAveraging
 
-SHIFT, STRETCH, TAIL, STEEPEN = range(4)
+SHIFT, STRETCH, TAIL, STEEPEN, ORIGIN, UNIT = range(6)
 # An asymptote's coordinate is about its logit plus 3. The data cannot tell values below a pivot
 # in this range from 0, so those can be stretched however well the others are known.
 _PIVOTS = -3.0, 0.0
@@ -43,9 +47,25 @@ def _steepen(item: int, step: float, coordinates: Array, scale: float, moved: ND
 
 
 @inlined
+def propose_axis(
+    kind: int, step: float, items: Array, roles: NDArray[np.int64], scale: float, moved: Array
+) -> float:
+    """Write the coordinates of binary items on another axis of ability. Returns the log Jacobian
+    of the items themselves."""
+    shift, factor = (step, 1.0) if kind == ORIGIN else (0.0, math.exp(step))
+    for item in range(len(items)):
+        slope, threshold, guess, slip = row_of(items, item)
+        free = roles[item, GUESS] != FIXED, roles[item, SLIP] != FIXED
+        changed = slope * factor, threshold + slope * shift, guess, slip
+        set_row(moved, item, coordinates_of(changed, free, scale))
+    return len(items) * math.log(factor)
+
+
+@inlined
 def propose_rescaling(
     rescalings: Rescalings,
     which: int,
+    step: float,
     coordinates: Array,
     roles: NDArray[np.int64],
     scale: float,
@@ -57,7 +77,6 @@ def propose_rescaling(
     A step and its negative are equally likely and undo each other.
     """
     role, kind = rescalings.roles[which], rescalings.kinds[which]
-    step = rescalings.steps.size[which] * rng.standard_normal()
     if kind == STEEPEN:
         item = int(rng.random() * len(roles))
         is_free = roles[item, 0] == role

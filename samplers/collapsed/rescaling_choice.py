@@ -10,7 +10,7 @@ from ogive.model.family import GUESS, SLOPE
 from ogive.model.problem import Problem
 
 from ..hmc.dual_averaging import DualAveraging
-from .rescaling import SHIFT, STEEPEN, STRETCH, TAIL, Rescalings
+from .rescaling import ORIGIN, SHIFT, STEEPEN, STRETCH, TAIL, UNIT, Rescalings
 
 _ACCEPTANCE = 0.44  # the best for a random walk in one dimension
 # Among n independent normals a step comes to about 2/√n, and trajectories do as well without it.
@@ -35,8 +35,13 @@ def candidates(problem: Problem) -> Rescalings:
         if learned and counts[role] > 1 and (kind != TAIL or role >= GUESS)
     ]
     sizes = [counts[role] ** -0.5 for role, _ in moves]
-    steepens = (problem.binary or bool(counts[GUESS])) and bool(counts[SLOPE])
-    return rescalings_of(moves + [(SLOPE, STEEPEN)] * steepens, np.array(sizes + [1.0] * steepens))
+    if (problem.binary or counts[GUESS]) and counts[SLOPE]:
+        moves, sizes = [*moves, (SLOPE, STEEPEN)], [*sizes, 1.0]
+    own_axis = problem.binary and counts[SLOPE] == len(problem.fixed)
+    if own_axis and problem.n_persons < problem.n_items:
+        moves += [(SLOPE, ORIGIN), (SLOPE, UNIT)]
+        sizes += [problem.n_persons**-0.5] * 2
+    return rescalings_of(moves, np.array(sizes))
 
 
 def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
@@ -44,7 +49,8 @@ def useful(problem: Problem, tuned: Sequence[Rescalings]) -> Rescalings:
     roles, kinds, _ = tuned[0]
     sizes = np.exp(np.mean([np.log(each.steps.settled()) for each in tuned], axis=0))
     relative = sizes * np.sqrt(_counts(problem)[roles])
-    kept = np.flatnonzero(np.where(kinds == STEEPEN, sizes > _WIDE_SLOPE, relative > _USEFUL))
+    far = np.where(kinds == STEEPEN, sizes > _WIDE_SLOPE, relative > _USEFUL)
+    kept = np.flatnonzero(far | (kinds >= ORIGIN))
     kept = kept.repeat(np.where(kinds[kept] == STEEPEN, min(problem.n_items, _MOST_STEEPENED), 1))
     return rescalings_of(list(zip(roles[kept], kinds[kept], strict=True)), sizes[kept])
 

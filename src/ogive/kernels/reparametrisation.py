@@ -23,7 +23,7 @@ from ogive.kernels.jit import inlined, kernel
 from ogive.kernels.ordered_item import PROBIT_TO_LOGIT, constrain_ordered, top_of
 from ogive.model.family import GUESS, SLIP, SLOPE
 from ogive.model.problem import Problem
-from ogive.model.spec import ASYMPTOTES, Model
+from ogive.model.spec import Model
 
 # An asymptote's coordinate is its log up to about this share of p, and linear beyond.
 SOFTNESS = 0.1
@@ -46,7 +46,9 @@ def unconstrain(problem: Problem, items: Array) -> Array:
     coordinates = problem.layout.to_standard(items)
     if isinstance(model := problem.model, Model):
         own, items = problem.items_of(coordinates), problem.items_of(items)
-        own[..., : SLIP + 1] = _of_binary(problem.items_alone, items[..., : SLIP + 1])
+        rows = np.array(items[..., : SLIP + 1], float, order="C")
+        unconstrain_rows(rows.reshape(-1, SLIP + 1), problem.items_of(problem.free), model.scale)
+        own[..., : SLIP + 1] = rows
         for top in set(problem.responses.top.tolist()) - {1}:
             rows, columns = np.flatnonzero(problem.responses.top == top), model.thresholds[:top]
             own[..., rows[:, None], columns] = _of_ordered(model, items[..., rows, :], columns)
@@ -63,16 +65,12 @@ def _of_ordered(model: Model, items: Array, columns: list[int]) -> Array:
     return shares - special.log_expit(-logits[..., :1])
 
 
-def _of_binary(problem: Problem, items: Array) -> Array:
-    slope, threshold, guess, slip = np.moveaxis(items, -1, 0)
-    logit = -threshold * PROBIT_TO_LOGIT / np.hypot(problem.model.scale, slope)
-    between = (1 - guess - slip)[..., None] * special.expit(np.stack([logit, -logit], axis=-1))
-    free = problem.free[:, ASYMPTOTES]
-    exponents = np.log1p(free * items[..., GUESS:] / between)
-    softplus = np.where(free, exponents / SOFTNESS, 1)
-    shares = free * (softplus + np.log(-np.expm1(-softplus)))
-    line = np.stack([np.log(slope), logit + exponents[..., 0] - exponents[..., 1]], axis=-1)
-    return np.concatenate([line, shares], axis=-1)
+@kernel
+def unconstrain_rows(rows: Array, free: Mask, scale: float) -> None:
+    """In place, for draw after draw of all the items, as if each had two categories."""
+    for row in range(len(rows)):
+        estimated = free[row % len(free), GUESS], free[row % len(free), SLIP]
+        set_row(rows, row, coordinates_of(row_of(rows, row), estimated, scale))
 
 
 def constrained(problem: Problem, coordinates: Array) -> Array:
@@ -127,6 +125,23 @@ def constrain(
     guess, slip = floors[0] + room * inside * guess_share, floors[1] + room * outside * slip_share
     parts = Parts(inside, outside, stretch, guess_share, slip_share, guess_rate, slip_rate)
     return (slope, -stretch * (logit - down + up), guess, slip), parts
+
+
+@inlined
+def _unshare(odds: float) -> tuple[float, float]:
+    """A = log(1 + odds), and the x that has it."""
+    exponent = math.log1p(odds)
+    return exponent, exponent / SOFTNESS + math.log(-math.expm1(-exponent / SOFTNESS))
+
+
+@inlined
+def coordinates_of(item: Four, free: tuple[bool, bool], scale: float) -> Four:
+    """The inverse of `constrain`."""
+    slope, threshold, guess, slip = item
+    logit, span = -threshold * PROBIT_TO_LOGIT / math.hypot(scale, slope), 1 - guess - slip
+    down, for_guess = _unshare(guess / span * (1 + math.exp(-logit))) if free[0] else (0.0, 0.0)
+    up, for_slip = _unshare(slip / span * (1 + math.exp(logit))) if free[1] else (0.0, 0.0)
+    return math.log(slope), logit + down - up, for_guess, for_slip
 
 
 @inlined

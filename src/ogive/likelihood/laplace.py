@@ -6,7 +6,12 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.jit import compile_for
-from ogive.kernels.reparametrisation import constrain_rows, constrained, unconstrain
+from ogive.kernels.reparametrisation import (
+    constrain_rows,
+    constrained,
+    unconstrain,
+    unconstrain_rows,
+)
 from ogive.likelihood.information import compile_information, inverse_root, observed_information
 from ogive.likelihood.mode import Mode
 from ogive.model.problem import Problem
@@ -17,6 +22,7 @@ _STEP = 1e-5
 
 def compile_laplace() -> None:
     compile_information()
+    compile_for(unconstrain_rows, np.empty((2, 4)), np.empty((2, 4), bool), 1.0)
     compile_for(
         constrain_rows, np.empty((2, 4)), np.empty((2, 4)), np.empty((2, 4), bool), False, 1.0
     )

@@ -62,7 +62,9 @@ class Point(NamedTuple):
 class Objective:
     def __init__(self, problem: Problem, grid: Quadrature) -> None:
         self.problem, self.evaluations = problem, 0
-        self.likelihood, self.prior = MarginalLikelihood(problem, grid), prior_terms(problem.priors)
+        self.likelihood = MarginalLikelihood(problem, grid)
+        self.stated = prior_terms(problem.priors)
+        self.prior = shrinkage.first_guess(self.stated)
         roles, scale, logit = problem.layout.roles, problem.model.scale, _LARGEST_LOGIT
         bounded = [roles == SLOPE, roles >= GUESS, roles == POPULATION_SD]
         self.lower = np.select(bounded, [LEAST_SLOPE * scale, -logit, LEAST_SD], -np.inf)
@@ -106,9 +108,12 @@ class Objective:
         per_log = np.where(self.problem.layout.logged, 1 / point.items[:, [SLOPE]], 1)
         return self.ascent.metric * per_log[..., None] * per_log[:, None]
 
-    def discount(self, counts: Array) -> None:
-        self.prior = shrinkage.discounted(prior_terms(self.problem.priors), counts)
+    def discount(self, point: Point) -> Array:
+        """See `shrinkage.discounted`."""
+        found = self.prior, point.items, self.problem.layout, self.covariance_at(point)
+        self.prior, counts = shrinkage.discounted(self.stated, *found)
         self.ascent = self.ascent._replace(prior=self.prior)
+        return counts
 
     def remember(self, before: Point, after: Point) -> None:
         history = self.ascent.history
@@ -195,9 +200,7 @@ def maximise_on(
     objective, layout = Objective(problem, grid), problem.layout
     point, counts = objective.at(position_of(start, layout)), np.zeros(4)
     for update in range(_MOST_UPDATES if shrinkage.learned_roles(objective.prior, layout) else 0):
-        covariance, before = objective.covariance_at(point), counts
-        counts = shrinkage.undetermined(objective.prior, point.items, layout, covariance)
-        objective.discount(counts)
+        before, counts = counts, objective.discount(point)
         point = objective.at(point.position)
         if update and np.abs(counts - before).max() < _SETTLED_SHARE * problem.n_items:
             break
@@ -205,8 +208,9 @@ def maximise_on(
     point, settled = _ascend(objective, point, tolerance, advance, most_steps)
     covariance = objective.covariance_at(point)
     capped = ((point.position == objective.lower) | (point.position == objective.upper))[:, SLOPE]
-    log_mass = point.value + shrinkage.log_mass_correction(
-        objective.prior, point.items, layout, counts
+    log_mass = point.value + counts.sum() / 2
+    log_mass += shrinkage.log_mass_correction(
+        objective.stated, objective.prior, point.items, layout
     )
     log_mass += 0.5 * np.linalg.slogdet(layout.invertible(covariance))[1].sum()
     if problem.priors is None:  # a likelihood has a height, but no mass
