@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-_SECONDS = 0.05
+_SECONDS, _GROWTH = 0.05, 64
 
 
 def chunks(total: int, longest: int = 1 << 30) -> Iterator[slice]:
@@ -13,4 +13,4 @@ def chunks(total: int, longest: int = 1 << 30) -> Iterator[slice]:
         stop, began = min(first + length, total), time.perf_counter()
         yield slice(first, stop)
         pace = (time.perf_counter() - began) / (stop - first) + 1e-9
-        first, length = stop, max(1, min(int(_SECONDS / pace), 8 * length, longest))
+        first, length = stop, max(1, min(int(_SECONDS / pace), _GROWTH * length, longest))

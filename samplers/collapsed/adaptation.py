@@ -33,7 +33,7 @@ def warm_up(chains: Chains, iterations: int) -> None:
             continue
         moves = chains.moves(True, 1 + length // _MOST_FITTED_DRAWS)
         moves = moves._replace(rounds=1.0) if window < _TRIAL_WINDOWS else moves
-        if window == 0 and not len(chains.metric.stretch):
+        if window == 0 and not chains.metric.joint:
             # With no joint normal fit the starts may be far out, where only NUTS finds its way.
             moves = moves._replace(short_share=0.0)
         records = chains.advance(length // moves.thin, moves)

@@ -1,13 +1,15 @@
 """One chain of `collapsed`: its state, and the calls to its kernel."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.curves import address_of, curves_of
-from ogive.kernels.jit import compile_for
+from ogive.kernels.jit import address_for, compile_for
+from ogive.kernels.marginal import marginal_log_likelihood
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.reparametrisation import Parts
 from ogive.kernels.simd import aligned, padded
@@ -21,7 +23,17 @@ from ogive.model.spec import ASYMPTOTES, Model
 from ..chunks import chunks
 from ..hmc.dual_averaging import DualAveraging
 from ..hmc.nuts import Trajectory
-from .kernel import NO_JUMPS, SHORT_POWER, STATISTICS, Jumps, Moves, Record, Target, run_collapsed
+from .kernel import (
+    NO_JUMPS,
+    SHORT_POWER,
+    STATISTICS,
+    Jumps,
+    Moves,
+    Record,
+    Target,
+    log_density,
+    run_collapsed,
+)
 from .metric import Metric
 from .rescaling_choice import rescalings_of
 from .warp import Warp, carry_draws
@@ -29,6 +41,7 @@ from .warp_fit import warped
 
 # Gentler than the usual 0.05, as windows are short and each starts near the right size.
 _SHRINKAGE = 0.2
+_addresses: dict[np.dtype, tuple[int, int]] = {}
 
 
 class ChainState:
@@ -74,7 +87,7 @@ class ChainState:
             axes=axes_of(problem.free),
             origin=np.where(problem.free, metric.centre, self.coordinates),
             blocks=metric.blocks * problem.free[..., None],
-            inverse_blocks=np.linalg.inv(metric.blocks) * problem.free[..., None],
+            inverse_blocks=metric.inverse_blocks * problem.free[..., None],
             directions=directions,
             stretch=metric.stretch,
             warp=warp._replace(parts=aligned(warp.parts.shape)),
@@ -87,6 +100,7 @@ class ChainState:
             ),
             gradient=np.zeros(shape),
         )
+        self.target = _with_addresses(self.target, self.trajectory)
         plain, _ = warped(warp, self.coordinates[None], np.zeros((1, *shape)), inverse=True)
         self.trajectory.position[0, :size] = metric.whitened(plain)
         self.steps.restart(step_size)
@@ -114,9 +128,24 @@ class ChainState:
         return Record(*(np.zeros((n_draws, *shape)) for shape in (*shapes, (len(STATISTICS),))))
 
 
+def _with_addresses(target: Target, trajectory: Trajectory) -> Target:
+    tables, items = target.tables, target.items
+    if (dtype := tables.table.dtype) not in _addresses:
+        _addresses[dtype] = (
+            address_for(log_density, target, trajectory, 0),
+            address_for(marginal_log_likelihood, tables, items, items),
+        )
+    return target._replace(addresses=_addresses[dtype])
+
+
 def compile_chain(problem: Problem) -> None:
-    toy, dtype = toy_problem(), np.dtype(sampling_dtype(problem))
-    address_of(curves_of(problem.model), dtype)
+    address_of(curves_of(problem.model), dtype := np.dtype(sampling_dtype(problem)))
+    _compile_for(dtype)
+
+
+@cache
+def _compile_for(dtype: np.dtype) -> None:
+    toy = toy_problem()
     state = ChainState(np.zeros((3, 4)), 0.9, np.random.default_rng(0), lambda _: None)
     metric = Metric.of_blocks(state.coordinates, np.tile(np.eye(4), (3, 1, 1)), toy.free)
     state.set_target(toy, Quadrature.even(32), metric, Warp.none(), 1.0, dtype)

@@ -14,7 +14,7 @@ from .warp import Warp
 
 _MOST_MODES = 4
 # On a standard normal, a quarter period of π/2 gives an independent draw. Rejections and long tails
-# call for a little more, and plain leapfrogs for more still. Tuned on benchmarks/efficiency.py.
+# call for a little more, and plain leapfrogs for more still. Set by trial.
 _SPLIT_TIME, _PLAIN_TIME = 1.7, 2.4
 # Metropolis proposals cost about this share of a trajectory's gradients.
 _PROPOSAL_SHARE = 0.3

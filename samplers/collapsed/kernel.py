@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.binary_item import row_of, set_row
-from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.marginal import Tables, evaluate
+from ogive.kernels.jit import addressed, call_at, inlined, inner, kernel
+from ogive.kernels.marginal import Tables
 from ogive.kernels.ordered_item import constrain_ordered, ordered_jacobian
 from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
 from ogive.kernels.reparametrisation import Parts, constrain, with_jacobian
@@ -36,6 +37,7 @@ _JITTER, _TIME_JITTER = 0.1, 0.25
 # NUTS is there for the tails, so it takes shorter steps, and more of them are accepted: 0.9 where
 # 0.84 of short trajectories are.
 _TREE_STEP, SHORT_POWER = 0.65, 1.7
+_call = call_at(types.float64)
 
 
 class Jumps(NamedTuple):
@@ -75,6 +77,7 @@ class Target(NamedTuple):
     items: Array
     parts: Array
     gradient: Array
+    addresses: tuple[int, int] = 0, 0  # of `log_density` and `marginal_log_likelihood`
 
 
 class Moves(NamedTuple):
@@ -200,11 +203,11 @@ def _to_item_density(target: Target) -> float:
     return total
 
 
-@inner
-def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
+@addressed
+def log_density(target: Target, trajectory: Trajectory, row: int) -> float:
     total = _place(target, trajectory, row)
     items, gradient, vector = target.items, target.gradient, target.vector
-    total += evaluate(target.tables, items, gradient)
+    total += _call(target.addresses[1], target.tables, items, gradient)
     total += add_prior(target.prior, items, target.roles, gradient)
     total += _to_item_density(target)
     first = len(target.tops)
@@ -223,6 +226,11 @@ def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
         store(trajectory.gradient, row * size + axis, load(vector, axis))
     # The support has no edge here: a density that overflows is a divergence.
     return total if math.isfinite(total) else math.nan
+
+
+@inlined
+def _log_density(target: Target, trajectory: Trajectory, row: int) -> float:
+    return _call(target.addresses[0], target, trajectory, np.intp(row))
 
 
 _leapfrog = leapfrog_for(_log_density)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ogive.likelihood.laplace import item_normals, joint_normal
 from ogive.likelihood.mode import Mode
 from ogive.model.problem import Problem
 
-# All were tuned on benchmarks/efficiency.py.
+# All were set by trial: see docs/performance.md.
 _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
 _RIDGE = 0.15  # and how many more for each dimension, when directions are sought
 _MOST_DIRECTIONS = 16
@@ -35,6 +36,7 @@ class Metric:
     blocks: Array  # one for each item; the identity in fixed rows and columns
     directions: Array  # (rank, size)
     stretch: Array
+    joint: bool = False  # whether directions have been sought
 
     @staticmethod
     def of_blocks(centre: Array, covariance: Array, free: Mask) -> Metric:
@@ -52,8 +54,12 @@ class Metric:
         inverse = _spread_out(np.linalg.inv(root), free)
         blocks = np.linalg.inv(_only_free(_scatter(inverse), free))
         metric = Metric.of_blocks(known.centre, blocks, free)
-        white = _times(np.linalg.inv(metric.blocks), _spread_out(root.T, free))[:, free]
+        white = _times(metric.inverse_blocks, _spread_out(root.T, free))[:, free]
         return metric._stretched(np.eye(len(root)), white.T @ white)
+
+    @cached_property
+    def inverse_blocks(self) -> Array:
+        return np.linalg.inv(self.blocks)
 
     @property
     def covariances(self) -> Array:
@@ -64,7 +70,7 @@ class Metric:
 
     def whitened(self, draws: Array) -> Array:
         """(draws, items, columns) coordinates as (draws, size) positions."""
-        white = _times(np.linalg.inv(self.blocks), draws - self.centre)[:, self.free]
+        white = _times(self.inverse_blocks, draws - self.centre)[:, self.free]
         return self._power(white, -1)
 
     def at(self, white: Array) -> Array:
@@ -73,7 +79,7 @@ class Metric:
 
     def coordinate_gradients(self, white: Array) -> Array:
         """(draws, size) gradients in z as (draws, items, columns) ones in the coordinates."""
-        return _times(np.linalg.inv(self.blocks).mT, _spread_out(self._power(white, -1), self.free))
+        return _times(self.inverse_blocks.mT, _spread_out(self._power(white, -1), self.free))
 
     def _white_gradients(self, gradients: Array) -> Array:
         return self._power(_times(self.blocks.mT, gradients)[:, self.free], 1)
@@ -117,7 +123,8 @@ class Metric:
         distance = np.abs(np.log(ratios := ratios.clip(min=1e-12)))
         kept = np.argsort(-distance)[:_MOST_DIRECTIONS]
         kept = kept[distance[kept] > np.log(_LEAST_RATIO)]
-        return replace(self, directions=vectors[:, kept].T @ basis, stretch=ratios[kept] ** 0.5 - 1)
+        directions, stretch = vectors[:, kept].T @ basis, ratios[kept] ** 0.5 - 1
+        return replace(self, directions=directions, stretch=stretch, joint=True)
 
 
 def _widening(white: Array) -> Array:

@@ -20,7 +20,8 @@ from ogive.kernels.special import exp, log
 
 KNEE = 2.0  # where b and H turn
 MEAN_RADIUS = 2.2165  # of √(w² + KNEE²), for a standard normal w
-GIVEN, W, B, H, RATE, SCALE, OWN, Y = range(8)  # what `parts` keeps of each coordinate
+# What `parts` keeps of each coordinate. numba would compile anew for each Python constant.
+GIVEN, W, B, H, RATE, SCALE, OWN, Y = np.arange(8)
 
 
 class Warp(NamedTuple):

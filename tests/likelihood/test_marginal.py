@@ -92,3 +92,11 @@ def test_abilities_average_over_the_item_draws():
     assert np.allclose([found.mean[:3], found.sd[:3]], [mean, sd], atol=1e-3)
     values = found.draws.reshape(-1, 3)
     assert np.allclose([values.mean(axis=0), values.std(axis=0)], [mean, sd], atol=0.03)
+
+
+@pytest.mark.parametrize("n_items", [5, 90])
+def test_an_overflow_never_passes_for_a_high_likelihood(n_items):
+    problem, items = make_problem(100, n_items)
+    items[0, :2] = 1e41
+    likelihood = MarginalLikelihood(problem, Quadrature.even(32), np.float32)
+    assert not likelihood.log_likelihood(items) > 0

@@ -13,11 +13,10 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.core import cgutils
 from numpy.typing import NDArray
 
 from ogive.kernels.binary_item import row_of
-from ogive.kernels.jit import compile_for, inlined, intrinsic, kernel
+from ogive.kernels.jit import address_for, call_at, inlined, kernel
 from ogive.kernels.ordered_item import graded_item, partial_credit_item, top_of
 from ogive.kernels.simd import load, store, width_of, zeros_for
 from ogive.kernels.special import curve
@@ -35,22 +34,10 @@ def curves_of(family: Family) -> Any:
 
 @cache
 def address_of(curves: Any, dtype: np.dtype) -> int:
-    compiled = compile_for(curves, np.empty((1, 1)), np.empty(1, dtype), np.empty((1, 1, 1), dtype))
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return address_for(curves, np.empty((1, 1)), np.empty(1, dtype), np.empty((1, 1, 1), dtype))
 
 
-@intrinsic
-def call_curves(_: Any, address: Any, items: Any, nodes: Any, out: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
-        kinds, convention = signature.args[1:], context.call_conv
-        pointer = convention.get_function_type(types.none, kinds).as_pointer()
-        function = builder.inttoptr(values[0], pointer)
-        status, _ = convention.call_function(builder, function, types.none, kinds, values[1:])
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return context.get_dummy_value()
-
-    return types.none(address, items, nodes, out), lower
+call_curves = call_at(types.none)
 
 
 @inlined

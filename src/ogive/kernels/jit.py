@@ -12,8 +12,8 @@ from typing import Any
 
 import numba
 from filelock import FileLock
-from numba import extending
-from numba.core import caching, event
+from numba import extending, types
+from numba.core import caching, cgutils, event
 
 from ogive.cache import cache_folder
 
@@ -45,7 +45,7 @@ class _MendingCache(caching.FunctionCache):
             return None
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls, and keep it on disk with all that it calls.
 
     numba notices changes in a function's own file only, so the cache's folder is named after
@@ -57,11 +57,41 @@ def kernel(function: Callable[..., Any]) -> Any:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder(f"numba/{sources}"))
     try:
-        compiled = _njit(nogil=True, **_OPTIONS)(function)
+        compiled = _njit(nogil=True, **_OPTIONS, **options)(function)
         compiled._cache = _MendingCache(function)
         return compiled
     finally:
         config.CACHE_DIR = usual
+
+
+def addressed(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing, and that others reach through `call_at`. numba would
+    otherwise optimise it anew inside each of its callers, and inside each of theirs."""
+    return kernel(function, _nrt=False)
+
+
+def address_for(function: Any, *arguments: Any) -> int:
+    """Of a kernel's machine code for arguments like these."""
+    compiled = compile_for(function, *arguments)
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def call_at(result: types.Type) -> Any:
+    """For kernels: call an address with three arguments, whose types nothing checks."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
+        kinds, convention = signature.args[1:], context.call_conv
+        pointer = convention.get_function_type(result, kinds).as_pointer()
+        function = builder.inttoptr(values[0], pointer)
+        status, value = convention.call_function(builder, function, result, kinds, values[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return value
+
+    def call(_: Any, address: Any, first: Any, second: Any, third: Any) -> Any:
+        return result(address, first, second, third), lower
+
+    return intrinsic(call)
 
 
 def compile_for(function: Any, *arguments: Any) -> Any:

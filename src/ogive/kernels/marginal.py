@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from ogive.arrays import Array
 from ogive.kernels.curves import call_curves
 from ogive.kernels.denormals import flush_denormals, restore_denormals
-from ogive.kernels.jit import inner, kernel
+from ogive.kernels.jit import addressed, inner
 from ogive.kernels.population import Cells, add_population_gradient, fill_weights, start_population
 from ogive.kernels.simd import (
     BYTES,
@@ -208,8 +208,8 @@ def _fill_gradient(tables: Tables, gradient: NDArray) -> None:
             gradient[item, column] = sum_of(total)
 
 
-@inner
-def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
+@addressed
+def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -> float:
     """The log-likelihood; each pattern's is left in `totals[0]`. An empty `gradient` is skipped."""
     before = flush_denormals()
     with_counts, in_logs = len(gradient) > 0, tables.in_logs
@@ -234,8 +234,3 @@ def evaluate(tables: Tables, items: NDArray, gradient: NDArray) -> float:
         weighted += value * load(totals, 2 * length + place)
     restore_denormals(before)
     return sum_of(weighted)
-
-
-@kernel
-def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -> float:
-    return evaluate(tables, items, gradient)

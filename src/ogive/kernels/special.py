@@ -76,7 +76,8 @@ def log(x: Any) -> Any:
     mantissa, exponent = split(x * math.sqrt(2))
     ratio = (mantissa - math.sqrt(2)) / (mantissa + math.sqrt(2))
     degree = _FORMATS[x.n_bits].degrees["log"]
-    return exponent * math.log(2) + ratio * _interpolant(series, 0, 0.0295, degree, ratio * ratio)
+    whole = exponent * math.log(2) + x * 0.0  # which keeps a NaN from passing for a number
+    return whole + ratio * _interpolant(series, 0, 0.0295, degree, ratio * ratio)
 
 
 @vectorised(2)
