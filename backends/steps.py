@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ogive.arrays import Array
+from ogive.model.layout import axes_of
 from ogive.model.problem import Problem
 
 
@@ -30,8 +31,7 @@ class Steps:
     @property
     def axes(self) -> NDArray[np.intp]:
         """The free ones' places in a position, which runs through the items' array by columns."""
-        places = np.cumsum(self.problem.free.T).reshape(self.problem.free.T.shape) - 1
-        return places[self.column, self.item][self.free]
+        return axes_of(self.problem.free.T)[self.column, self.item][self.free]
 
     @cached_property
     def up_to(self) -> Array:

@@ -7,8 +7,6 @@ gets the quickest of its settings that come within 0.1 of the maximum, or else t
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import warnings
@@ -17,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import best_of
-from problems import RATINGS, from_file, peak_gigabytes, simulated
+from problems import RATINGS, from_file, named_data, peak_gigabytes, simulated
+from timing import best_of, from_r, output_of
 
 import ogive
 from ogive.likelihood.marginal import MarginalLikelihood
@@ -27,11 +25,8 @@ from ogive.model.family import NO_THRESHOLD
 from ogive.model.quadrature import Quadrature
 
 _R = """
-suppressMessages(library(mirt)); given <- commandArgs(TRUE); d <- read.table(given[1])
-run <- function(d, se) suppressMessages(mirt(d, 1, given[2], SE = se, verbose = FALSE))
-invisible(run(Science, TRUE))
-plain <- system.time(fit <- run(d, FALSE))[["elapsed"]]
-cat(plain, system.time(run(d, TRUE))[["elapsed"]], sprintf("%.3f", logLik(fit)))
+d <- read.table(given[1]); seconds <- cpu(fit <- mirt(d, 1, given[2], verbose = FALSE))
+cat(seconds, sprintf("%.3f", logLik(fit)))
 """
 _PYTHON = """
 import json, sys, time, mirt, numpy as np
@@ -46,18 +41,12 @@ for nodes in (21, 41, 81, 161):
         found.append([time.perf_counter() - began, f"{nodes} nodes, {way}", *values])
 print(json.dumps(found))
 """
-_ONE_CORE = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 CASES = ("anxiety:graded", "czmatura:gpcm", "2000x20:graded", "2000x20:gpcm", "10000x40:graded")
 
 
 def data_of(case):
     name, model = case.split(":")
-    sizes = map(int, name.split("x"))
-    return from_file(name) if name in RATINGS else simulated(*sizes, model, seed=16), model
-
-
-def output_of(*command):
-    return subprocess.check_output(command, env=os.environ | _ONE_CORE, stderr=subprocess.DEVNULL)
+    return named_data(name, model, seed=16), model
 
 
 def best_python_peer(python, path, em):
@@ -80,16 +69,13 @@ def peers(python):
         data = responses.to_matrix()
         options = {"priors": "none", "cores": 1, "options": {"standard_errors": False}}
         ours, em = best_of(lambda: ogive.fit(data, model, "em", **options))  # noqa: B023
-        whole, fit = best_of(lambda: ogive.fit(data, model, cores=1), 0.1)  # noqa: B023
         with tempfile.TemporaryDirectory() as folder:
             np.savetxt(path := Path(folder, "data.txt"), data, fmt="%d")
-            in_r = output_of(os.environ["OGIVE_RSCRIPT"], "-e", _R, path, model)
+            plain, height = from_r(_R, path, model)
             seconds, settings, gap = best_python_peer(python, path, em)
-        plain, with_errors, height = map(float, in_r.split())
         lead = em.record["info"][0]["log_likelihood"] - height
         print(f"{case}: em {ours:.3g} s; R {plain:.3g} s ({plain / ours:.0f} times, {lead:+.2f}); ")
-        print(f"  PyPI {seconds:.3g} s ({seconds / ours:.1f} times, {gap:+.2f}; {settings}); ")
-        print(f"  posterior {whole:.3g} s ({fit.converged}), R with errors {with_errors:.3g} s")
+        print(f"  PyPI {seconds:.3g} s ({seconds / ours:.1f} times, {gap:+.2f}; {settings})")
 
 
 def stan():

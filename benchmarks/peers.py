@@ -1,41 +1,26 @@
-"""`em` beside other programs' EM, and the default 4PNO fit beside R's mirt.
+"""`em` beside other programs' EM, in CPU seconds on one core each.
 
 OGIVE_RSCRIPT=…/Rscript python benchmarks/peers.py PYTHON
 
 PYTHON is an interpreter that has `mirt` and `theta-irt`; R needs `mirt`. Each program maximises
-the likelihood with its own grid and stopping rule, without standard errors. Times are wall
-seconds in a warm process, the best in two seconds of repeats. All estimates are judged on one
-fine grid.
+the likelihood with its own grid and stopping rule, without standard errors. Times are the best in a
+second of repeats, in a warm process. All estimates are judged on one fine grid.
 """
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from timing import best_of, from_r, output_of
 
-R_PROGRAM = """
-suppressMessages(library(mirt)); given <- commandArgs(TRUE); data <- read.table(given[1])
-run <- function(d) suppressMessages(suppressWarnings(mirt(d, 1, given[2], verbose = FALSE)))
-invisible(run(expand.table(LSAT7)))
-seconds <- system.time(fit <- run(data))[["elapsed"]]
+_R = """
+d <- read.table(given[1]); seconds <- cpu(fit <- mirt(d, 1, given[2], verbose = FALSE))
 items <- coef(fit, simplify = TRUE)$items
 cat(sprintf("%.17g", c(seconds, t(cbind(items[, 1], -items[, 2], items[, 3], 1 - items[, 4])))))
 """
-
-
-def best_of(function, budget=2.0):
-    function()
-    times = []
-    while sum(times) < budget:
-        began = time.perf_counter()
-        result = function()
-        times.append(time.perf_counter() - began)
-    return min(times), result
 
 
 def python_peers(path, model):
@@ -67,13 +52,12 @@ def python_peers(path, model):
 
 
 def r_mirt(path, model):
-    command = [os.environ["OGIVE_RSCRIPT"], "-e", R_PROGRAM, path, model]
-    seconds, *items = map(float, subprocess.check_output(command).split())
+    seconds, *items = from_r(_R, path, model)
     return seconds, np.reshape(items, (-1, 4))
 
 
 def main(python, path):
-    from problems import from_file, simulated
+    from problems import simulated
 
     import ogive
     from ogive.likelihood.marginal import MarginalLikelihood
@@ -91,7 +75,7 @@ def main(python, path):
             results = {"em": best_of(lambda: em(False))}
             results["em, with standard errors"] = best_of(lambda: em(True))
             results["R mirt"] = r_mirt(path, model)
-            results |= json.loads(subprocess.check_output([python, __file__, path, model]))
+            results |= json.loads(output_of(python, __file__, path, model))
             judge = MarginalLikelihood(
                 ogive.Problem.build(responses, "4pl"), Quadrature.even(512, 8)
             )
@@ -101,13 +85,9 @@ def main(python, path):
                 gap = judge.log_likelihood(np.array(items)) - ours
                 print(f"  {name:25} {seconds:8.4f} {seconds / results['em'][0]:7.1f} {gap:10.4f}")
 
-    np.savetxt(path, matrix := from_file("educational-2500").to_matrix(), fmt="%d")
-    seconds, fit = best_of(lambda: ogive.fit(matrix))
-    print(f"educational-2500: ogive.fit {seconds:.2f} s ({fit.status})", end=", ")
-    print(f"R mirt 4PL {min(r_mirt(path, '4PL')[0] for _ in range(2)):.2f} s")
-
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     if len(sys.argv) == 3:
         python_peers(*sys.argv[1:])
     else:

@@ -6,11 +6,8 @@ Everyone has one core. `em` and the R packages maximise the likelihood in a warm
 their default settings and no standard errors, but for TAM, which always gives the items'.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -18,16 +15,17 @@ import numpy as np
 import pandas as pd
 from linked_forms import answered, bank, stacked, two_forms
 from problems import peak_gigabytes
+from timing import best_of, from_r
 
 import ogive
 from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.mode import quadrature_near_mode
 
 _R = """
-suppressMessages({library(mirt); library(TAM)}); d <- read.csv(commandArgs(TRUE)[1])
+quietly(library(TAM)); d <- read.csv(given[1])
 y <- d[grep("^q", names(d))]; x <- d[grep("^x", names(d))]
 run <- function() %s
-times <- replicate(3, system.time(fit <<- suppressMessages(run()))[["elapsed"]])
+times <- replicate(3, cpu(fit <<- run()))
 cat(min(times), logLik(fit))
 """
 _INVARIANT = "c(colnames(y), 'free_means', 'free_var')"
@@ -59,16 +57,7 @@ def simulated(n_persons, n_items, kind, size):
     ), options
 
 
-def best_of(count, job):
-    times = []
-    for _ in range(count):
-        start, result = time.perf_counter(), job()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
 def peers():
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     for n_persons, n_items in ((3000, 30), (20_000, 40)):
         for case, call in PEERS.items():
             model, kind = case.split(", ")
@@ -78,13 +67,10 @@ def peers():
                 "cores": 1,
                 "options": {"standard_errors": model == "rasch"},
             }
-            ours, fit = best_of(4, lambda: ogive.fit(data, model, "em", **options))  # noqa: B023
+            ours, fit = best_of(lambda: ogive.fit(data, model, "em", **options))  # noqa: B023
             with tempfile.TemporaryDirectory() as folder:
                 data.to_csv(path := Path(folder, "data.csv"), index=False)
-                command = [os.environ["OGIVE_RSCRIPT"], "-e", _R % call, path]
-                theirs, height = map(
-                    float, subprocess.check_output(command, env=environment).split()
-                )
+                theirs, height = from_r(_R % call, path)
             lead = fit.record["info"][0]["log_likelihood"] - height
             print(f"{n_persons} × {n_items} {case}: em {ours:.3g} s, R {theirs:.3g} s, ", end="")
             print(f"{theirs / ours:.1f} times; log-likelihood {lead:+.2f}", flush=True)
@@ -114,7 +100,7 @@ def scale():
         problem, items = fit.problem, fit.pooled[-1]
         grid = quadrature_near_mode(problem)
         likelihood = MarginalLikelihood(problem, grid, sampling_dtype(problem))
-        seconds, _ = best_of(30, lambda: likelihood.gradient(items))  # noqa: B023
+        seconds, _ = best_of(lambda: likelihood.gradient(items))  # noqa: B023
         print(f"{size} {kind}: {grid.n_nodes} nodes, {1e3 * seconds:.1f} ms a gradient, ", end="")
         print(f"{peak_gigabytes():.2f} GB so far", flush=True)
 

@@ -7,8 +7,6 @@ starts from a table in memory; "whole command" adds starting up, reading and wri
 mirt gets its quickest route: the data is in its model beforehand, and no errors are asked for.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,20 +15,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from reading import peak_megabytes, random_items
+from timing import from_r, output_of
 
 import ogive
 
 N_ITEMS = 40
 MIRT = """
-suppressMessages(library(mirt))
 items <- read.csv("items.csv"); new <- as.matrix(read.csv("new.csv", colClasses = "integer"))
 values <- mirt(new[1:3000, ], 1, "2PL", pars = "values")
 for (name in c("a1", "d")) values$value[values$name == name] <- items[[name]]
 model <- mirt(new, 1, "2PL", pars = values, TOL = NaN, verbose = FALSE)
-spent <- system.time(scores <- fscores(model))
+spent <- cpu(scores <- fscores(model))
 write.csv(head(scores, 10000), "mirt.csv", row.names = FALSE)
 peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
-cat(spent[["user.self"]] + spent[["sys.self"]], as.numeric(gsub("\\\\D", "", peak)) / 1000)
+cat(spent, as.numeric(gsub("[^0-9]", "", peak)) / 1000)
 """
 
 
@@ -43,7 +41,6 @@ def prepare(folder, n_persons):
     for sampler in ("em", "collapsed"):
         ogive.fit(folder / "old.csv", "2pl", sampler, out=folder / sampler)
     ogive.export(folder / "em", out=folder / "items.csv")
-    (folder / "score.R").write_text(MIRT)
 
 
 def in_memory(sampler):
@@ -59,17 +56,10 @@ def whole_command(sampler):
     return time.process_time()
 
 
-def measured(folder, *command):
-    """The CPU seconds and peak megabytes that a process prints."""
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    printed = subprocess.check_output(command, cwd=folder, env=os.environ | threads)
-    return [float(word) for word in printed.split()]
-
-
 def main(n_persons=1_000_000):
     with tempfile.TemporaryDirectory() as name:
         prepare(folder := Path(name), n_persons)
-        theirs, peak = measured(folder, os.environ.get("OGIVE_RSCRIPT", "Rscript"), "score.R")
+        theirs, peak = from_r(MIRT, folder=folder)
         print(
             f"| {n_persons:,} × {N_ITEMS} | CPU s | times faster | peak MB |\n" + "| --- " * 4 + "|"
         )
@@ -77,7 +67,7 @@ def main(n_persons=1_000_000):
         script = sys.executable, Path(__file__).resolve()
         for sampler in ("em", "collapsed"):
             for what, job in (("scoring", "in_memory"), ("whole command", "whole_command")):
-                ours, peak = measured(folder, *script, job, sampler)
+                ours, peak = map(float, output_of(*script, job, sampler, folder=folder).split())
                 print(
                     f"| {what}, fit by {sampler} | {ours:.3g} | {theirs / ours:.1f} | {peak:.0f} |"
                 )

@@ -138,7 +138,6 @@ transformed data {
   matrix[n_ordered, n_steps] of_item = from_on[first_step];
   vector[n_steps] category = up_to * ones_vector(n_steps);
   vector[n_steps] is_later = 1 - is_first;
-  vector[n_steps] has_next = 1 - is_last;
   vector[n_ordered] n_later = of_item * is_later;
   int n_rating_bins = size(rating_size);
   array[n_rating_bins] int rating_end = cumulative_sum(rating_size);

@@ -68,7 +68,9 @@ def test_the_gradient_is_carried_by_the_chain_rule(case):
 @numba.njit
 def proposed(rescalings, coordinates, roles, rng):
     moved = coordinates.copy()
-    return moved, rescaling.propose_rescaling(rescalings, 0, coordinates, roles, 1.0, moved, rng)
+    step = rescalings.steps.size[0]
+    gain = rescaling.propose_rescaling(rescalings, 0, step, coordinates, roles, 1.0, moved, rng)
+    return moved, gain
 
 
 @pytest.mark.parametrize("kind", ["SHIFT", "STRETCH", "TAIL", "STEEPEN"])
@@ -79,7 +81,7 @@ def test_a_rescaling_is_undone_by_the_opposite_step_and_states_its_jacobian(kind
         rescalings = rescalings_of(
             [(2 * (kind != "STEEPEN"), getattr(rescaling, kind))], np.array([step])
         )
-        moved, gain = proposed(rescalings, x.reshape(5, 4), roles, np.random.default_rng(3))
+        moved, gain = proposed(rescalings, x.reshape(5, 4), roles, np.random.default_rng(4))
         return moved.ravel(), gain
 
     end, gain = move(start)
@@ -126,8 +128,9 @@ def test_the_metric_finds_a_direction_across_items():
 
 def some_warp(rng, frame):
     terms = rng.uniform(-0.15, 0.15, (1, 4, 4, 4))
-    centre, parts = np.zeros((1, 4)), np.zeros((1, 4, 7))
-    return Warp(np.zeros(1, np.intp), centre, frame[None], np.linalg.inv(frame)[None], terms, parts)
+    return Warp.of(
+        np.zeros(1, np.intp), np.array([2, 3, 0, 1]), np.zeros((1, 4)), frame[None], terms
+    )
 
 
 @numba.njit
@@ -139,7 +142,7 @@ def through(warp, coordinates):
 
 def test_the_map_has_its_inverse_its_jacobian_and_its_gradient():
     rng = np.random.default_rng(1)
-    warp, start = some_warp(rng, rng.normal(size=(4, 4))), rng.normal(size=4)
+    warp, start = some_warp(rng, np.tril(rng.normal(size=(4, 4)))), rng.normal(size=4)
     end, log_jacobian = through(warp, start)
     rows = [differences(lambda x, k=k: through(warp, x)[0][k], start) for k in range(4)]
     assert log_jacobian == pytest.approx(np.linalg.slogdet(rows)[1], abs=1e-6)
@@ -153,7 +156,7 @@ def test_the_map_has_its_inverse_its_jacobian_and_its_gradient():
 def test_the_map_is_learned_from_a_few_draws_and_their_gradients():
     rng, problem = np.random.default_rng(2), make_problem(5, 1)[0]
     white = rng.normal(size=(2, 200, 1, 4))
-    bent = some_warp(rng, np.eye(4)[[2, 3, 0, 1]].T)
+    bent = some_warp(rng, np.eye(4))
     seen, unseen = (warped(bent, each, -each, inverse=False) for each in white)
     metric = Metric.of_blocks(np.zeros((1, 4)), np.eye(4)[None], problem.free).refitted(*seen)
 

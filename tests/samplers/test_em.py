@@ -127,3 +127,13 @@ def test_learned_priors_leave_the_items_as_far_apart_as_the_posterior_does():
     estimate = run("em", problem).items[0, 0, :, 0]
     posterior = np.log(run("collapsed", problem, draws=300).items[..., 0]).mean(axis=(0, 1))
     assert np.log(estimate).std() / posterior.std() == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("n_persons", [8, 30])
+def test_learned_priors_keep_the_scale_where_items_outnumber_persons(n_persons):
+    problem, truth = make_problem(n_persons, 1000, "2pl", "default")
+    found = run("em", problem)
+    thresholds = found.items[0, 0, :, 1]
+    assert abs(found.abilities.mean.mean()) < 0.4 and 0.6 < found.abilities.mean.std() < 1.4
+    assert np.corrcoef(thresholds, truth[:, 1])[0, 1] > 0.6
+    assert 0.5 < thresholds.std() / truth[:, 1].std() < 1.1

@@ -58,8 +58,14 @@ def test_a_grid_that_is_too_coarse_is_refined_unasked():
 def test_collapsed_goes_on_until_it_has_converged():
     problem, _ = make_problem(300, 8)
     outcome = run("collapsed", problem, draws=200, until_converged=True)
-    assert outcome.history[0].kind == "extension"
+    assert outcome.history[0].kind == "extension" and outcome.items.shape[1] > 100
     assert judge(summarise(outcome.items[:, :, problem.free]), outcome.stats).converged
+
+
+def test_moves_of_the_axis_keep_the_posterior_of_more_items_than_persons():
+    problem, _ = make_problem(6, 9, "4pl", "educational")
+    found = summary_of("collapsed", problem, draws=6000)
+    assert_agree(found, summary_of("mmnuts", problem, draws=15_000))
 
 
 def test_a_test_of_three_thousand_items_neither_underflows_nor_overflows():

@@ -34,10 +34,9 @@ type Start = tuple[Array, Array]
 _SCRAMBLES = 8
 # Each pilot's points, and the least variance that it gives the next. The later ones are for a
 # posterior far narrower than its priors, and end once this share of the points is effective.
-_PILOTS, _GOOD_SHARE = (
-    [(2**12, 0.12)] * 2 + [(2**13, 0.05), (2**14, 0.02), (2**14, 0.01)] + [(2**15, 0.01)] * 2,
-    0.02,
-)
+_PILOTS = [(2**12, 0.12)] * 2
+_LATER_PILOTS = [(2**13, 0.05), (2**14, 0.02), (2**14, 0.01), (2**15, 0.01), (2**15, 0.01)]
+_GOOD_SHARE = 0.02
 _BATCH, _WIDER = 2**8, 1.8
 # Points are logistic, with SD 1. Their tails outlast the priors', so the weights are bounded.
 _LOGISTIC_UNIT = np.sqrt(3) / np.pi
@@ -92,15 +91,15 @@ def integrate(
     problem: Problem, points: int, tilt: Tilt | None = None, rough: bool = False
 ) -> Exact:
     """`points` is a power of 2, for each scramble. `tilt(items)` multiplies the density. `rough`
-    stops at the first two pilots."""
+    leaves out the later pilots."""
     rng = np.random.default_rng(1970)
     size = int(problem.free.sum())
     centre, root = np.zeros(size), np.eye(size)
-    for count, floor in _PILOTS[: 2 if rough else None]:
+    for place, (count, floor) in enumerate(_PILOTS + _LATER_PILOTS * (not rough)):
         pilot = _weighted_points(problem, centre, root, count, tilt, rng)
-        if floor < _PILOTS[0][1] and 1 / (pilot.weights @ pilot.weights) > _GOOD_SHARE * count:
+        if place >= len(_PILOTS) and 1 / (pilot.weights @ pilot.weights) > _GOOD_SHARE * count:
             break
-        centre, narrow = pilot.weights @ pilot.scores, floor < _PILOTS[0][1]
+        centre, narrow = pilot.weights @ pilot.scores, place >= len(_PILOTS)
         spread = np.cov(pilot.scores.T, aweights=pilot.weights, ddof=0)
         # A proposal wider than the posterior keeps the weights tame.
         root = linalg.sqrtm(1.2 * spread + floor * np.eye(size))

@@ -77,7 +77,10 @@ class JointDensity(_ItemDensity):
         self._rows = person_and_item_rows(
             responses.of_items(responses.top == 1), self._model.logistic
         )
-        self._rated = np.flatnonzero(responses.top[responses.item] > 1)
+        rated = np.flatnonzero(responses.top[responses.item] > 1)
+        rated = rated[np.argsort(responses.item[rated], kind="stable")]
+        items, firsts = np.unique(responses.item[rated], return_index=True)
+        self._rated = dict(zip(items.tolist(), np.split(rated, firsts)[1:], strict=True))
 
     def position(self, items: Array, ability: Array) -> Array:
         return np.concatenate([self._layout.to_standard(items)[..., self._free], ability], axis=-1)
@@ -98,7 +101,7 @@ class JointDensity(_ItemDensity):
             *self._rows, binary, ability.reshape(-1, 1), by_binary := 0 * binary, by_ability
         )
         by_items[self._binary, : SLIP + 1] = by_binary
-        if len(self._rated):
+        if self._rated:
             value += self._add_rated(items, ability, by_items, by_ability)
         mean, sd = person_normals(self._responses, items)
         z = (ability - mean) / sd
@@ -113,10 +116,9 @@ class JointDensity(_ItemDensity):
     def _add_rated(self, items: Array, ability: Array, by_items: Array, by_ability: Array) -> float:
         """The items with more categories: each one's curves at its takers' abilities."""
         responses, model, total = self._responses, self._model, 0.0
-        every = responses.item[self._rated], responses.person[self._rated]
-        for item in np.unique(every[0]):
-            own = every[0] == item
-            persons, scores = every[1][own], responses.correct[self._rated[own]]
+        person = responses.person
+        for item, own in self._rated.items():
+            persons, scores = person[own], responses.correct[own]
             curves, derivatives = curves_at(model, items[[item]], ability[persons])
             chances = curves[0, scores, np.arange(len(scores))]
             rates = derivatives[0][:, scores, np.arange(len(scores))] / chances

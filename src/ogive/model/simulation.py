@@ -53,7 +53,7 @@ def simulate_responses(
 ) -> Responses:
     """Every person's answer to every item; `items` has the model's columns."""
     items, abilities = np.asarray(items, dtype=float), np.asarray(abilities, dtype=float)
-    model = model.sized(items.shape[1] - 2)
+    model = model.with_columns(items.shape[1])
     scores = np.empty((len(abilities), len(items)), dtype=np.int8)
     for rows in _chunks(len(abilities), len(items) * (model.n_categories - 1)):
         curves = at_least(model, items, abilities[rows]).mT
@@ -71,7 +71,7 @@ def scenario_items(scenario: Any, model: Model = MODELS["4pno"]) -> pd.DataFrame
     else:
         truth = _read_truth(scenario, model)
     items = suited(truth.to_numpy(), model)
-    return pd.DataFrame(items, truth.index, list(model.sized(items.shape[1] - 2).columns))
+    return pd.DataFrame(items, truth.index, list(model.with_columns(items.shape[1]).columns))
 
 
 def suited(items: Array, model: Model) -> Array:
@@ -79,7 +79,7 @@ def suited(items: Array, model: Model) -> Array:
     their threshold: all of them or, for a pair such as 3pl+gpcm, every fourth."""
     items = items.copy()
     if model.rasch:
-        columns = [SLOPE, *model.sized(items.shape[1] - 2).thresholds]
+        columns = [SLOPE, *model.with_columns(items.shape[1]).thresholds]
         own = items[:, columns]
         items[:, columns] = np.where(own > REACHABLE, own, own / own[:, :1])
     if isinstance(model, Ordered) and items.shape[1] == len(PARAMETERS):
@@ -90,7 +90,7 @@ def suited(items: Array, model: Model) -> Array:
         items[:, THRESHOLD] = steps[:, 0]
         items = np.hstack([items, steps[:, 1:]])
     items[:, model.n_parameters : SLIP + 1] = 0.0
-    items[model.sized(items.shape[1] - 2).tops(items) > 1, ASYMPTOTES] = 0.0
+    items[model.with_columns(items.shape[1]).tops(items) > 1, ASYMPTOTES] = 0.0
     return items
 
 
@@ -116,7 +116,7 @@ def _read_truth(scenario: Any, model: Model) -> pd.DataFrame:
     table = pd.concat([*parts, later.fillna(NO_THRESHOLD)], axis=1)
     items = table.to_numpy()
     sound = (items[:, SLOPE] > 0) & np.isfinite(items[:, THRESHOLD])
-    sound &= model.sized(items.shape[1] - 2).supports(items)
+    sound &= model.with_columns(items.shape[1]).supports(items)
     sound &= (np.diff(later.notna().to_numpy(int), prepend=1) <= 0).all(axis=1)
     if not sound.all():
         raise InputError(

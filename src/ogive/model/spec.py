@@ -53,6 +53,10 @@ class Model(Family):
             equation=f"P(correct) = {asymptotes[self.n_parameters]}{curve}",
         )
 
+    def with_columns(self, n_columns: int) -> Self:
+        """For items' arrays of this width."""
+        return self.sized(n_columns - 2)
+
     @property
     def _line(self) -> str:
         return f"{'' if self.rasch else 'slope·'}ability − threshold"

@@ -188,7 +188,7 @@ def _assembled[Kind: Fit](
 def _problem(stored: dict[str, dict[str, NDArray]], record: dict[str, Any]) -> Problem:
     constant = stored["constant_data"]
     # Each column beyond a binary item's is one more category.
-    model = Model.named(record["model"]).sized(len(constant["parameter"]) - 2)
+    model = Model.named(record["model"]).with_columns(len(constant["parameter"]))
     responses = Responses(
         offsets=np.concatenate([[0], np.cumsum(constant["answered"])]),
         item=constant["item_index"],

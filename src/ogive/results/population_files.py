@@ -88,7 +88,7 @@ def stored_anchors(stored: Stored, record: Mapping[str, Any]) -> Anchors | None:
     if not (about := record["anchors"]):
         return None
     values = stored["anchors"]["values"]
-    model = Model.named(about["model"]).sized(values.shape[-1] - 2)
+    model = Model.named(about["model"]).with_columns(values.shape[-1])
     return Anchors(
         about["source"], model, tuple(about["items"]), values[0], values[1:], about["unit"]
     )

@@ -15,7 +15,7 @@ from ogive.arrays import Array
 from ogive.diagnostics import judge, summarise
 from ogive.errors import OgiveError
 from ogive.model.abilities import Abilities
-from ogive.model.family import GUESS, SLOPE
+from ogive.model.family import GUESS
 from ogive.model.priors import Priors
 from ogive.model.problem import Problem
 from ogive.model.spec import Model
@@ -144,7 +144,7 @@ def _of_draws(outcome: Outcome, problem: Problem) -> tuple[dict[str, Any], Array
     values = np.full((problem.n_items, len(problem.model.reported), len(VALUES) - 1), np.nan)
     least = np.minimum(summary.ess_bulk, summary.ess_tail)
     values[np.nonzero(problem.free)] = np.column_stack([*summary[:5], least, summary.rhat])
-    difficulties = items[..., problem.model.thresholds] / items[..., [SLOPE]]
+    difficulties = with_difficulty(items, problem.model)[..., items.shape[-1] :]
     values[:, items.shape[-1] :, :4] = _spread(np.concatenate(difficulties))
     return {
         "converged": bool(verdict.converged) and not outcome.faults,

@@ -89,7 +89,7 @@ class Recipe:
     @cached_property
     def tops(self) -> np.ndarray:
         """Each item's highest score."""
-        return self.model.sized((items := self.items(1)).shape[1] - 2).tops(items)
+        return self.model.with_columns((items := self.items(1)).shape[1]).tops(items)
 
     @property
     def n_categories(self) -> int:

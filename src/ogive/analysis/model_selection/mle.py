@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.likelihood.mode import Mode, find_mode
+from ogive.likelihood.mode import Mode, find_mode, maximise_on
+from ogive.likelihood.quadrature import TOLERANCE, initial_quadrature
 from ogive.likelihood.search import search_modes
 from ogive.model.problem import Problem
 from ogive.model.spec import ASYMPTOTES
@@ -19,6 +20,7 @@ _TOLERANCE = 2e-7
 # On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
 _NEW_ASYMPTOTES = (0.02, 1e-10)
 _MOST_MODES = 3
+_LONG_TEST, _FIRST_STEPS = 200, 30
 
 
 def is_nested(smaller: Problem, larger: Problem) -> bool:
@@ -49,10 +51,21 @@ def maximum_likelihoods(
         starts = [None, hints[name], *(start for mode in nested for start in _from(mode, problem))]
         starts += [mode.items for mode in found[:_MOST_MODES] if len(found) > 1]
         tolerance = _TOLERANCE * problem.free.sum()
+        if problem.layout.size > problem.n_persons and problem.n_items > _LONG_TEST:
+            starts = [_leader(problem, starts, tolerance, each)]
         found = each(partial(find_mode, problem, tolerance=tolerance), starts)
         # The nested maximum is a point of this model too, on its boundary.
         modes[name] = max(found + nested, key=lambda mode: mode.log_likelihood)
     return modes
+
+
+def _leader(problem: Problem, starts: list, tolerance: float, each: Map) -> Array:
+    """With more parameters than persons, slopes creep to their bounds for thousands of steps, and
+    all starts end within a few units of each other. So only the best after some steps goes on."""
+    grid = initial_quadrature(problem, starts[1], TOLERANCE)
+    climb = partial(maximise_on, problem, grid, tolerance=tolerance, most_steps=_FIRST_STEPS)
+    found = each(climb, [problem.start(start) for start in starts])
+    return max(found, key=lambda mode: mode.log_likelihood).items
 
 
 def _from(nested: Mode, problem: Problem) -> Iterator[Array]:
