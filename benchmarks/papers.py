@@ -1,4 +1,4 @@
-"""Run the studies behind docs/papers.md, and rewrite that page's tables and figures.
+"""Run the studies behind docs/reference/papers.md, and rewrite that page's tables and figures.
 
     python benchmarks/papers.py DIR [--collect]
 
@@ -23,13 +23,14 @@ from ogive.studies.spec import ready_made
 from ogive.text import number, significant
 
 DOCS = Path(__file__).parents[1] / "docs"
+PAGE = DOCS / "reference" / "papers.md"
 SCENARIOS = ("educational", "psychological")
 PARAMETERS = ("slope", "threshold", "guess", "slip")
 # Where the runs fall short of the ready-made 2026 specs.
-SHORT_NUTS = {"warmup": 150, "draws": 500, "options": {"short_share": 0}}
+SHORT = {"draws": 500}
 CUTS = {
-    "collapsed": SHORT_NUTS,
-    "collapsed-conjugate": SHORT_NUTS | {"replications": 20},
+    "collapsed": SHORT,
+    "collapsed-conjugate": SHORT | {"replications": 20},
     "mmnuts": {"replications": 5},
     "gibbs": {"replications": 5},
     "stan": {"replications": 1, "chains": 2},
@@ -77,7 +78,7 @@ def run_2008(out: Path, collect: bool) -> ogive.Study:
     """The whole spec, and posterior means from a sampler that mixes well."""
     if not collect:
         ogive.study("2008", out=out)
-    return ogive.study("2008", out=out, samplers={"collapsed": SHORT_NUTS}, collect=collect)
+    return ogive.study("2008", out=out, samplers={"collapsed": SHORT}, collect=collect)
 
 
 def markdown(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
@@ -225,10 +226,10 @@ def main(folder: Path, collect: bool) -> None:
     old = run_2008(folder / "2008", collect)
     tables = {make.__name__: make(studies) for make in (counts, recovery, priors, samplers, stan)}
     tables |= {f"abse-{experiments}": abse(old, experiments) for experiments in PUBLISHED}
-    page = (DOCS / "papers.md").read_text()
+    page = PAGE.read_text()
     marked = r"(<!-- table: (\S+) -->\n\n)(\|.*\n)+"
     page = re.sub(marked, lambda found: f"{found[1]}{tables[found[2]]}\n", page)
-    (DOCS / "papers.md").write_text(page)
+    PAGE.write_text(page)
     with drawing(DOCS):
         draw(studies)
 

@@ -371,7 +371,7 @@ model {
       ability ~ std_normal();
     }
     if (n_ratings > 0 && graded) {
-      // Stan's ordered_logistic is this density, but it is no struct of arrays.
+      // Stan's ordered_logistic is this density, but takes over twice as long.
       target += dot_product(step_counts, log(is_last - expm1(step - step[next_step])));
       for (g in 1:n_rating_bins) {
         int s = (g - 1) % n_steps + 1;

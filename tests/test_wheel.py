@@ -137,6 +137,9 @@ def test_every_install_compares_and_runs_a_whole_study(python, source, stan, whe
     ogive = installed(python, package, tmp_path)
     ogive("compare", *SHORT, "--out", "comparison", **environment)
     ogive("study", "quick", "--out", "study", **environment)
+    ogive("simulate", "example", "--model", "graded", "--group", "a,b=0.5", "--out", "survey.csv")
+    ogive("fit", "survey.csv", "--model", "graded", "--group", "group", "--out", "survey")
+    assert {row["group"] for row in rows(tmp_path / "survey" / "population.csv")} == {"a", "b"}
     samplers = compared(tmp_path / "comparison")
     assert samplers >= {"collapsed", "mmnuts", "gibbs", "pymc"}
     assert ("stan" in samplers) == stan

@@ -1,4 +1,4 @@
-"""`collapsed`: NUTS on the items alone, abilities being summed over a grid."""
+"""`collapsed`: Hamiltonian Monte Carlo on the items alone, abilities being summed over a grid."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Collapsed(Sampler):
-    """NUTS on reparametrised item parameters, with abilities summed out."""
+    """Split HMC and NUTS on the items, with abilities summed out."""
 
     name = "collapsed"
     form = "marginal"

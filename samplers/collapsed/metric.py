@@ -17,7 +17,7 @@ from ogive.likelihood.laplace import item_normals, joint_normal
 from ogive.likelihood.mode import Mode
 from ogive.model.problem import Problem
 
-# All were set by trial: see docs/performance.md.
+# All were set by trial: see docs/reference/performance.md.
 _PRIOR_DRAWS = 5  # how many draws the earlier blocks count for
 _RIDGE = 0.15  # and how many more for each dimension, when directions are sought
 _MOST_DIRECTIONS = 16

@@ -13,7 +13,7 @@ from ogive.model.problem import Problem
 from .metric import Metric
 from .warp import KNEE, MEAN_RADIUS, Warp, by_vectors, carry_draws
 
-# All were set by trial: see docs/performance.md.
+# All were set by trial: see docs/reference/performance.md.
 _ORDER = np.array([GUESS, SLIP, SLOPE, THRESHOLD])
 _PRIOR_DRAWS, _STEPS = 20, 3
 _MOST_SKEW, _MOST_TERM = 0.8 / (2 * KNEE), 0.7  # at 1 / (2·KNEE), the map would fold

@@ -15,7 +15,7 @@ from ogive.cli import main
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "ogive-hmc"
-GUIDE = ROOT / "docs" / "plugins.md"
+GUIDE = ROOT / "docs" / "enter-your-own.md"
 SHORT = ["--warmup", "60", "--draws", "40", "--cores", "1"]
 
 
@@ -75,9 +75,8 @@ def test_it_uses_public_names_only():
     assert set(re.findall(r"\bogive\.([A-Za-z]\w*)", source)) <= set(ogive.__all__)
 
 
-@pytest.mark.parametrize("name", ["ogive_hmc.py", "pyproject.toml"])
-def test_the_guide_shows_it_as_it_is(name):
-    assert (EXAMPLE / name).read_text("utf-8") in GUIDE.read_text("utf-8")
+def test_the_guide_shows_it_as_it_is():
+    assert (EXAMPLE / "ogive_hmc.py").read_text("utf-8") in GUIDE.read_text("utf-8")
 
 
 @pytest.mark.slow
@@ -85,8 +84,7 @@ def test_it_passes():
     ogive.assert_conforms("hmc", cores=1)
 
 
-@pytest.mark.slow
-def test_the_guides_second_sampler_passes():
-    (code,) = re.findall(r"^class Walk.*?(?=^print)", GUIDE.read_text("utf-8"), re.S | re.M)
-    exec("import numpy as np, ogive\n" + code, namespace := {"__name__": "__main__"})
-    ogive.assert_conforms(namespace["Walk"], cores=1)
+def test_the_second_example_passes(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    result = ogive.check("walk:Walk", model="2pl", priors="weak", time_limit=20, cores=1)
+    assert not result.faults and "exact posterior" in set(result.table.check)

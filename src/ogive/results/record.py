@@ -1,4 +1,4 @@
-"""What a fit's `run.json` holds. docs/results.md describes each key."""
+"""What a fit's `run.json` holds. docs/reference/results.md describes each key."""
 
 from typing import Any, TypedDict
 
