@@ -3,9 +3,9 @@
 python benchmarks/efficiency.py --out DIR [--repeats 1] [--chart FILE.png] [CASE ...]
 
 Each case is an `ogive.compare` on one core under the default priors, with four chains, each
-sampler going on until it has converged. The same command resumes. A marginal rival enters with
-each of the settings that can be its best (see rival_settings.py), and the ratios are to the best
-entry for that case and measure.
+sampler going on until it has converged. So short a run is largely warm-up, so each marginal sampler
+also enters with a long one, labelled "long". The same command resumes. The rivals' defaults are
+the best of rival_settings.py, and the ratios are between each side's best entries.
 """
 
 import argparse
@@ -18,23 +18,18 @@ from problems import named_problem
 import ogive
 
 CASES = ("educational-2500:4pno", "fractions:3pl", "ecpe:2pl", "spm_ls:2pl")
-MARGINAL = {
-    "stan-marginal": {},
-    "stan-diagonal=stan-marginal": {"metric": "diagonal", "warmup": 150},
-    "nutpie-marginal": {},
-    "pymc-marginal": {},
-}
-JOINT = {"fractions:3pl": ["stan"], "spm_ls:2pl": ["stan", "pymc", "nutpie", "mmnuts"]}
+MARGINAL = ("collapsed", "stan-marginal", "nutpie-marginal", "pymc-marginal")
+LONG = {"collapsed": 4000, "stan-marginal": 2000, "nutpie-marginal": 2000, "pymc-marginal": 2000}
+JOINT = {"spm_ls:2pl": ["stan", "pymc", "nutpie", "mmnuts"]}
 _BUDGET = 3600
 
 
 def measured(case, folder, repeats):
     """Joint samplers are slow, and far behind, so they get one seed."""
     problem, out = named_problem(*case.split(":")), folder / case.replace(":", "-")
-    entries = {"collapsed": {}, **MARGINAL, **{name: {} for name in JOINT.get(case, ())}}
-    for entry, options in sorted(
-        entries.items(), key=lambda pair: pair[0] not in JOINT.get(case, ())
-    ):
+    entries = {name: {} for name in (*MARGINAL, *JOINT.get(case, ()))}
+    entries |= {f"{name}-long={name}": {"draws": draws} for name, draws in LONG.items()}
+    for entry, options in entries.items():
         if (stored := out.exists()) and entry.partition("=")[0] in ogive.load(out).fits:
             continue
         ogive.compare(
@@ -49,10 +44,11 @@ def measured(case, folder, repeats):
 def with_ratios(table):
     ours = table[table["sampler"] == "collapsed"].iloc[0]
     return table.assign(
-        ess_per_100_gradients=100 * table["ess_per_gradient"],
+        gradients_per_ess=table["gradients"] / table["min_ess"],
         us_per_gradient=1e6 * table["s_per_gradient"],
         times_sooner=table["converged_s"] / ours["converged_s"],
-        times_ess_per_s=ours["ess_per_s"] / table["ess_per_s"],
+        times_ess_per_s=table["ess_per_s"][table["sampler"].str.startswith("collapsed")].max()
+        / table["ess_per_s"],
     )
 
 
@@ -65,6 +61,7 @@ def chart(table, path):
     figure = Figure(figsize=(8, 2.9), layout="constrained")
     for axes, case in zip(figure.subplots(1, 2), cases, strict=True):
         rows = table[table["case"] == case].dropna(subset="converged_s")
+        rows = rows[~rows["sampler"].str.endswith("-long")]
         times = rows.set_index("sampler")["converged_s"].sort_values(ascending=False)
         colors = [COLORS[0] if name == "collapsed" else GREY for name in times.index]
         labels = [f"{time:.0f}" if time >= 10 else f"{time:.2g}" for time in times]
@@ -84,7 +81,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     columns = ["case", "sampler", "converged_repeats", "agrees", "converged_s", "warmup_s", "draws"]
-    columns += ["ess_per_100_gradients", "us_per_gradient", "ess_per_s"]
+    columns += ["gradients_per_ess", "us_per_gradient", "ess_per_s"]
     tables = []
     for case in options.cases:
         tables.append(with_ratios(measured(case, options.out, options.repeats)))

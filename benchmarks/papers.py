@@ -175,20 +175,32 @@ def stan(studies: Studies) -> str:
     return markdown(["difference from `stan`", *headings], table)
 
 
-def abse(study: ogive.Study, experiments: str) -> str:
-    cells = study.cells[study.cells.experiment.isin(list(experiments))].query("sampler == 'em'")
-    summary = study.summary.set_index(["parameter", "sampler", "condition"])
-    rows = []
-    for parameter, published in PUBLISHED[experiments].items():
-        for label, values in zip(("paper's MCMC", "paper's EM"), published, strict=True):
-            rows.append(
-                [parameter * (label == "paper's MCMC"), label, *(number(v, 3) for v in values)]
-            )
-        for sampler in ("metropolis", "collapsed", "em", "em-ml"):
-            own = [summary.loc[parameter, sampler, condition] for condition in cells.condition]
-            rows.append(["", f"`{sampler}`", *(with_error(r.abse, r.abse_mcse) for r in own)])
-    sizes = [f"{cell.persons:,} × {cell.items}" for cell in cells.itertuples()]
-    return markdown(["ABSE", "", *sizes], rows, 2)
+def abse(study: ogive.Study) -> pd.DataFrame:
+    """Each parameter's mean absolute error in each of the 2008 paper's conditions."""
+    summary, rows = study.summary.set_index(["parameter", "sampler", "condition"]), []
+    for experiments, parameters in PUBLISHED.items():
+        cells = study.cells[study.cells.experiment.isin(list(experiments))].query("sampler == 'em'")
+        for parameter, published in parameters.items():
+            for cell, mcmc, em in zip(cells.itertuples(), *published, strict=True):
+                row = {"experiment": cell.experiment, "persons": cell.persons, "items": cell.items}
+                row |= {"parameter": parameter, "paper_mcmc": mcmc, "paper_em": em}
+                for sampler in ("metropolis", "collapsed", "em", "em-ml"):
+                    own = summary.loc[parameter, sampler, cell.condition]
+                    row |= {sampler: own.abse, f"{sampler}_mcse": own.abse_mcse}
+                rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def abse_table(errors: pd.DataFrame) -> str:
+    names = ["paper_mcmc", "paper_em", "metropolis", "collapsed", "em", "em-ml"]
+    rows = [
+        [f"{'2PL' if row['experiment'] == '4' else '3PL'}, {row['parameter']}"]
+        + [number(row[name], 3) for name in names]
+        for row in errors.to_dict("records")
+        if row["experiment"] in ("4", "7")
+    ]
+    headings = ["paper's MCMC", "paper's EM", *(f"`{name}`" for name in names[2:])]
+    return markdown(["ABSE at 1,000 × 60", *headings], rows)
 
 
 def save(figure: Figure, name: str) -> None:
@@ -225,7 +237,8 @@ def main(folder: Path, collect: bool) -> None:
     studies = {name: run_2026(name, folder / name, collect) for name in SCENARIOS}
     old = run_2008(folder / "2008", collect)
     tables = {make.__name__: make(studies) for make in (counts, recovery, priors, samplers, stan)}
-    tables |= {f"abse-{experiments}": abse(old, experiments) for experiments in PUBLISHED}
+    tables["abse"] = abse_table(errors := abse(old))
+    errors.round(4).to_csv(PAGE.with_name("papers-2008.csv"), index=False)
     page = PAGE.read_text()
     marked = r"(<!-- table: (\S+) -->\n\n)(\|.*\n)+"
     page = re.sub(marked, lambda found: f"{found[1]}{tables[found[2]]}\n", page)
