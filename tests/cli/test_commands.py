@@ -76,6 +76,13 @@ def test_a_comparison_that_all_decline_is_bad_input(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
+def test_tables_are_latex_or_not_asked_for(tmp_path, capsys):
+    assert fit("Toy") == 0
+    assert run("report", "out", "--tables", "none") == 2
+    assert "--tables takes latex" in capsys.readouterr().err
+    assert not (tmp_path / "out" / "tables").exists()
+
+
 def test_names_are_not_markup_or_escapes(tmp_path, capsys):
     text = (tmp_path / "data.csv").read_text().replace("q1", "[/red]").replace("q2", "a\x1b[2Jb")
     (tmp_path / "data.csv").write_text(text)

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import tracemalloc
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -182,6 +183,16 @@ def test_json_lines(clean, save):
     assert "Line 302" in refusal(save(text + '\n{"subject_id": 1}', "data.jsonl"))
     twice = '\n{"subject_id": "x", "responses": {"q1": 0, "q1": 1}}'
     assert "x and q1" in refusal(save(text + twice, "data.jsonl"))
+
+
+def test_a_zip_archive_is_read_as_the_file_in_it(clean, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.jsonl", clean.to_json(orient="records", lines=True))
+    assert_holds(load(path), clean)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("a.csv", clean.to_csv(index=False))
+        archive.infolist()[0].flag_bits |= 1  # encrypted
+    assert "needs a password" in refusal(path)
 
 
 def test_workbooks(clean, tmp_path):

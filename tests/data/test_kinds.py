@@ -222,6 +222,18 @@ def test_an_item_named_by_two_columns(clean, save):
     assert dataset.item_names[3:5] == ("a/3", "b/0")
 
 
+def test_numbered_items_in_a_last_column_are_no_strings_of_answers(clean):
+    named = clean.set_axis(["id", *map(str, range(1001, 1009))], axis=1)
+    long = named.melt("id", var_name="item", value_name="resp")
+    assert_holds(load(long[["id", "resp", "item"]]), named)
+
+
+def test_a_long_table_whose_items_stand_after_many_other_columns(clean):
+    long = as_long(clean).assign(score=1)
+    others = pd.DataFrame({f"note{number}": "a" for number in range(25)}, long.index)
+    assert_holds(followed(pd.concat([others, long], axis=1)), clean)
+
+
 def test_a_key_in_a_column_of_a_long_table(clean, save):
     long = as_long(as_choices(clean))
     long["right"] = long["item"].map(dict(zip(clean.columns[1:], KEY, strict=True)))

@@ -4,7 +4,7 @@ import pytest
 from data_helpers import load
 from scipy import special
 
-from ogive import InputError, Model, simulate
+from ogive import InputError, Model, check, simulate
 from ogive.api.simulate import example
 from ogive.data.fixes import resolve_fixes
 from ogive.model import simulation
@@ -108,3 +108,8 @@ def test_fixes_are_matched_by_name_past_unestimated_items(clean, save):
 def test_bad_fixes(clean, fix, message):
     with pytest.raises(InputError, match=message):
         resolve_fixes(fix, load(clean))
+
+
+def test_a_check_refuses_fixes_by_item():
+    with pytest.raises(InputError, match="fix all items at one value"):
+        check("collapsed", fix=pd.DataFrame({"item": ["q1"], "guess": [0.2]}))

@@ -29,8 +29,8 @@ def bank_of(source: Any, model: Any) -> tuple[Anchors, list[str]]:
     from ogive.analysis.banks import read_bank
 
     if isinstance(model, Unnamed):
-        beside = not isinstance(source, pd.DataFrame) and (Path(source).parent / RUN_FILE).exists()
-        model = read_run(Path(source).parent).get("model") if beside else None
+        folder = None if isinstance(source, pd.DataFrame) else Path(source).expanduser().parent
+        model = read_run(folder).get("model") if folder and (folder / RUN_FILE).exists() else None
     return read_bank(source, model and Model.named(model))
 
 

@@ -75,11 +75,12 @@ def _stated_case(
 ) -> Case | None:
     family = Model.named(model)
     chosen = choose_priors(priors, family, {entered.label: entered.sampler})
-    if isinstance(model, Unnamed) and isinstance(priors, Unnamed) and not fix:
+    held = tuple(common_fixes(fix).items())
+    if isinstance(model, Unnamed) and isinstance(priors, Unnamed) and not held:
         return None
     if chosen.priors is None:
         raise InputError("An exact posterior needs priors. Give --priors a preset or a file.")
-    case = Case(family.name, chosen.priors, held=tuple(common_fixes(fix).items()))
+    case = Case(family.name, chosen.priors, held=held)
     chosen.check(case.problem().layout.roles)
     return case
 

@@ -89,9 +89,10 @@ def _add(asked: Request, data: Any, data_sets: dict[str, Any] | None) -> Compari
             raise InputError(
                 f"{output.path} holds a {read_run(output.path)['kind']}, not a comparison."
             )
-        if data is not None and list(data_sets or ()) != list(getattr(stored, "comparisons", [0])):
+        if isinstance(stored, Comparison) or (
+            data is not None and list(data_sets or ()) != list(stored.comparisons)
+        ):
             raise InputError("--add runs on the stored comparison's own data. Leave out DATA.")
-        assert isinstance(stored, ComparisonSet)
         inner = {
             name: Output(output.path / name, [], set(each.record["files"]))
             for name, each in stored.comparisons.items()

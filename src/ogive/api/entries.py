@@ -122,9 +122,9 @@ class Request:
         model = theirs.model if isinstance(self.model, Unnamed) else Model.named(self.model)
         if data is not None:
             posed = self._posed(data, model, field, stored)[0]
-            same = posed.fixed.shape == theirs.fixed.shape and not self.fitting.fix
+            same = posed.fixed.shape == theirs.fixed.shape and self.fitting.fix is None
             return replace(posed, fixed=theirs.fixed) if same else posed
-        if self.fitting.fix or self.fitting.anchor is not None:
+        if self.fitting.fix is not None or self.fitting.anchor is not None:
             raise InputError("--add takes the stored fixed values. Leave out --fix and --anchor.")
         samplers = {each.label: each.sampler for each in field}
         chosen = choose_priors(self.fitting.priors, model, samplers, theirs.priors)

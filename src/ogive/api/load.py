@@ -40,7 +40,7 @@ def report(folder: PathLike, figures: str = "svg", tables: str | None = None) ->
     """
     if str(figures).lower() not in ("svg", "pdf"):
         raise InputError(f"--figures takes pdf or svg, not {figures!r}.")
-    if str(tables).lower() not in ("none", "latex"):
+    if tables is not None and str(tables).lower() != "latex":
         raise InputError(f"--tables takes latex, not {tables!r}.")
     folder = Path(folder).expanduser()
     result, module = load(folder), import_module(f"ogive.reports.{_handlers(folder)[1]}")

@@ -1,5 +1,7 @@
 """`ogive.score`: abilities of new persons from a stored fit."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from ogive.data.forms import form_names_like
 from ogive.data.options import DataOptions
 from ogive.data.person_facts import background_like
 from ogive.data.responses import Responses
+from ogive.data.tokens import matches
 from ogive.errors import InputError
 from ogive.files import PathLike, write_csv
 from ogive.machine import usable_cores
@@ -46,7 +49,8 @@ def score(
     display = to.display
     cores = Settings(cores=cores).cores or usable_cores()
     path = to.file()
-    if path and isinstance(data, str | Path) and path.resolve() == Path(data).resolve():
+    source = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    if path and source and path.resolve() == source.resolve():
         raise InputError(f"{path} is the data. Give another --out.")
     if is_bank(fit):
         bank, falling = bank_of(fit, model)
@@ -81,9 +85,8 @@ def _placed(dataset: Dataset, known: Problem, stored: DataOptions, display: Disp
         forms = form_names_like(known.responses, responses)
         groups = groups + ", " + forms if stored.group else forms
     grouped = len(known.responses.persons.group_names) > 1
-    columns = dict(
-        zip(stored.covariates, map(about.__getitem__, dataset.options.covariates), strict=False)
-    )
+    paired = _paired(stored.covariates, dataset.options.covariates)
+    columns = {name: about[given] for name, given in paired.items()}
     background = background_like(
         known.responses.persons, groups if grouped else None, columns, responses.n_persons
     )
@@ -93,3 +96,12 @@ def _placed(dataset: Dataset, known: Problem, stored: DataOptions, display: Disp
             "scored as members of the fit's whole population."
         )
     return replace(responses, background=background)
+
+
+def _paired(fitted: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """The new data's column for each of the fit's covariates: by name, and the rest in order."""
+    found = dict(zip(fitted, matches(fitted, given), strict=True))
+    named = {name: given[at] for name, at in found.items() if at is not None}
+    unmatched = [name for name in fitted if name not in named]
+    spare = [name for name in given if name not in named.values()]
+    return named | dict(zip(unmatched, spare, strict=False))

@@ -1,4 +1,4 @@
-"""The steps that `fit`, `compare` and `models` have in common."""
+"""The steps that `fit`, `compare`, `models` and `dif` have in common."""
 
 import tempfile
 from contextlib import suppress
@@ -45,7 +45,7 @@ class Posed(NamedTuple):
     dataset: Dataset | None = None
 
     def about_with(self, outcome: Outcome) -> dict[str, Any]:
-        """And about who chose which option, which takes their abilities."""
+        """`about` plus the table of options chosen, which needs the fitted abilities."""
         return self.about | (
             self.dataset.distractors(outcome.abilities.mean) if self.dataset else {}
         )

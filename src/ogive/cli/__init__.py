@@ -29,8 +29,9 @@ COMMANDS = [
     "simulate",
     "study",
     "report",
+    "samplers",
+    "check",
 ]
-COMMANDS += ["samplers", "check"]
 
 
 def build_app() -> typer.Typer:

@@ -17,7 +17,7 @@ from ogive.data.readers.blocks import Block, Columns
 from ogive.data.tokens import BLANK, Finding, text_of
 
 _CELLS_AT_ONCE = 100_000
-_LARGEST_TABLE = 2_000_000  # of items × texts, that is quicker than sorting
+_LARGEST_TABLE = 2_000_000  # up to so many items × texts, a look-up table beats sorting
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,4 +123,4 @@ class Codebook(dict[Any, int]):
         else:
             codes = list(map(self.__getitem__, values))
         table = np.array(codes, np.min_scalar_type(len(self.texts)))
-        return table[place] if place.itemsize == 1 else table.take(place)  # it widens indices
+        return table[place] if place.itemsize == 1 else table.take(place)  # take widens indices

@@ -16,7 +16,7 @@ _MOST_ITEMS, _MOST_CELLS = 600, 3_000_000
 # Items have nothing in common if their mean correlation is within so many standard errors of 0,
 # and is surely below that of the weakest tests in use (LSAT section 6 has 0.08).
 _CHANCE, _LEAST_CORRELATION = 3.0, 0.05
-# So they have if, however real the correlation, a total score's reliability stays below this.
+# The same holds if, however real the correlation, a total score's reliability stays below this.
 _LEAST_RELIABILITY = 0.1
 _PATTERN_LEVEL = 0.001
 

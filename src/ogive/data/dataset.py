@@ -42,8 +42,6 @@ from ogive.data.tokens import (
 )
 from ogive.errors import InputError
 
-__all__ = ["Dataset", "Finding", "load_dataset", "load_for_scoring"]
-
 _QUICKLY_READ = 100_000_000  # bytes or cells
 
 
@@ -228,7 +226,7 @@ def _can_read_again(data: Any) -> bool:
 def _naming(data: Any) -> Iterator[str]:
     """The data's name, which is also put before any error about a file."""
     if not isinstance(data, str | os.PathLike):
-        yield getattr(data, "source", "data") if isinstance(data, Dataset) else "data"
+        yield data.source if isinstance(data, Dataset) else "data"
         return
     try:
         yield Path(data).name
@@ -265,7 +263,8 @@ def _scored_answers(data: Any, options: DataOptions) -> Answers | None:
         "reference_group",
     }
     if unused := sorted(options.to_json().keys() - usable):
-        raise InputError(f"These responses are scored already, so --{unused[0]} does not apply.")
+        flag = unused[0].replace("_", "-")
+        raise InputError(f"These responses are scored already, so --{flag} does not apply.")
     names, ids = responses.item_names, responses.person_ids
     codes = list(map(str, range(responses.n_categories)))
     orders = {name: codes[: top + 1] for name, top in zip(names, responses.top, strict=True)}
@@ -296,6 +295,12 @@ def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
         )
         for name in ("missing", "wrong")
     }
+    if options.cut is not None and stored.cut is not None and stored.reverse:
+        # Mirroring takes the whole scale, which a few new persons need not show.
+        raise InputError(
+            f"The fit's cuts are mirrored for its reversed items ({listed(stored.reverse)}), and "
+            "apply here as they are. Leave out --cut."
+        )
     ways = ("key", "recode", "cut")
     if all(getattr(options, name) is None for name in ways):
         changes |= {name: getattr(stored, name) for name in ways}

@@ -137,7 +137,7 @@ def _is_routed(form: NDArray, score: Array) -> bool:
 
 
 def _residuals(values: Array, design: sparse.csr_array) -> tuple[Array, int]:
-    """And the design's rank."""
+    """The least-squares residuals, and the design's rank."""
     cross = (design.T @ design).toarray()
     coefficients, _, rank, _ = np.linalg.lstsq(cross, design.T @ values, rcond=1e-9)
     return values - design @ coefficients, int(rank)

@@ -111,7 +111,7 @@ def _guess(
     if not (candidates := fitting or binary[-1:] * (len(binary) < 3)):
         return None
     others = [at for at in every if at not in (person, *responses, candidates[0])][:_MOST_COLUMNS]
-    cells = pd.DataFrame({at: table.top(at, _ROWS_JUDGED) for at in (person, *others)})
+    cells = pd.DataFrame({at: table.top(at, _ROWS_JUDGED) for at in (person, *items, *others)})
     choices = [list(some) for size in (1, 2, 3) for some in combinations(items, size)]
     choices += [list(some) for size in (1, 2) for some in combinations(others, size)]
     for item in choices:
@@ -124,6 +124,7 @@ def _guess(
 
 
 def _repeat(table: Table, column: int) -> bool:
+    """Whether its labels come three times each, on average."""
     labels = table.top(column, _ROWS_JUDGED)
     return 3 * len(set(labels)) <= len(labels)
 

@@ -158,6 +158,9 @@ def _values(terms: Sequence[Term], columns: Mapping[str, NDArray], n_persons: in
     for column, own in levels.items():
         place = _places(_labels(columns[column]), [terms[at].level or "" for at in own])
         values[:, own] = place[:, None] == np.arange(len(own))
+        if not any(term.column == column and term.level == UNKNOWN for term in terms):
+            # Only new persons can lack it then. They get the average, and not the first level.
+            values[np.ix_(_is_missing(columns[column]), own)] = np.nan
     return values
 
 

@@ -14,6 +14,7 @@ from ogive.data.readers.blocks import Block, ValueBlock, value_blocks
 from ogive.data.readers.tables import Table
 from ogive.data.tokens import Finding, is_person_column, listed, matches, quoted, text_of
 from ogive.errors import InputError
+from ogive.text import counted
 
 _MOST_SYMBOLS = 8  # in strings of answers; ids have ten digits or more letters
 _LEAST_PACKED = 4  # answers in a string
@@ -69,8 +70,8 @@ def _check_width(block: Block, width: int) -> None:
     if block.width != width:
         row, count = block.rows[0], block.width
         raise InputError(
-            f"Row {row}, which starts with {quoted(block.texts(0, 1)[0])}, has {count} "
-            f"cell{'s' * (count > 1)}, but the table has {width} columns. Mend it: a missing "
+            f"Row {row}, which starts with {quoted(block.texts(0, 1)[0])}, has "
+            f"{counted(count, 'cell')}, but the table has {width} columns. Mend it: a missing "
             f"answer needs a cell too, such as NA. If it is no person, use --drop-rows {row}."
         )
 
@@ -129,7 +130,10 @@ def _unpacked(table: Table, others: set[int]) -> Table:
     columns = [
         at for at, name in enumerate(table.names) if not is_counts_name(name) and at not in others
     ]
-    if not 0 < len(columns) <= 3 or is_person_column(table.names[at := columns[-1]]):
+    if not 0 < len(columns) <= 3:
+        return table
+    at = columns[-1]
+    if is_person_column(table.names[at]) or is_item_role(table.names[at]):
         return table
     strings = list(filter(None, table.top(at)))
     length, symbols = max(map(len, strings), default=0), set("".join(strings))

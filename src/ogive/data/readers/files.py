@@ -56,11 +56,15 @@ def existing(name: str | os.PathLike[str]) -> Path:
 
 
 def ending(path: Path) -> str:
-    """The one that tells the format, so `.jsonl` for `a.jsonl.gz`. It must suit the content."""
+    """The one that tells the format, so `.jsonl` for `a.jsonl.gz` or for a zip archive that holds
+    `a.jsonl`. It must suit the content."""
     last = path.suffix.lower()
     if path.is_file():  # looking into a pipe would use it up
         with _readable(), path.open("rb") as file:
             _check_content(file.read(4096), last)
+            if last == ".zip" and file.tell():
+                with zipfile.ZipFile(file) as archive:
+                    return Path(_sole_member(archive)).suffix.lower()
     return Path(path.stem).suffix.lower() if last in (*_PACKED, ".zip") else last
 
 
@@ -112,10 +116,19 @@ def _unpacked(path: Path, stack: ExitStack) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
         return stack.enter_context(_PACKED.get(path.suffix.lower(), open)(path, "rb"))
     archive = stack.enter_context(zipfile.ZipFile(path))
+    try:
+        return stack.enter_context(archive.open(_sole_member(archive)))
+    except RuntimeError:  # zipfile's error for a password, and for a compression that it lacks
+        raise InputError(
+            "This archive needs a password or another program. Unpack it, and give the file itself."
+        ) from None
+
+
+def _sole_member(archive: zipfile.ZipFile) -> str:
     members = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
     if len(members) != 1 or members[0].lower().endswith(_BINARY):
         raise InputError("An archive must hold one text file. Unpack it, and give the file itself.")
-    return stack.enter_context(archive.open(members[0]))
+    return members[0]
 
 
 def extra(module: str, name: str) -> Any:
