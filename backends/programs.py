@@ -7,9 +7,11 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
+
+import cloudpickle
 
 from ogive.errors import InputError
 from ogive.model.features import LEARNED_PRIORS
@@ -84,11 +86,16 @@ def stan_program(path: Path) -> Sampler:
 
 def pymc_program(build: Callable[..., Any]) -> Sampler:
     """It is named after its file if the function is called `build`, and else after the function."""
-    name, source = getattr(build, "__name__", "model"), ""
+    function = build.func if isinstance(build, partial) else build
+    name, source = getattr(function, "__name__", "model"), ""
     with suppress(OSError, TypeError):  # a function typed at a prompt has no source
-        source, file = inspect.getsource(build), Path(inspect.getfile(build))
-        if build.__module__ != "__main__":
+        source, file = inspect.getsource(function), Path(inspect.getfile(function))
+        if function.__module__ != "__main__":
             name, source = file.stem if name == "build" else name, source + file.read_text("utf-8")
+    # Partials, methods, closures and lambdas may share a source and differ in the values they hold.
+    if not source or not inspect.isfunction(build) or "<" in build.__qualname__:
+        with suppress(Exception):  # what cannot be pickled can still be fitted, but not in a study
+            source += cloudpickle.dumps(build).hex()
     return _subclass(PyMCProgram, name, source, build=build)()
 
 

@@ -1,6 +1,7 @@
 """A user's own Stan program or PyMC model, with no adapter."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -148,6 +149,18 @@ def test_two_files_of_one_name_are_two_models(tmp_path):
         resolve_sampler(f"{tmp_path}/a/code.py")
     with pytest.raises(ogive.InputError, match="There is no file"):
         resolve_sampler("absent.stan")
+
+
+def with_sd(n_items, sd):
+    """Stands for a function that builds a model."""
+
+
+@pytest.mark.parametrize(
+    "make", [lambda sd: partial(with_sd, sd=sd), lambda sd: lambda n_items: with_sd(n_items, sd)]
+)
+def test_functions_of_one_source_that_hold_other_values_are_other_versions(make):
+    first, again, other = (resolve_sampler(make(sd)).version for sd in (1, 1, 2))
+    assert first == again != other
 
 
 def test_an_included_file_is_part_of_the_program(rival, tmp_path):

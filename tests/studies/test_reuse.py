@@ -1,4 +1,5 @@
 import shutil
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -129,6 +130,41 @@ def test_fits_by_earlier_code_are_marked_and_kept_or_refitted(fitted, tmp_path, 
     assert "2 fits were made by earlier code" in (" ".join(text for _, text in findings(kept)))
     monkeypatch.setattr("ogive.console.Display.ask", lambda *_: "refit")
     assert not ogive.study(SPEC, out=tmp_path).fits.earlier_code.any() and len(fitted) == 5
+
+
+def test_a_refit_that_is_skipped_leaves_the_stored_fit(fitted, tmp_path, monkeypatch):
+    before = ogive.study(SPEC, out=tmp_path).estimates
+    monkeypatch.setattr("ogive.studies.design.fingerprint", lambda sampler: "changed")
+    monkeypatch.setattr(Sketch, "unavailable", lambda self: "Install the missing part.")
+    with pytest.warns(match="skipped. Install"):
+        after = ogive.study(SPEC, out=tmp_path, earlier_fits="refit").estimates
+    pd.testing.assert_frame_equal(after, before.assign(earlier_code=True))
+
+
+def test_a_fit_without_an_r_hat_needs_no_json_of_sqlites(fitted, tmp_path, monkeypatch):
+    def connect(*arguments, real=sqlite3.connect, **keywords):
+        connection = real(*arguments, **keywords)
+        connection.create_function("json_extract", 2, lambda *_: 1 / 0)  # as NaN is, before 3.42
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    for _ in range(2):
+        assert ogive.study(SPEC, out=tmp_path, chains=1).fits.max_rhat.isna().all()
+    assert len(fitted) == 3
+
+
+def test_two_files_samplers_of_one_name_never_share_their_fits(fitted, tmp_path):
+    def study(**sources):
+        for label, line in sources.items():
+            source = f"from study_helpers import Sketch\nclass Mine(Sketch):\n    {line}"
+            (tmp_path / f"{label}.py").write_text(source)
+        samplers = {label: f"{tmp_path}/{label}.py:Mine" for label in sources}
+        return ogive.study(TINY | {"samplers": samplers}, out=tmp_path / "out")
+
+    with pytest.raises(ogive.InputError, match="old and new differ in their code"):
+        study(old="size = 1", new="size = 2")
+    study(old="size = 1", new="version = '2'")
+    assert len(fitted) == 6
 
 
 def test_the_fingerprint_follows_a_samplers_source(tmp_path):

@@ -154,7 +154,19 @@ def lay_out(spec: Spec, folder: Path, request: Request) -> list[Cell]:
             cell.key  # noqa: B018  # its plan refuses draws that would not fit in memory
         except InputError as error:
             raise InputError(f"{cell.label} in {cell.factors.name}: {error}") from None
+    _check_distinct(cells)
     return cells
+
+
+def _check_distinct(cells: Iterable[Cell]) -> None:
+    """Cells with one key share their fits, which is right only if they have the same code."""
+    first: dict[str, Cell] = {}
+    for cell in cells:
+        if (other := first.setdefault(cell.key, cell)).code != cell.code:
+            raise InputError(
+                f"{other.label} and {cell.label} differ in their code, but have the same name, "
+                'class name and version. Give one of them its own, as in version = "2".'
+            )
 
 
 def _check_count(experiments: Iterable[Experiment], request: Request) -> None:

@@ -107,8 +107,9 @@ def on_dask(scheduler: Any, display: Display) -> Iterator[Site]:
 
 
 def _errand() -> Callable[[str, bytes], bytes | str]:
-    """An inner function is sent whole, and its load is bytes. So a scheduler needs no ogive, and a
-    worker with none, or with another, answers with the reason."""
+    """The function that Dask runs. Being an inner function it is pickled by value, and the task
+    travels as bytes. So a scheduler needs no ogive, and a worker that has none, or another
+    version, answers with the reason."""
 
     def errand(code: str, load: bytes) -> bytes | str:
         import pickle

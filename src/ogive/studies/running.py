@@ -33,7 +33,8 @@ def usual_priors(cells: Sequence[Cell]) -> Usual:
 
 @contextmanager
 def claimed(out: PathLike) -> Iterator[Output]:
-    """The store is not among `run.json`'s files, so that replacing those never touches it."""
+    """Lock a study's folder, new or resumed. The store is not among `run.json`'s files, so that
+    replacing those never touches it."""
     path = Path(out).expanduser()
     with writing_to(path):
         if (path / STORE_FILE).is_file() and not (path / RUN_FILE).exists():

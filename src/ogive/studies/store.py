@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -27,7 +27,12 @@ CREATE TABLE IF NOT EXISTS fits (
 );
 CREATE TABLE IF NOT EXISTS usual_priors (preset TEXT, name TEXT, note TEXT);
 """
-# A store of format 1 has fits, but no word on their priors.
+_ADD = """
+INSERT INTO fits VALUES (?, ?, ?, ?, ?) ON CONFLICT (key, replication) DO UPDATE
+SET status = excluded.status, facts = excluded.facts, numbers = excluded.numbers
+WHERE excluded.status != 'skipped' OR fits.status = 'skipped'
+"""
+# A store of format 1 does not record its usual priors, which were these.
 _BEFORE_LEARNED_PRIORS = Usual(
     "weak",
     "default",
@@ -40,15 +45,17 @@ class Store:
         self._connection = connection
 
     def add(self, trial: Trial) -> None:
+        """It replaces a stored fit, unless it was skipped and the stored one was attempted."""
         facts, numbers = json.dumps(trial.facts), trial.values.astype("<f8").tobytes()
         row = trial.key, trial.replication, trial.facts["status"], facts, numbers
-        self._connection.execute("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?, ?)", row)
+        self._connection.execute(_ADD, row)
 
-    def statuses(self, key: str, replications: int) -> Iterable[tuple[int, str, str | None]]:
+    def statuses(self, key: str, replications: int) -> Iterator[tuple[int, str, str | None]]:
         """Each stored replication, its status, and the fingerprint of the code that made it."""
-        query = "SELECT replication, status, json_extract(facts, '$.code') FROM fits WHERE key = ? "
-        query += "AND replication <= ?"
-        return self._connection.execute(query, (key, replications))
+        # Not by json_extract: before version 3.42, SQLite refuses the NaN of an unknown R-hat.
+        query = "SELECT replication, status, facts FROM fits WHERE key = ? AND replication <= ?"
+        for replication, status, facts in self._connection.execute(query, (key, replications)):
+            yield replication, status, json.loads(facts).get("code")
 
     def trials(self, key: str, replications: int, n_items: int) -> Iterator[Trial]:
         query = (

@@ -52,7 +52,7 @@ class Task:
     key: str
     replication: int
     recipe: Recipe
-    model: Model  # that is fitted
+    model: Model  # the one that is fitted; the recipe's generates the data
     priors: Priors | None
     sampler: bytes  # unpacked only in the process that may crash
     identity: dict[str, Any]
@@ -117,8 +117,9 @@ def _unpacked(task: Task) -> Sampler:
         sampler = pickle.loads(task.sampler)
     except Exception as error:
         raise SetupError(f"{host} cannot load {name}: {describe(error)}. {SAME_PACKAGES}") from None
-    here = identity(sampler)
-    if any(list(here[part]) != list(task.identity[part]) for part in ("version", "options")):
+    here, sent = identity(sampler), task.identity
+    # Only the options' names: their values came with the sampler, and a repr may hold an address.
+    if here["version"] != sent["version"] or list(here["options"]) != list(sent["options"]):
         raise SetupError(f"{host} has another version of {name}. {SAME_PACKAGES}")
     return sampler
 
