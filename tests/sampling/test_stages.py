@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +14,10 @@ from toy_samplers import Toy
 
 import ogive
 from ogive.model.abilities import Abilities
+from ogive.model.family import Family
 from ogive.sampling import monitor, stages
 from ogive.sampling.failures import TimeLimitError
+from ogive.sampling.forecast import quicker_ways
 from ogive.sampling.joining import pooled
 from ogive.sampling.runner import Settings, run_sampler
 
@@ -198,6 +201,12 @@ def test_a_long_run_says_early_how_long_it_will_take(monkeypatch):
         run_sampler(Forgetful(seconds=0.002), PROBLEM, settings, events.append)
     (message,) = [event.message for event in events if event.phase == "forecast"]
     assert "likely to take about" in message and "--sampler em" in message
+
+
+def test_a_smaller_model_is_offered_only_for_the_built_in_families():
+    assert "--model 2pno" in quicker_ways(ogive.Problem.build(DATA, "3pno"))
+    other = type("Other", (Family,), {"n_parameters": 3})()
+    assert "--model" not in quicker_ways(SimpleNamespace(model=other))
 
 
 def test_a_small_sample_is_named_before_sampling():

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ogive.model.problem import Problem
+from ogive.model.spec import Model
 from ogive.text import duration, joined
 
 # A shorter fit is over before a forecast could be of use.
@@ -38,7 +39,7 @@ class Forecast(NamedTuple):
 
 def quicker_ways(problem: Problem) -> str:
     ways = ["--sampler em gives point estimates"]
-    if problem.model.n_parameters > 2:
+    if isinstance(problem.model, Model) and problem.model.n_parameters > 2:
         ways.append(f"--model {replace(problem.model, n_parameters=2).name} mixes faster")
     ways.append("--time-limit SECONDS keeps the draws made by then")
     return f"To wait less: {joined(ways)}."
