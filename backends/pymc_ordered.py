@@ -20,7 +20,8 @@ def from_gaps(steps: Steps, given: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def from_log_odds(steps: Steps, given: Tensor, stretch: Tensor) -> tuple[Tensor, Tensor]:
-    """The same on the coordinates of `ogive.kernels.ordered_item`, but for each first stretch."""
+    """The same on the coordinates of `ogive.kernels.ordered_item`. The Jacobian leaves out the
+    stretch of each item's first threshold, which the caller counts for all items."""
     reach = stretch[steps.item]
     log_jacobian = pt.log(reach[steps.later]).sum()
     if not steps.problem.model.increasing:

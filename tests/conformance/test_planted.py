@@ -14,7 +14,7 @@ from ogive.sampling.runner import Settings
 from ogive.sampling.workers import Worker
 
 TWO, THREE, FOUR, EVERYTHING = CASES
-SEVEN = {
+NAMED_BUGS = {
     "no jacobian": (TWO, "the Jacobian of log slope is dropped"),
     "sd as variance": (EVERYTHING, "each prior's SD is taken as its variance"),
     "swapped": (FOUR, "guess and slip are swapped"),
@@ -40,9 +40,9 @@ def test_without_a_bug_it_passes_and_states_what_could_be_seen(harness):
     assert check_seeds(harness(Walk()), EVERYTHING).status == "passed"
 
 
-@pytest.mark.parametrize("bug", SEVEN)
+@pytest.mark.parametrize("bug", NAMED_BUGS)
 def test_a_bug_is_named(harness, bug):
-    case, words = SEVEN[bug]
+    case, words = NAMED_BUGS[bug]
     planted = harness(Walk(bug))
     finding = PosteriorCheck(planted, case, QUICK).run() if case else check_seeds(planted, TWO)
     assert finding.status == "failed"
@@ -50,9 +50,9 @@ def test_a_bug_is_named(harness, bug):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("bug", SEVEN)
+@pytest.mark.parametrize("bug", NAMED_BUGS)
 def test_a_bug_fails_the_whole_check(bug):
-    with pytest.raises(AssertionError, match=SEVEN[bug][1]):
+    with pytest.raises(AssertionError, match=NAMED_BUGS[bug][1]):
         ogive.assert_conforms(Walk(bug), cores=1)
 
 
@@ -73,7 +73,8 @@ def test_wrong_summaries_of_right_abilities(harness):
 
 
 def test_a_slow_mixer_neither_fails_nor_passes(harness):
-    slow = Harness(Walk(step=0.01, sweeps=1), Settings(cores=1, time_limit=2), harness(None).worker)
+    harness(Walk()).run(TWO.problem(), draws=20)  # compiles it, which would pass the limit
+    slow = harness(Walk(step=0.01, sweeps=1), limit=2)
     finding = PosteriorCheck(slow, TWO, QUICK).run()
     assert finding.status == "inconclusive"
     assert "mix too slowly" in finding.message

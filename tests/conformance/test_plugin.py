@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from processes import run
 
 import ogive
-from ogive.cli import main
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "ogive-hmc"
@@ -30,12 +30,6 @@ def installed(tmp_path_factory):
         patch.syspath_prepend(folder / "site")
         yield
     sys.modules.pop("ogive_hmc", None)
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as stopped:
-        main([*map(str, arguments)])
-    return stopped.value.code or 0
 
 
 def test_it_is_listed(capsys):

@@ -1,1 +1,1 @@
-"""The conformance kit: is a sampler right? `checking.check` runs it."""
+"""The conformance kit: is a sampler right? `ogive.check` runs it."""

@@ -44,9 +44,8 @@ def check_ess(harness: Harness, case: Case, effort: Effort) -> Finding:
     def ratio(draws: float, numbers: range) -> float:
         means, errors, _ = zip(*(run(draws, number) for number in numbers), strict=True)
         of_chains = np.concatenate(means).var(axis=0, ddof=1)
-        of_runs = _CHAINS * np.mean(means, axis=1).var(
-            axis=0, ddof=1
-        )  # larger if chains share draws
+        # This is the larger if a run's chains share draws.
+        of_runs = _CHAINS * np.mean(means, axis=1).var(axis=0, ddof=1)
         return float(
             np.mean([of_chains, of_runs] / np.mean(np.square(errors), (0, 1)), axis=1).max()
         )

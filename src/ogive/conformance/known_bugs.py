@@ -35,7 +35,7 @@ def likely_cause(moments: Moments) -> str:
     others = min(true, *(misfit for mistake, misfit in fits.items() if mistake != best))
     if fits[best] < max(min(_MATCH, true / 2), min(2 * _MATCH, others / 10)):
         return f"The draws match the posterior that you get if {best}."
-    if np.abs(moments.means).max() > 0.5:  # then the spread is not the story
+    if np.abs(moments.means).max() > 0.5:  # a shifted mean matters more than the spread
         return ""
     sds = moments.sds[: -moments.problem.n_persons]
     if (sds < 1).all():

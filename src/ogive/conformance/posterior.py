@@ -29,7 +29,8 @@ _LEAST_ESS_TO_FAIL = 100
 # Exact draws have a root mean square of 1 SD. No correct chain stays this far out.
 _ASTRAY = 6.0
 _CHAINS = 4
-_LONGER = 3  # the second run, which needs that to see an empty tail
+# The second run is so many times as long as the first, or it could not confirm an empty tail.
+_LONGER = 3
 MOST_DRAWS = 2_000_000
 # A run grows only until it takes this share of the time limit.
 _TIME_SHARE = 0.1

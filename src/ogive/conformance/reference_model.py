@@ -59,7 +59,7 @@ def normals(problem: Problem, values: Array) -> tuple[Array, Array]:
 
 
 def cells(problem: Problem) -> list[NDArray[np.intp]]:
-    """The sets of persons who share those."""
+    """The sets of persons with one group and the same covariates."""
     keys = problem.responses.persons.keys
     return [np.flatnonzero(keys == key) for key in np.unique(keys)]
 

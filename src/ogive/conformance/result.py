@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from ogive.files import write_csv
-from ogive.results.storage import Output, read_run, reading
+from ogive.results.storage import RUN_FILE, Output, read_run, reading
 from ogive.text import significant
 
 CHECK_FILES = ("checks.csv", "ranks.csv")
@@ -97,7 +97,7 @@ def store_check(result: Check, output: Output) -> None:
 
 def load_check(folder: Path) -> Check:
     record, ranks = read_run(folder, "check"), []
-    with reading(folder / "run.json"):
+    with reading(folder / RUN_FILE):
         findings = [Finding(**each) for each in record["findings"]]
         sampler, settings, files = record["sampler"], record["settings"], record["files"]
     if "ranks.csv" in files:

@@ -164,9 +164,8 @@ def departures(batch: list[_Replication]) -> dict[tuple[str, str], float]:
         spread = np.array([np.mean((each[name].ranks - 0.5) ** 2) - 1 / 12 for each in batch])
         # Autocorrelation alone adds up to 1 / (6·ESS) to the variance of a rank.
         allowance = np.mean([1 / (6 * each[name].ess) for each in batch])
-        scores[name, "spread"] = (spread.mean() - np.clip(spread.mean(), 0, allowance)) / _error(
-            spread
-        )
+        excess = spread.mean() - np.clip(spread.mean(), 0, allowance)
+        scores[name, "spread"] = excess / _error(spread)
     return scores
 
 
