@@ -10,10 +10,9 @@ import pandas as pd
 from ogive.analysis.model_selection import criteria
 from ogive.files import PathLike, write_csv
 from ogive.machine import usable_cores
-from ogive.model.spec import MODELS
 from ogive.results.fit import Fit
 from ogive.results.fit_files import load_fit, store_draws, store_tables
-from ogive.results.storage import RUN_FILE, Output, read_run, reading
+from ogive.results.storage import RUN_FILE, Output, inside, read_run, reading
 
 KIND = "model choice"
 
@@ -75,7 +74,7 @@ def load_choice[Kind: ModelChoice](folder: PathLike, kind: type[Kind], fit_kind:
     """A run that was cut short has fits but no table, which is then worked out from them."""
     record, folder = read_run(folder, KIND), Path(folder)
     with reading(folder / RUN_FILE):
-        fits = {name: load_fit(folder / MODELS[name].name, fit_kind) for name in record["models"]}
+        fits = {name: load_fit(inside(folder, name), fit_kind) for name in record["models"]}
         if record["table"] is None:
             return kind(criteria.criteria_table(fits, usable_cores()), fits, folder)
         table = pd.DataFrame(record["table"])[list(criteria.COLUMNS)]
