@@ -114,6 +114,7 @@ def test_anchors_link_forms_that_have_nothing_in_common():
         ({"anchor": pd.DataFrame({"item": ["z"], "a": 1, "b": 0})}, "None of the anchors"),
         ({"anchor": pd.DataFrame({"item": ["q20"], "slope": 1, "threshold": 0})}, "--model"),
         ({"anchor": pd.DataFrame({"item": ["q20"], "a": 1, "b": [None]})}, "need a slope"),
+        ({"anchor": pd.DataFrame({"item": ["q20"], "a1": 1, "a2": 0.8, "d": 0})}, "second slope"),
     ],
 )
 def test_refusals(old, forms, options, words):

@@ -21,6 +21,7 @@ _COLUMNS = (
     *PARAMETERS,
     *("difficulty", "a", "a1", "b", "c", "d", "g", "u", "asymptote", "upper_asymptote"),
     *(f"{stem}{k}" for stem in _STEMS for k in range(MOST_CATEGORIES)),
+    "a2",  # read only to refuse a multidimensional bank
 )
 _SOUND_ASYMPTOTES = "asymptotes between 0 and 1 that do not cross."
 _CONVENTIONS = (
@@ -30,10 +31,18 @@ _CONVENTIONS = (
 
 
 def read_bank(source: Any, model: Model | None) -> tuple[Anchors, list[str]]:
-    """And the items whose curves fall, which are turned to rise. Only ogive's own columns need
-    `model`, for its link. An item with no values at all is left out."""
+    """The bank, and the names of its items with negative slopes, whose curves are mirrored to rise.
+
+    `model` is needed only where the columns leave it open: the link of ogive's own columns, and
+    whether numbered thresholds are graded. An item with no values at all is left out.
+    """
     name = Path(source).name if isinstance(source, str | os.PathLike) else "the table of anchors"
     table = read_parameters(source, _COLUMNS).dropna(how="all")
+    if "a2" in table and (loading := table["a2"].fillna(0) != 0).any():
+        raise InputError(
+            f"In {name}, there is a second slope, a2, for {listed(table.index[loading])}. "
+            "ogive's models have one dimension."
+        )
     items, logistic = _converted(_with_first_steps(table), name, model)
     later, graded = _later_thresholds(table, items["slope"], name, model)
     values = np.column_stack([items.fillna({"guess": 0.0, "slip": 0.0}), later])
@@ -54,9 +63,8 @@ def read_bank(source: Any, model: Model | None) -> tuple[Anchors, list[str]]:
             f"In {name}, {listed(table.index[~sound])} need a slope other than 0, a location, and "
             + ("thresholds that rise, with none left out." if later.size else _SOUND_ASYMPTOTES)
         )
-    return Anchors(name, found, tuple(table.index), values, values[None][:0]), list(
-        table.index[falling]
-    )
+    no_draws = np.empty((0, *values.shape))
+    return Anchors(name, found, tuple(table.index), values, no_draws), list(table.index[falling])
 
 
 def _with_first_steps(table: pd.DataFrame) -> pd.DataFrame:
