@@ -108,6 +108,27 @@ def test_models_finds_the_family_and_dif_the_item(model):
     assert found.table.query("flagged")["item"].tolist() == ["q3"]
 
 
+def test_a_stored_choice_among_ordered_models_loads(tmp_path):
+    data = ogive.simulate("example", model="graded", seed=1).data
+    choice = ogive.models(data, "graded,2pl+gpcm", "em", out=tmp_path)
+    loaded = ogive.load(tmp_path)
+    assert list(loaded.fits) == ["graded", "2pl+gpcm"] and loaded.verdict == choice.verdict
+
+
+def test_the_dif_report_speaks_of_scores(tmp_path):
+    data = ogive.simulate("example", 600, model="graded", group="a,b=0.3", seed=1).data
+    result = ogive.dif(data, "graded", "em", group="group", out=tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "The expected score" in page and "right answer" not in page
+    assert "<strong>DIF</strong>" in result._repr_html_()
+
+
+def test_a_short_comparison_of_mixed_items_shows_them_all(tmp_path):
+    data = ogive.simulate("example", model="pcm", seed=1).data
+    ogive.compare(data.assign(q1=(data["q1"] > 1) * 1), "pcm", "em", out=tmp_path)
+    assert "estimates.csv has all" not in (tmp_path / "report.html").read_text()
+
+
 def test_misfit_dependence_and_a_second_dimension_are_found():
     first, second = (
         ogive.simulate("educational", 1000, model="graded", seed=s).data for s in (1, 2)
@@ -130,7 +151,7 @@ def test_the_commands_a_study_and_the_samplers_that_decline(tmp_path, capsys):
         f"fit {file} --model pcm --out {tmp_path / 'fit'}",
         f"compare {file} --model 3pl+graded --samplers {samplers} --out {tmp_path / 'c'}",
     ):
-        with pytest.raises(SystemExit, match="0"):
+        with pytest.raises(SystemExit, match=r"^0$"):
             main(command.split())
     assert "ordered categories" in " ".join(capsys.readouterr().out.split())
     assert ogive.load(tmp_path / "fit").item_table["infit"].between(0.85, 1.15).all()

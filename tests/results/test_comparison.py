@@ -112,6 +112,14 @@ def test_the_report_opens_with_the_verdict_and_keeps_names_as_text(comparison):
         assert all(name in page.inner_text("main") for name in NAMES[:5])
 
 
+def test_a_long_test_without_a_baseline_shows_its_first_items(tmp_path, monkeypatch):
+    monkeypatch.setattr("ogive.reports.fit.write_report", lambda fit, folder: None)
+    rng = np.random.default_rng(0)
+    answers = (rng.normal(size=(200, 32)) < rng.normal(size=(200, 1))) * 1
+    ogive.compare(answers, "2pl", "em,laplace", out=tmp_path, progress=True)
+    assert "These are the first 12 items;" in (tmp_path / "report.html").read_text()
+
+
 def test_a_stored_reference_settles_a_dispute(comparison, data):
     again = ogive.compare(data, "2pno", [Toy(bias=0.6)], reference=comparison.folder, progress=True)
     assert again.table["status"].tolist() == ["ok", "stored"]

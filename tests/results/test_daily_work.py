@@ -8,20 +8,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from processes import run
 
 import ogive
-from ogive.cli import main
 from ogive.reports.latex import tabular
 from ogive.reports.page import Table
 
 FORMAT_1 = Path(__file__).parent / "format-1"
 ODD = r"[a]_$x$ & 100% #1 {b} \input ~^ <c> | -- `` *"
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as end:
-        main(list(map(str, arguments)))
-    return end.value.code
 
 
 @pytest.fixture(scope="module")

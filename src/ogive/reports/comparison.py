@@ -25,7 +25,6 @@ from ogive.text import with_spread
 # A longer test shows this many items, those on which the samplers differ most, and folds the rest.
 MOST_SHOWN, SHOWN_OF_MANY = 30, 12
 _MOST_FOLDED = 1000
-_FEWEST_DRAWS = 20  # to be worth plotting
 
 
 class Cell(NamedTuple):
@@ -81,20 +80,12 @@ def _overview(comparison: Comparison, figures: Figures) -> dict[str, Markup | No
         "differences": (side_by_side.differences, "Differences between the samplers' estimates"),
         "rhat": (side_by_side.rhat_by_length, "R-hat against chain length"),
     }
-    return {
-        name: figures.add(name, figure, description) if (figure := draw(comparison)) else None
-        for name, (draw, description) in plots.items()
-    }
+    return figures.add_each(plots, comparison)
 
 
 def _mixing(comparison: Comparison, figures: Figures) -> dict[str, Markup]:
     """Each sampler's traces by its label, and the forest plot under no label."""
-    fits = {
-        label: fit
-        for label, fit in comparison.mcmc.items()
-        if len(fit.draws) > 1 and fit.draws.shape[1] >= _FEWEST_DRAWS
-    }
-    if not fits:
+    if not (fits := side_by_side.worth_plotting(comparison)):
         return {}
     from ogive.reports.mixing_figures import forest, traces_and_ranks
 
@@ -109,13 +100,14 @@ def _mixing(comparison: Comparison, figures: Figures) -> dict[str, Markup]:
 
 
 def _estimates(comparison: Comparison) -> dict[str, Any]:
-    """For each parameter, a row an item and a cell a sampler."""
+    """For each parameter, a row an item and a cell a sampler. `shown` says which items those are,
+    unless they are all."""
     if not comparison.fits:
-        return {"estimates": {}, "all_estimates": {}}
+        return {"estimates": {}, "all_estimates": {}, "shown": ""}
     problem = next(iter(comparison.fits.values())).problem
     everything = _estimate_tables(comparison)
     if problem.n_items <= MOST_SHOWN:
-        return {"estimates": everything, "all_estimates": {}}
+        return {"estimates": everything, "all_estimates": {}, "shown": ""}
     distance = np.zeros(problem.free.shape)
     trusted = [label for label, fit in comparison.mcmc.items() if fit.converged]
     for label in trusted if len(trusted) > 1 else comparison.fits:
@@ -124,7 +116,11 @@ def _estimates(comparison: Comparison) -> dict[str, Any]:
     chosen = {names[at] for at in np.argsort(-distance.max(axis=1), kind="stable")[:SHOWN_OF_MANY]}
     chosen.update(problem.row_names[problem.n_items :])
     some = {key: [row for row in rows if row[0] in chosen] for key, rows in everything.items()}
-    return {"estimates": some, "all_estimates": everything if len(names) <= _MOST_FOLDED else {}}
+    shown = f"the first {SHOWN_OF_MANY} items"
+    if distance.any():  # it takes a baseline and another sampler
+        shown = f"the {SHOWN_OF_MANY} items on which the samplers differ most"
+    folded = everything if len(names) <= _MOST_FOLDED else {}
+    return {"estimates": some, "all_estimates": folded, "shown": shown}
 
 
 def _estimate_tables(comparison: Comparison) -> dict[str, list[tuple[str, list[Cell]]]]:

@@ -10,7 +10,16 @@ from ogive.results.fit import Fit
 
 # R-hat against length follows this many parameters of each sampler: those that end worst.
 MOST_FOLLOWED = 100
-_MOST_NAMED = 30
+_MOST_NAMED, _FEWEST_DRAWS = 30, 20
+
+
+def worth_plotting(comparison: Comparison) -> dict[str, Fit]:
+    """The MCMC fits with enough chains and draws to show how they mix."""
+    return {
+        name: fit
+        for name, fit in comparison.mcmc.items()
+        if len(fit.draws) > 1 and fit.draws.shape[1] >= _FEWEST_DRAWS
+    }
 
 
 def differences(comparison: Comparison) -> Figure | None:
@@ -58,12 +67,7 @@ def differences(comparison: Comparison) -> Figure | None:
 
 def rhat_by_length(comparison: Comparison) -> Figure | None:
     """The 2026 paper's Figure 4, under its rule and under ours."""
-    fits = {
-        name: fit
-        for name, fit in comparison.mcmc.items()
-        if min(fit.draws.shape[:2]) >= 2 and fit.draws.shape[1] >= 20
-    }
-    if not fits:
+    if not (fits := worth_plotting(comparison)):
         return None
     figure, colors = new_figure(3.3), colors_of(comparison.fits)
     panels = figure.subplots(1, 2, sharex=True, sharey=True)

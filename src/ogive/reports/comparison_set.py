@@ -11,16 +11,13 @@ from ogive.results.storage import read_run
 
 
 def write_report(result: ComparisonSet, folder: Path, pdf: bool = False) -> None:
-    """And each comparison's own."""
+    """Write the set's report, and each comparison's own."""
     plots = {
         "efficiency": (speed_figures.efficiency_of_set, "Time to converge, and efficiency"),
         "accuracy": (speed_figures.accuracy_of_set, "Each result's error against its time"),
     }
     with drawing(folder, pdf) as figures:
-        images = {
-            name: figures.add(name, figure, description) if (figure := draw(result)) else None
-            for name, (draw, description) in plots.items()
-        }
+        images = figures.add_each(plots, result)
     context = {"result": result, "images": images, "tables": paper_tables(result)}
     write_page("comparison_set.html", folder, record=read_run(folder), **context)
     for name, each in result.comparisons.items():

@@ -48,8 +48,8 @@ _SETTINGS: dict[str, Callable[[Any], str]] = {
 def paper_tables_of(rows: pd.DataFrame) -> dict[str, Table]:
     """`comparison` has everyone. The other tables have those to whom they apply."""
     rows = rows[rows["status"] != "stored"].astype({"agrees": object})
-    mcmc, overview = rows[rows["kind"] == "MCMC"], {"status": _status, "CPU s": _ACCURACY["CPU s"]}
-    overview |= {name: _EFFICIENCY[name] for name in ["ESS per\nCPU s"]}
+    mcmc, rate = rows[rows["kind"] == "MCMC"], "ESS per\nCPU s"
+    overview = {"status": _status, "CPU s": _ACCURACY["CPU s"], rate: _EFFICIENCY[rate]}
     return {
         "comparison": _table(rows, overview | _ACCURACY, n_text=1),
         "efficiency": _table(mcmc, _EFFICIENCY),

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ogive.analysis.dif import CLASS_B, CLASS_C
+from ogive.model.spec import Model, Ordered
 from ogive.reports.figures import GREY, colors_of, drawing, label, new_figure
 from ogive.reports.fit import population_table
 from ogive.reports.item_curves import MOST_CURVES, curve_sheets, points
@@ -27,13 +28,15 @@ def write_report(result: Dif, folder: Path, pdf: bool = False) -> None:
         sheets = curve_sheets(_panels(result, colors), figures)
     rows = result.table.sort_values("flagged", ascending=False, kind="stable")[:MOST_CURVES]
     tables = paper_tables(result) | {"dif": shift_table(rows)}
-    context = {"shifts": shifts, "sheets": sheets, "colors": colors, "limits": (CLASS_B, CLASS_C)}
+    context: dict[str, Any] = {"shifts": shifts, "sheets": sheets, "colors": colors}
+    context["limits"] = CLASS_B, CLASS_C
+    context["ordered"] = isinstance(Model.named(result.record["model"]), Ordered)
     write_page("dif.html", folder, result=result, record=read_run(folder), tables=tables, **context)
 
 
 def notebook_view(result: Dif) -> str:
     table = shift_table(result.table[result.table["flagged"]])
-    return render("notebook_comparison.html", comparison=result, table=table[:2])
+    return render("notebook_comparison.html", title="DIF", comparison=result, table=table[:2])
 
 
 def paper_tables(result: Dif) -> dict[str, Table]:

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle
@@ -65,6 +65,16 @@ class Figures:
             self.add_pdf(name, figure)
         return self.add_svg(name, image.getvalue(), description)
 
+    def add_each[Result](
+        self, plots: Mapping[str, tuple[Callable[[Result], Figure | None], str]], result: Result
+    ) -> dict[str, Markup | None]:
+        """`plots` has each name's drawing function and description. One that does not apply to
+        this result gives None."""
+        return {
+            name: self.add(name, figure, description) if (figure := draw(result)) else None
+            for name, (draw, description) in plots.items()
+        }
+
     def add_pdf(self, name: str, figure: Figure) -> None:
         """`figures/NAME.pdf`, with nothing rasterised."""
         for artist in figure.findobj(lambda artist: artist.get_rasterized()):
@@ -93,9 +103,8 @@ def drawing(folder: Path, pdf: bool = False) -> Iterator[Figures]:
 def house_style() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # only used for layout
-        warnings.filterwarnings(
-            "ignore", category=FutureWarning, module="arviz_"
-        )  # ArviZ's to mend
+        # These are raised by ArviZ's own calls, so a user can do nothing about them.
+        warnings.filterwarnings("ignore", category=FutureWarning, module="arviz_")
         yield
 
 

@@ -45,7 +45,7 @@ _LIMITS = {
 
 
 def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
-    """And any table that the folder still lacks."""
+    """Write the report, and any table that the folder still lacks."""
     store_tables(fit, folder)
     table, person_fit = fit.item_table, fit.persons["person_fit"].dropna()
     flagged = table["flags"] != ""
@@ -124,11 +124,7 @@ def plot(fit: Fit, kind: str, items: Any) -> Figure:
 
 def _images(fit: Fit, folder: Path, pdf: bool) -> dict[str, Any]:
     with drawing(folder, pdf) as figures:
-        images: dict[str, Any] = {"curves": curve_sheets(fit_panels(fit), figures)}
-        for name, (make, description) in _FIGURES.items():
-            figure = make(fit)
-            images[name] = figure and figures.add(name, figure, description)
-    return images
+        return {"curves": curve_sheets(fit_panels(fit), figures), **figures.add_each(_FIGURES, fit)}
 
 
 def _options(fit: Fit, shown: set[str]) -> dict[str, list[dict[str, Any]]]:

@@ -14,8 +14,8 @@ from ogive.results.measures import Fact, Measures
 
 # The chance, at most, that a comparison of correct samplers reports any disagreement.
 FALSE_ALARMS = 0.01
-# Monte Carlo errors are estimates too. Between correct samplers, differences in units of them
-# have had a root mean square of up to this.
+# Monte Carlo errors are estimates too, so z-scores between correct samplers are wider than
+# standard normal. This is the largest root mean square that was observed.
 SPREAD = 1.2
 
 

@@ -13,6 +13,7 @@ from scipy import special
 from ogive.results.accuracy import Errors, errors_of
 from ogive.results.agreement import Agreement, assess
 from ogive.results.fit import Fit
+from ogive.results.verdicts import statements
 from ogive.text import Statement, problem_line
 
 _SPLIT = ("warmup_s", "ess_per_gradient", "s_per_gradient")
@@ -190,8 +191,6 @@ class Comparison:
     @cached_property
     def verdict(self) -> list[Statement]:
         """Who converged, who agrees and who is fastest, in words. Any disagreement comes first."""
-        from ogive.results.verdicts import statements
-
         return statements(self)
 
     def __repr__(self) -> str:

@@ -20,7 +20,6 @@ from ogive.errors import InputError
 from ogive.machine import usable_cores
 from ogive.model.abilities import Abilities
 from ogive.model.curves import category_curves, expected_scores
-from ogive.model.family import SLOPE, THRESHOLD
 from ogive.model.population import Normals, reference_normal
 from ogive.model.problem import Problem
 from ogive.results.measures import Measures, measures_of
@@ -48,7 +47,7 @@ class Fit:
     """`record` is what `run.json` holds. Everything derived is computed on first use."""
 
     problem: Problem
-    draws: Array  # (chains, kept, rows of `problem.fixed`, 4); (1, 1, …) for a point estimate
+    draws: Array  # (chains, kept, *problem.fixed.shape); (1, 1, …) for a point estimate
     stats: Mapping[str, NDArray]
     abilities: Abilities
     standard_errors: Array | None
@@ -115,12 +114,9 @@ class Fit:
 
     @property
     def pooled(self) -> Array:
-        """All chains' draws as (draws, fitted items, 4)."""
+        """All chains' draws as (draws, rows, columns): the fitted items' rows, then any of the
+        population."""
         return self.draws.reshape(-1, *self.draws.shape[2:])
-
-    @property
-    def difficulty(self) -> Array:
-        return self.draws[..., THRESHOLD] / self.draws[..., SLOPE]
 
     @property
     def free_parameters(self) -> list[tuple[str, str]]:
@@ -129,7 +125,7 @@ class Fit:
 
     @cached_property
     def summary(self) -> Summary:
-        """Of the free slopes, thresholds, guesses and slips, item by item."""
+        """Of the free parameters: item by item, and then the population's."""
         return diagnostics.summarise(self.draws[:, :, self.problem.free])
 
     @cached_property
@@ -329,7 +325,7 @@ class Fit:
 
     @property
     def model_reliability(self) -> float:
-        """The same if the model is taken at its word."""
+        """Of the scores, if the items are independent given ability, as the model assumes."""
         from ogive.analysis.information import reliability
 
         return reliability(self.persons)

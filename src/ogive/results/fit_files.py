@@ -27,7 +27,7 @@ DRAW = ("chain", "draw")
 
 
 def fit_files(knew: bool, fit: Fit | None = None) -> tuple[str, ...]:
-    """Without a fit, all that one might have."""
+    """The names of a fit's files or, without a fit, of all that one might have."""
     has = {
         "knew.csv": knew,
         "distractors.csv": not (fit and fit.distractors.empty),
@@ -42,9 +42,8 @@ def store_draws(fit: Fit, output: Output, knew: bool = False) -> None:
     output.stored.update(fit_files(knew, fit))
     with output.storing("fit", {**fit.record, "converged": fit.converged}) as draft:
         write_netcdf(groups(fit), attributes(fit), draft / "fit.nc")
-        if (
-            fit.problem.anchors is None
-        ):  # else its intervals take time, in which draws could be lost
+        # With anchors this table is slow to compute, and an interrupt would lose the draws.
+        if fit.problem.anchors is None:
             write_csv(fit.items, draft / "items.csv")
     fit.folder = output.path
 

@@ -53,7 +53,7 @@ class ItemResiduals:
         answers = _by_group(self.answers, group)
         excess = np.array([_by_group(each, group) for each in self.excess])
         variance = np.array([_by_group(each, group) for each in self.variance])
-        # The 1 matters only to an item with so few answers that one surprise would condemn it.
+        # The floor on the variance keeps one unlikely answer from flagging an item with few.
         pearson = (excess**2 / np.maximum(variance, 1)).sum(axis=2)
         p_value = special.chdtrc(np.maximum((answers > 0).sum(axis=1), 1), pearson).mean(axis=0)
         squares = (excess.mean(axis=0) ** 2 - variance.mean(axis=0)) / np.maximum(answers, 1)

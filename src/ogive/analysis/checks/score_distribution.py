@@ -91,8 +91,9 @@ def replicated_scores(
 
 
 def check_extreme(problem: Problem, draws: Array, grid: Quadrature, highest: bool) -> Extreme:
-    """Count the rows that are lowest or highest throughout, among all rows and among those within
-    one answer of that. A fit can bend to the first count, but not to a spike beside the second."""
+    """Test the number of persons who are lowest (or highest) on every item, as a binomial count
+    among all persons and among those within one answer of that. Item parameters can adapt to the
+    first, but not to an excess over the neighbouring pattern."""
     responses = problem.responses
     answer = (highest * responses.top).astype(np.int8)[responses.item]
     others = responses.sum_by_person((responses.correct != answer).astype(np.int32))

@@ -40,7 +40,8 @@ def simpler_model(problem: Problem, draws: Array, grid: Quadrature) -> Model | N
         top = _top(without, start, grid)
         if top.log_likelihood - _top(small, top.items, grid).log_likelihood < _LEAD:
             break
-        # A few items may need what the others do not. Each parameter must earn half of AIC's price.
+        # A few items may need an asymptote though most do not. So keep them all if freeing them
+        # gains over 0.5 each in log-likelihood, which is half of AIC's penalty.
         price = problem.free[:, column].sum() / 2
         if _top(problem, start, grid).log_likelihood - top.log_likelihood > price:
             break

@@ -13,8 +13,8 @@ from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.problem import Problem
 from ogive.threads import Map
 
-# Draws are thinned to the most, which leaves them about independent, and with many persons further,
-# to bound the table of log-likelihoods. One person then hardly moves the posterior, so few serve.
+# Draws are thinned to _MOST_DRAWS, which leaves them about independent. With many persons they are
+# thinned further, to bound memory: one person then hardly moves the posterior, so few are enough.
 _MOST_DRAWS, _FEWEST_DRAWS, _MOST_VALUES = 1000, 100, 20_000_000
 _PATTERNS_AT_ONCE, _SMOOTHED_AT_ONCE = 10_000, 200
 

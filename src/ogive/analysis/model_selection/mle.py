@@ -14,10 +14,11 @@ from ogive.model.problem import Problem
 from ogive.model.spec import ASYMPTOTES
 from ogive.threads import Map
 
-# For each parameter, of which each costs 1 in AIC's log-likelihood. With thousands of them, the
-# local maxima lie much further apart than a tighter tolerance would gain.
+# In log-likelihood, per parameter; AIC charges 1 for each. With thousands of parameters, the local
+# maxima lie much further apart than a tighter tolerance would gain.
 _TOLERANCE = 2e-7
-# On logits an asymptote hardly moves from near 0, but only from there is a gain certain.
+# Starts for an asymptote that the nested model fixes at 0. From the second, the climb cannot end
+# below the nested maximum, but its logit hardly moves; from the first it moves freely.
 _NEW_ASYMPTOTES = (0.02, 1e-10)
 _MOST_MODES = 3
 _LONG_TEST, _FIRST_STEPS = 200, 30
