@@ -55,7 +55,7 @@ def ending(process):
     return process.returncode, said
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=300):
     give_up = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < give_up, "the awaited event never came"

@@ -3,11 +3,11 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from processes import wait_for
 
 import ogive
 from ogive.model.starts import classical_items
@@ -47,13 +47,6 @@ class Sketch(ogive.Sampler):
 def arrivals(gate):
     """The process of each fit that has begun."""
     return [int(file.name.partition("-")[0]) for file in Path(gate).glob("*.fit")]
-
-
-def wait_for(condition, seconds=300):
-    give_up = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < give_up, "waited in vain"
-        time.sleep(0.05)
 
 
 def start(module, *arguments, gate=None, before=None, **keywords):

@@ -114,9 +114,9 @@ def apply_warp(warp: Warp, coordinates: NDArray, inverse: bool) -> float:
             radius = sqrt(w * w + KNEE * KNEE)
             near, bend = KNEE / radius, 2 * KNEE * (radius - MEAN_RADIUS)
             own = (w + skew * bend) * scale
-            for part, value in enumerate((w, w * near, bend, near * near * near, scale, own), W):
-                _keep(parts, part, k, lane, value)
-            _keep(parts, Y, k, lane, own + shear)
+            kept = w, w * near, bend, near * near * near, scale, own, own + shear
+            for part, value in enumerate(kept):
+                _keep(parts, W + part, k, lane, value)
             steepness, total = steepness * (1 + 2 * skew * w * near), total + growth
         total += log(steepness)
         for k in range(len(warp.columns)):

@@ -29,7 +29,8 @@ class Trajectory(NamedTuple):
 
     @staticmethod
     def of(size: int) -> "Trajectory":
-        return Trajectory(*aligned((3, _RING, padded(size))), *np.zeros((2, _RING)), False)
+        position, momentum, gradient = aligned((3, _RING, padded(size)))
+        return Trajectory(position, momentum, gradient, np.zeros(_RING), np.zeros(_RING), False)
 
 
 class TransitionInfo(NamedTuple):

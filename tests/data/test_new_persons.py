@@ -44,3 +44,16 @@ def test_paths_from_the_home_folder(clean, save, tmp_path, monkeypatch):
         ogive.score(fit, "~/data.csv", out=path, overwrite=True)
     from_bank = ogive.score("~/fit/items.csv", path)
     np.testing.assert_allclose(from_bank["ability"], fit.persons["ability"], atol=1e-3)
+
+
+def test_a_level_that_nobody_had_is_not_the_first_one():
+    known = background_of(None, None, {"school": np.array(list("uuvw"), object)}, 4)
+    with pytest.raises(InputError, match="x, which nobody in the fit had"):
+        background_like(known, None, {"school": np.array(["U", "x", ""], object)}, 3)
+
+
+@pytest.mark.parametrize("given", [{"cut": "max"}, {"cut": 1, "reverse": "q2"}])
+def test_no_scale_is_taken_from_new_persons(clean, given):
+    fitted = load(clean)
+    with pytest.raises(InputError, match="New persons"):
+        load_for_scoring(clean, fitted.item_names, fitted.options, DataOptions(**given))

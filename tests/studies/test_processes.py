@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from study_helpers import TINY, Sketch, arrivals, start, wait_for
+from processes import wait_for
+from study_helpers import TINY, Sketch, arrivals, start
 from toy_samplers import Dies, Hangs
 
 import ogive

@@ -45,8 +45,8 @@ def dif(
         or getattr(getattr(data, "responses", data), "background", None)
     ):
         raise InputError("Name the groups to compare, with --group COLUMN or --group-by-form.")
-    if reading.covariates or fitting.anchor is not None:
-        raise InputError("dif takes no --covariates or --anchor. `fit --anchor` screens anchors.")
+    if reading.covariates or fitting.anchor is not None or fitting.free_anchors:
+        raise InputError("dif takes no --covariates or anchors. `fit --anchor` screens anchors.")
     label, sampler, settings = sole_sampler(
         sampler, run.options, Settings(fitting.chains, **run.settings())
     )

@@ -23,6 +23,7 @@ class Term(NamedTuple):
     level: str | None
     centre: float = 0.0
     scale: float = 1.0
+    against: str | None = None  # the first level, which has no term
 
 
 @dataclass(frozen=True, eq=False)

@@ -301,6 +301,13 @@ def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
             f"The fit's cuts are mirrored for its reversed items ({listed(stored.reverse)}), and "
             "apply here as they are. Leave out --cut."
         )
+    if set(options.reverse) - set(stored.reverse) and (options.cut, stored.cut) != (None, None):
+        raise InputError(
+            "New persons' ratings may not show the whole scale, which --reverse would mirror. "
+            "Leave it out: the fit's own reversals apply."
+        )
+    if "max" in (options.cut.values() if isinstance(options.cut, dict) else [options.cut]):
+        raise InputError("New persons may not reach the highest score. Give --cut a number.")
     ways = ("key", "recode", "cut")
     if all(getattr(options, name) is None for name in ways):
         changes |= {name: getattr(stored, name) for name in ways}

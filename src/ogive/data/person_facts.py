@@ -65,7 +65,7 @@ def background_like(
     if groups is not None:
         group = _places(_labels(groups), known.group_names)
     if {term.column for term in known.terms} <= columns.keys():
-        centres, scales = np.reshape([term[3:] for term in known.terms], (-1, 2)).T
+        centres, scales = np.reshape([(term.centre, term.scale) for term in known.terms], (-1, 2)).T
         values = np.nan_to_num((_values(known.terms, columns, n_persons) - centres) / scales)
     else:
         group[:] = -1
@@ -143,7 +143,7 @@ def _terms(name: str, texts: NDArray) -> list[Term]:
             f"The covariate {shown(name)} has {counted(len(levels), 'category label')}, and needs "
             f"2 to {_MOST_LEVELS}. Leave it out of --covariates."
         )
-    return [Term(f"{name}={level}", name, level) for level in levels[1:]]
+    return [Term(f"{name}={level}", name, level, against=levels[0]) for level in levels[1:]]
 
 
 def _values(terms: Sequence[Term], columns: Mapping[str, NDArray], n_persons: int) -> Array:
@@ -158,6 +158,13 @@ def _values(terms: Sequence[Term], columns: Mapping[str, NDArray], n_persons: in
     for column, own in levels.items():
         place = _places(_labels(columns[column]), [terms[at].level or "" for at in own])
         values[:, own] = place[:, None] == np.arange(len(own))
+        if first := terms[own[0]].against:
+            others = _labels(columns[column])[place < 0]
+            if (new := others[_places(others, [first, UNKNOWN]) < 0]).size:
+                raise InputError(
+                    f"The covariate {shown(column)} has {listed(pd.unique(new), 4)}, which nobody "
+                    "in the fit had. Mend those cells, or empty them."
+                )
         if not any(term.column == column and term.level == UNKNOWN for term in terms):
             # Only new persons can lack it then. They get the average, and not the first level.
             values[np.ix_(_is_missing(columns[column]), own)] = np.nan

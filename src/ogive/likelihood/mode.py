@@ -213,8 +213,6 @@ def maximise_on(
         objective.stated, objective.prior, point.items, layout
     )
     log_mass += 0.5 * np.linalg.slogdet(layout.invertible(covariance))[1].sum()
-    if problem.priors is None:  # a likelihood has a height, but no mass
-        log_mass = point.value
     return Mode(
         items=point.items,
         log_likelihood=point.log_likelihood,
@@ -225,7 +223,7 @@ def maximise_on(
         covariance=covariance,
         evaluations=objective.evaluations,
         prior=objective.prior,
-        log_mass=log_mass,
+        log_mass=log_mass if problem.priors else point.value,  # a likelihood has only a height
     )
 
 

@@ -123,6 +123,8 @@ def resolve_priors(source: PriorsLike, model: Model, usual: Priors | None = None
         return _from_table(path.name, tomllib.loads(path.read_text("utf-8-sig")), usual)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not a UTF-8 TOML file: {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def preset(name: str, model: Model) -> Priors:
