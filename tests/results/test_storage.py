@@ -83,3 +83,12 @@ def test_an_interrupt_among_the_renames_leaves_the_new_results_whole(
         store(tmp_path, overwrite=True, a="new")
     assert contents(tmp_path) == {"a": "new"}
     assert read_run(tmp_path)["files"] == ["a"]
+
+
+def test_a_users_file_among_the_tables_is_not_overwritten(tmp_path):
+    store(tmp_path, a="old")
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables" / "mine.csv").write_text("mine")
+    with pytest.raises(InputError, match="holds tables"):
+        store(tmp_path, overwrite=True, a="new")
+    assert (tmp_path / "tables" / "mine.csv").read_text() == "mine"

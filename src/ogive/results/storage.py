@@ -137,13 +137,18 @@ def _replaceable(path: Path, wanted: set[str], overwrite: bool) -> list[str]:
     if RUN_FILE in present:
         if not overwrite:
             raise InputError(f"{path} already holds results. Give another --out, or --overwrite.")
-        stale = [RUN_FILE, *sorted(present & {*REPORT_FILES, *read_run(path).get("files", ())})]
+        drawn = [name for name in REPORT_FILES if _holds_only_drawings(path / name)]
+        stale = [RUN_FILE, *sorted(present & {*drawn, *read_run(path).get("files", ())})]
     if in_the_way := sorted((present & wanted).difference(stale)):
         raise InputError(
             f"{path} holds {', '.join(in_the_way)}, which this run would replace. "
             "Move that away, or give another --out."
         )
     return stale
+
+
+def _holds_only_drawings(path: Path) -> bool:
+    return all(entry.suffix in (".svg", ".pdf", ".tex") for entry in path.glob("[!.]*"))
 
 
 def _try_writing(draft: Path) -> None:
