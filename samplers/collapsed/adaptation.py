@@ -11,11 +11,15 @@ from . import rescaling_choice as rescalings
 from .chains import Chains
 from .jumps import plan_jumps
 from .kernel import Record
+from .metric import Metric
+from .warp import Warp
 from .warp_fit import refitted_warp, warped
 
 _MOST_FITTED_DRAWS = 1000  # more cost time and hardly improve the metric
 _TRIAL_WINDOWS = 2  # in which every Metropolis proposal is tried, before the useful ones are kept
 _CYCLES = 2  # of fitting the map and the metric in turn
+# A few far-out draws can ruin a fit. One that shrinks the step by more than this is undone.
+_MOST_SHRINKAGE = 3.0
 
 type Seen = tuple[Array, Array, Array]  # items, coordinates, and the gradients by those
 
@@ -26,6 +30,7 @@ def warm_up(chains: Chains, iterations: int) -> None:
     for state in chains.states:
         state.rescalings = rescalings.candidates(chains.problem)
     seen: list[Seen] = []
+    earlier: tuple[Warp, Metric] | None = None
     for window, length in enumerate(lengths := window_lengths(iterations, COLLAPSED_WINDOWS)):
         if window == _TRIAL_WINDOWS:
             _keep_useful(chains)
@@ -38,7 +43,11 @@ def warm_up(chains: Chains, iterations: int) -> None:
             moves = moves._replace(short_share=0.0)
         records = chains.advance(length // moves.thin, moves)
         sizes = [state.steps.settled() for state in chains.states]
-        chains.step_size = min(np.exp(np.log(sizes).mean()), moves.short_time)
+        size = min(np.exp(np.log(sizes).mean()), moves.short_time)
+        if earlier and size < chains.step_size / _MOST_SHRINKAGE:
+            (chains.warp, chains.metric), earlier = earlier, None
+            continue
+        chains.step_size, earlier = size, (chains.warp, chains.metric)
         if window < len(lengths) - 1 and not chains.run.chains[0].hurry():
             seen = [*seen[-1:], _seen(chains, records)]
             items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))

@@ -12,6 +12,7 @@ from ogive.likelihood.quadrature import TOLERANCE
 from ogive.model.quadrature import Quadrature
 from ogive.model.spec import PARAMETERS
 from ogive.results.agreement import z_limit, z_scores
+from ogive.samplers.collapsed import adaptation
 
 DATA = Path(__file__).parents[2] / "benchmarks" / "data"
 REAL = ["lsat6", "lsat7", "spm_ls", "ecpe", "fractions", "psvtr_rotation", "pisa12_us_math"]
@@ -60,6 +61,20 @@ def test_collapsed_goes_on_until_it_has_converged():
     outcome = run("collapsed", problem, draws=200, until_converged=True)
     assert outcome.history[0].kind == "extension" and outcome.items.shape[1] > 100
     assert judge(summarise(outcome.items[:, :, problem.free]), outcome.stats).converged
+
+
+def test_a_fit_that_ruins_the_step_size_is_undone(monkeypatch):
+    problem, refit, calls = make_problem(300, 8, "2pl")[0], adaptation._refit, []
+
+    def ruining_the_last(chains, *arguments, **keywords):
+        refit(chains, *arguments, **keywords)
+        calls.append(chains)
+        if len(calls) == 4:
+            chains.metric = replace(chains.metric, blocks=30 * chains.metric.blocks)
+
+    monkeypatch.setattr(adaptation, "_refit", ruining_the_last)
+    outcome = run("collapsed", problem, draws=50)
+    assert len(calls) == 4 and outcome.stats["n_steps"].mean() < 8
 
 
 def test_moves_of_the_axis_keep_the_posterior_of_more_items_than_persons():
