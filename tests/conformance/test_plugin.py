@@ -78,7 +78,14 @@ def test_it_passes():
     ogive.assert_conforms("hmc", cores=1)
 
 
+def test_the_second_example_finds_the_thresholds(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    data = ogive.simulate("example", persons=300, seed=1, model="2pl")
+    fit = ogive.fit(data, "2pl", "walk:Walk", priors="weak", chains=2, warmup=300, draws=300)
+    assert data.truth["threshold"].corr(fit.item_table.set_index("item")["threshold"]) > 0.9
+
+
+@pytest.mark.slow
 def test_the_second_example_passes(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
-    result = ogive.check("walk:Walk", model="2pl", priors="weak", time_limit=20, cores=1)
-    assert not result.faults and "exact posterior" in set(result.table.check)
+    ogive.assert_conforms("walk:Walk", cores=1)
