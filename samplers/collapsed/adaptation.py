@@ -1,8 +1,10 @@
-"""The warm-up of `collapsed`: all chains' draws tune one map, metric, quadrature and step size."""
+"""The warm-up of `collapsed`: all chains' draws tune one map, metric, surrogate, grid and step."""
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.likelihood.abilities import at_most
+from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.quadrature import TOLERANCE, choose_quadrature, grid_error
 from ogive.likelihood.search import nearest_modes
 
@@ -12,6 +14,8 @@ from .chains import Chains
 from .jumps import plan_jumps
 from .kernel import Record
 from .metric import Metric
+from .surrogate import NO_SURROGATE, Surrogate
+from .surrogate_fit import surrogate_at, tilted
 from .warp import Warp
 from .warp_fit import refitted_warp, warped
 
@@ -20,6 +24,12 @@ _TRIAL_WINDOWS = 2  # in which every Metropolis proposal is tried, before the us
 _CYCLES = 2  # of fitting the map and the metric in turn
 # A few far-out draws can ruin a fit. One that shrinks the step by more than this is undone.
 _MOST_SHRINKAGE = 3.0
+
+# A surrogate is fitted after these windows, to so many draws. It is used if the SD of its error is
+# below the limit, at which the likelihood rejects about a fifth of its proposals.
+_SURROGATE_WINDOWS, _SURROGATE_DRAWS, _MOST_ERROR = (0, 3), 40, 0.4
+# It pays only with so many patterns a parameter, and while its matrix is small.
+_PATTERNS_EACH, _MOST_ENTRIES = 20, 1600
 
 type Seen = tuple[Array, Array, Array]  # items, coordinates, and the gradients by those
 
@@ -30,6 +40,7 @@ def warm_up(chains: Chains, iterations: int) -> None:
     for state in chains.states:
         state.rescalings = rescalings.candidates(chains.problem)
     seen: list[Seen] = []
+    candidate: Surrogate | None = None
     earlier: tuple[Warp, Metric] | None = None
     for window, length in enumerate(lengths := window_lengths(iterations, COLLAPSED_WINDOWS)):
         if window == _TRIAL_WINDOWS:
@@ -53,6 +64,8 @@ def warm_up(chains: Chains, iterations: int) -> None:
             items, coordinates, gradients = map(np.concatenate, zip(*seen, strict=True))
             some = slice(None, None, 1 + len(items) // _MOST_FITTED_DRAWS)
             _refit(chains, (items[some], coordinates[some], gradients[some]), with_map=window > 0)
+            if window in _SURROGATE_WINDOWS and _surrogate_may_pay(chains):
+                candidate = _fit_surrogate(chains, candidate, at_most(items, _SURROGATE_DRAWS))
             if window == len(lengths) - 2:
                 _refine_quadrature(chains, items)
     for state in chains.states:
@@ -87,6 +100,26 @@ def _refit(chains: Chains, seen: Seen, with_map: bool) -> None:
             chains.warp = refitted_warp(chains.problem, *fit)
         plain = warped(chains.warp, coordinates, gradients, inverse=True)
         chains.metric = chains.metric.refitted(*plain)
+
+
+def _surrogate_may_pay(chains: Chains) -> bool:
+    """One quadratic cannot stand for several modes."""
+    problem = chains.problem
+    large = len(problem.patterns.counts) >= _PATTERNS_EACH * problem.layout.size
+    return large and problem.free.size <= _MOST_ENTRIES and len(chains.modes) == 1
+
+
+def _fit_surrogate(chains: Chains, candidate: Surrogate | None, items: Array) -> Surrogate:
+    """Returns the candidate, which the chains use only while it is close to the likelihood."""
+    problem, grid, first = chains.problem, chains.grid, chains.states[0]
+    if candidate is None:
+        candidate = surrogate_at(problem, grid, np.median(items, axis=0), first.advance)
+        first.gradients += problem.layout.size + 3
+    likelihood = MarginalLikelihood(problem, grid, sampling_dtype(problem))
+    candidate, error = tilted(problem, candidate, likelihood, items)
+    first.gradients += len(items)
+    chains.surrogate = candidate if error < _MOST_ERROR else NO_SURROGATE
+    return candidate
 
 
 def _refine_quadrature(chains: Chains, items: Array) -> None:

@@ -1,4 +1,4 @@
-"""The chains of `collapsed`, which share a quadrature, a map, a metric and a step size."""
+"""The chains of `collapsed`, which share all that the warm-up tunes."""
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ogive.sampling.contract import Chain, Run
 from .chain import ChainState
 from .kernel import NO_JUMPS, Moves, Record
 from .metric import Metric
+from .surrogate import NO_SURROGATE
 from .warp import Warp
 
 _MOST_MODES = 4
@@ -18,6 +19,9 @@ _MOST_MODES = 4
 _SPLIT_TIME, _PLAIN_TIME = 1.7, 2.4
 # Metropolis proposals cost about this share of a trajectory's gradients.
 _PROPOSAL_SHARE = 0.3
+# Half of the NUTS trees follow the likelihood itself, into any tail that the surrogate misses.
+_SURROGATE_SHARES = 0.5, 1.0
+_STRICTNESS = 3.0  # steps on the surrogate are cheap, and its own rejections come on top
 
 
 class Chains:
@@ -33,6 +37,7 @@ class Chains:
         self.grid = problem.grid or initial_quadrature(problem, tops, TOLERANCE)
         self.normals = [Metric.at_mode(problem, each, run.chains[0].advance) for each in self.modes]
         self.metric, self.warp, self.jumps = self.normals[0], Warp.none(), NO_JUMPS
+        self.surrogate = NO_SURROGATE
         # A leapfrog's best step falls as dimension^(−1/4) (Beskos and others, 2013).
         self.step_size, self.grid_error = 1.5 * problem.layout.size**-0.25, 0.0
         n_homes = len(within(self.modes, WORTH_A_CHAIN))
@@ -41,8 +46,7 @@ class Chains:
 
     @property
     def jumping(self) -> bool:
-        """If so, no one normal fits, and trajectories are not split."""
-        return len(self.jumps.log_jacobians) > 0
+        return len(self.jumps.shifts) > 0
 
     def state_at(self, mode: int, chain: Chain, *stream: int) -> ChainState:
         rng = np.random.default_rng([chain.seed, *stream])
@@ -54,11 +58,15 @@ class Chains:
         n_proposals = len(self.states[0].rescalings.kinds) + self.jumping
         rounds = _PROPOSAL_SHARE * max(time / self.step_size, 1) / max(n_proposals, 1)
         rounds = max(rounds, self.jumping)
-        return Moves(adapting, thin, self.short_share, time, float(rounds), not self.jumping)
+        moves = Moves(adapting, thin, self.short_share, time, float(rounds))
+        if len(self.surrogate.nodes):
+            return moves._replace(surrogate_shares=_SURROGATE_SHARES, strictness=_STRICTNESS)
+        return moves
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:
-            state.set_target(self.problem, self.grid, self.metric, self.warp, self.step_size)
+            tuning = self.metric, self.warp, self.step_size, self.surrogate
+            state.set_target(self.problem, self.grid, *tuning)
             return state.run(n_draws, moves, self.jumps)
 
         return self.run.map(advance_one, self.states)

@@ -53,6 +53,11 @@ def by_vectors(array: Array) -> Array:
     return moved
 
 
+def by_items(array: Array, n_items: int) -> Array:
+    """The inverse of `by_vectors`."""
+    return np.moveaxis(array, -1, 0)[:n_items].copy()
+
+
 @inlined
 def _at(array: Array, first: int, second: int, lane: int) -> Any:
     return load(array, (first * array.shape[1] + second) * array.shape[2] + lane)

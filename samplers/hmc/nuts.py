@@ -16,11 +16,12 @@ from ogive.kernels.simd import WIDTH, aligned, broadcast, load, padded, store, s
 
 MAX_DEPTH = 10
 _RING = 2**MAX_DEPTH
+SPARE = np.intp(_RING)  # a row that no transition writes
 _DIVERGENT_ERROR = 1000.0  # of the energy; this and the depth are Stan's defaults
 
 
 class Trajectory(NamedTuple):
-    position: Array  # (ring, padded size)
+    position: Array  # (ring + 1, padded size)
     momentum: Array
     gradient: Array
     value: Array  # the log density
@@ -29,8 +30,9 @@ class Trajectory(NamedTuple):
 
     @staticmethod
     def of(size: int) -> "Trajectory":
-        position, momentum, gradient = aligned((3, _RING, padded(size)))
-        return Trajectory(position, momentum, gradient, np.zeros(_RING), np.zeros(_RING), False)
+        position, momentum, gradient = aligned((3, _RING + 1, padded(size)))
+        value, energy = np.zeros((2, _RING + 1))
+        return Trajectory(position, momentum, gradient, value, energy, False)
 
 
 class TransitionInfo(NamedTuple):
@@ -72,12 +74,16 @@ def _tree_turns(trajectory: Trajectory, first: int, length: int, across_joins: b
 
 
 @inlined
-def move_to_start(trajectory: Trajectory, row: int) -> None:
-    size = trajectory.position.shape[1]
+def copy_state(trajectory: Trajectory, row: int, into: int) -> None:
+    position, gradient, size = (
+        trajectory.position,
+        trajectory.gradient,
+        trajectory.position.shape[1],
+    )
     for axis in range(0, size, WIDTH):
-        store(trajectory.position, axis, load(trajectory.position, row * size + axis))
-        store(trajectory.gradient, axis, load(trajectory.gradient, row * size + axis))
-    trajectory.value[0], trajectory.energy[0] = trajectory.value[row], trajectory.energy[row]
+        store(position, into * size + axis, load(position, row * size + axis))
+        store(gradient, into * size + axis, load(gradient, row * size + axis))
+    trajectory.value[into], trajectory.energy[into] = trajectory.value[row], trajectory.energy[row]
 
 
 def leapfrog_for(log_density: Any) -> Any:
@@ -174,7 +180,7 @@ def transition_for(leapfrog: Any, sliced: bool) -> Any:
                     chosen = candidate
                 weight, first, depth = weight + new_weight, min(first, time), depth + 1
                 going = not _tree_turns(trajectory, first, 2 * length, not sliced)
-        move_to_start(trajectory, chosen)
+        copy_state(trajectory, chosen, np.intp(0))
         return TransitionInfo(acceptance / n_rated, n_steps, depth, diverging)
 
     return transition
@@ -198,7 +204,7 @@ def short_transition_for(leapfrog: Any) -> Any:
                 return TransitionInfo(0.0, row, 0, trajectory.value[row] != -math.inf)
         acceptance = math.exp(min(trajectory.energy[0] - trajectory.energy[n_steps], 0.0))
         if rng.random() < acceptance:
-            move_to_start(trajectory, n_steps)
+            copy_state(trajectory, n_steps, np.intp(0))
         return TransitionInfo(acceptance, n_steps, 0, False)
 
     return short_transition

@@ -188,8 +188,9 @@ def _unmerge_counts(tables: Tables) -> None:
 
 
 @inner
-def _fill_gradient(tables: Tables, gradient: NDArray) -> None:
-    """By Fisher's identity, the gradient of the expected complete-data log-likelihood."""
+def fill_gradient(tables: Any, gradient: NDArray) -> None:
+    """By Fisher's identity, the gradient of the expected complete-data log-likelihood.
+    Of `Tables` it needs only the curves, the expected counts and what describes them."""
     curves, counts, n_nodes = tables.curves, tables.expected, len(tables.nodes)
     n_categories, upper = tables.n_categories, (tables.n_categories - 1) * n_nodes
     for item in range(len(curves)):
@@ -225,7 +226,7 @@ def marginal_log_likelihood(tables: Tables, items: NDArray, gradient: NDArray) -
         in_logs = True
     if with_counts:
         _unmerge_counts(tables)
-        _fill_gradient(tables, gradient)
+        fill_gradient(tables, gradient)
     totals, length, weighted = tables.totals, tables.totals.shape[1], broadcast(0.0)
     for place in range(0, length, WIDTH):
         value = log(load(totals, place))
