@@ -139,9 +139,9 @@ def _blank_record(target: Target, n_draws: int, adapting: bool) -> Record:
 
 
 def compile_chain(problem: Problem) -> None:
-    for dtype in {np.float32, sampling_dtype(problem)}:  # the surrogate's, and the likelihood's
-        address_of(curves_of(problem.model), np.dtype(dtype))
-    _compiled(np.dtype(sampling_dtype(problem)))
+    _compiled(dtype := np.dtype(sampling_dtype(problem)))
+    for each in (dtype, np.dtype(np.float32)):  # the likelihood's, and the surrogate's
+        address_of(curves_of(problem.model), each)
 
 
 @cache

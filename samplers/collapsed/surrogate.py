@@ -47,8 +47,8 @@ class Surrogate(NamedTuple):
 
     def for_a_thread(self) -> "Surrogate":
         written = Surrogate._fields[Surrogate._fields.index("curves") :]
-        shapes = {name: getattr(self, name).shape for name in written}
-        return self._replace(**{name: aligned(shape, np.float32) for name, shape in shapes.items()})
+        own: dict = {name: aligned(getattr(self, name).shape, np.float32) for name in written}
+        return self._replace(**own)
 
 
 NO_SURROGATE = Surrogate(
