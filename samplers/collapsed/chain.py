@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.curves import address_of, curves_of
-from ogive.kernels.jit import address_for, compile_for
+from ogive.kernels.jit import address_for, compile_for, pointer_like
 from ogive.kernels.marginal import marginal_log_likelihood
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.reparametrisation import Parts
@@ -154,7 +154,7 @@ def _compiled(dtype: np.dtype) -> tuple[int, int, int]:
     compile_for(carry_draws, Warp.none(), *np.zeros((2, 1, 3, 4)), True)
     compile_for(run_collapsed, target, trajectory, *tuning, state.rng, record)
     return (
-        address_for(log_density, target, trajectory, 0),
+        address_for(log_density, pointer_like(target), trajectory, 0),
         address_for(marginal_log_likelihood, target.tables, items, items),
         address_for(surrogate_log_likelihood, NO_SURROGATE, items, items),
     )

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from ogive.arrays import Array
 from ogive.kernels.binary_item import set_row
-from ogive.kernels.jit import inlined, inner, kernel
+from ogive.kernels.jit import inlined, inner, kernel, pointer_to, value_at
 
 from ..hmc.dual_averaging import DualAveraging, adapt
 from ..hmc.nuts import (
@@ -26,7 +26,16 @@ from ..hmc.nuts import (
     transition_for,
 )
 from .rescaling import ORIGIN, UNIT, Rescalings, propose_axis, propose_rescaling
-from .target import Target, copy_rows, density_at, locate, place, surrogate_error, to_item_density
+from .target import (
+    Pointer,
+    Target,
+    copy_rows,
+    density_at,
+    locate,
+    place,
+    surrogate_error,
+    to_item_density,
+)
 
 STATISTICS = ("lp", "energy", "step_size", "acceptance_rate", "n_steps", "tree_depth", "diverging")
 # A step of varying length cannot resonate with the posterior's periods.
@@ -73,20 +82,22 @@ _short_transition = short_transition_for(_leapfrog)
 
 @inlined
 def _move(
-    target: Target, trajectory: Trajectory, size: float, short: bool, moves: Moves, rng: Generator
+    pointer: Pointer, trajectory: Trajectory, size: float, short: bool, moves: Moves, rng: Generator
 ) -> tuple[float, TransitionInfo]:
     """And the step size that it took."""
+    n_axes = value_at(pointer).size
     if not short:
         size *= _TREE_STEP * (1 + _JITTER * (2 * rng.random() - 1))
-        return size, _transition(target, trajectory, target.size, size, rng)
+        return size, _transition(pointer, trajectory, n_axes, size, rng)
     time = moves.short_time * (1 + _TIME_JITTER * (2 * rng.random() - 1))
     n_steps = max(int(min(time / size + rng.random(), 2.0 ** (MAX_DEPTH - 1))), 1)
     size = min(time / n_steps, 2 * size)
-    return size, _short_transition(target, trajectory, target.size, size, n_steps, rng)
+    return size, _short_transition(pointer, trajectory, n_axes, size, n_steps, rng)
 
 
 @inlined
-def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
+def _propose_jump(pointer: Pointer, jumps: Jumps, rng: Generator) -> float:
+    target = value_at(pointer)
     which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
     for item in range(n_items):
         for row in range(target.n_parameters):
@@ -101,7 +112,7 @@ def _propose_jump(target: Target, jumps: Jumps, rng: Generator) -> float:
 
 @inner
 def _metropolis(
-    target: Target,
+    pointer: Pointer,
     trajectory: Trajectory,
     jumps: Jumps,
     rescalings: Rescalings,
@@ -109,12 +120,12 @@ def _metropolis(
     rng: Generator,
 ) -> float:
     """Try a rescaling or, past the last one, a jump; returns the acceptance probability."""
-    start, proposal = np.intp(0), np.intp(1)
-    before = place(target, trajectory, start)
+    target, start, proposal = value_at(pointer), np.intp(0), np.intp(1)
+    before = place(pointer, trajectory, start)
     copy_rows(target.coordinates, target.proposed)
     roles, scale, proposed, on_items = target.roles, target.scale, target.proposed, False
     if which == len(rescalings.kinds):
-        gain = _propose_jump(target, jumps, rng)
+        gain = _propose_jump(pointer, jumps, rng)
     else:
         kind, step = rescalings.kinds[which], rescalings.steps.size[which] * rng.standard_normal()
         on_items = (kind == ORIGIN) | (kind == UNIT)
@@ -124,11 +135,11 @@ def _metropolis(
             now = target.coordinates
             gain = propose_rescaling(rescalings, which, step, now, roles, scale, proposed, rng)
     # A map of the items themselves needs the coordinates' Jacobians at both of its ends.
-    gain += to_item_density(target) if on_items else 0.0
-    gain += before - locate(target, proposed, trajectory, proposal)
-    trajectory.value[proposal] = density_at(target, trajectory, proposal)
+    gain += to_item_density(pointer) if on_items else 0.0
+    gain += before - locate(pointer, proposed, trajectory, proposal)
+    trajectory.value[proposal] = density_at(pointer, trajectory, proposal)
     gain += trajectory.value[proposal] - trajectory.value[start]
-    gain -= to_item_density(target) if on_items else 0.0
+    gain -= to_item_density(pointer) if on_items else 0.0
     acceptance = _chance(gain)
     if rng.random() < acceptance:
         copy_state(trajectory, proposal, start)
@@ -141,20 +152,21 @@ def _chance(gain: float) -> float:
 
 
 @inlined
-def _use_surrogate(target: Target, trajectory: Trajectory, approximate: bool) -> int:
+def _use_surrogate(pointer: Pointer, trajectory: Trajectory, approximate: bool) -> int:
     """Or the likelihood. Returns the passes over the data that this took."""
+    target = value_at(pointer)
     if approximate == target.approximate[0] and not math.isnan(trajectory.value[0]):
         return 0
     target.approximate[0] = approximate
-    trajectory.value[0] = density_at(target, trajectory, np.intp(0))
-    target.error[0] = surrogate_error(target, trajectory) if approximate else 0.0
+    trajectory.value[0] = density_at(pointer, trajectory, np.intp(0))
+    target.error[0] = surrogate_error(pointer, trajectory) if approximate else 0.0
     return 1
 
 
 @inlined
-def _correct(target: Target, trajectory: Trajectory, rng: Generator) -> float:
+def _correct(pointer: Pointer, trajectory: Trajectory, rng: Generator) -> float:
     """Accept where the surrogate has led, or go back. Returns the acceptance probability."""
-    error = surrogate_error(target, trajectory)
+    target, error = value_at(pointer), surrogate_error(pointer, trajectory)
     acceptance = _chance(error - target.error[0])
     if rng.random() < acceptance:
         target.error[0] = error
@@ -176,28 +188,28 @@ def run_collapsed(
 ) -> int:
     """`moves.thin` iterations for each row of the record, whose statistics start at zero.
     Returns the number of passes over the data."""
-    start, statistics, passes = np.intp(0), record.statistics, 0
+    pointer, start, statistics, passes = pointer_to(target), np.intp(0), record.statistics, 0
     n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
     n_turns = n_proposals * math.ceil(moves.rounds)
     for draw in range(len(record.items)):
         for _ in range(moves.thin):
             short = rng.random() < moves.short_share
             approximate = rng.random() < moves.surrogate_shares[np.intp(short)]
-            passes += _use_surrogate(target, trajectory, approximate)
+            passes += _use_surrogate(pointer, trajectory, approximate)
             copy_state(trajectory, start, SPARE)
             # A proposal must be reversible, and a sequence of moves is if it may run backwards.
             backwards, n_steps, size, kinetic, rate = rng.random() < 0.5, 0, 0.0, 0.0, 0.0
             for count in range(n_turns + 1):
                 turn = n_turns - count if backwards else count
                 if turn == n_turns:
-                    size, step = _move(target, trajectory, steps.size[0], short, moves, rng)
+                    size, step = _move(pointer, trajectory, steps.size[0], short, moves, rng)
                     kinetic, rate = trajectory.energy[0] + trajectory.value[0], step.acceptance_rate
                     n_steps += step.n_steps
                     statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
                     statistics[draw, 6] += step.diverging
                 elif rng.random() < moves.rounds - turn // n_proposals:
                     which, n_steps = turn % n_proposals, n_steps + 1
-                    acceptance = _metropolis(target, trajectory, jumps, rescalings, which, rng)
+                    acceptance = _metropolis(pointer, trajectory, jumps, rescalings, which, rng)
                     if moves.adapting and which < len(rescalings.kinds):
                         adapt(rescalings.steps, which, acceptance)
             if moves.adapting:
@@ -205,11 +217,11 @@ def run_collapsed(
             if not approximate:
                 passes += n_steps
             elif trajectory.value[start] != trajectory.value[SPARE]:
-                rate, passes = rate * _correct(target, trajectory, rng), passes + 1
+                rate, passes = rate * _correct(pointer, trajectory, rng), passes + 1
             value = trajectory.value[start] + target.error[0]
             set_row(statistics, draw, (value, kinetic - value, size, rate))
             statistics[draw, 4] += n_steps
-        place(target, trajectory, start)
+        place(pointer, trajectory, start)
         copy_rows(target.items, record.items[draw])
         if moves.adapting:
             copy_rows(target.coordinates, record.coordinates[draw])

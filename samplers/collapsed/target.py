@@ -1,7 +1,7 @@
 """The items' log posterior, in reparametrised and whitened coordinates."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.binary_item import row_of, set_row
-from ogive.kernels.jit import addressed, call_at, inlined, inner
+from ogive.kernels.jit import addressed, call_at, inlined, inner, value_at
 from ogive.kernels.marginal import Tables
 from ogive.kernels.ordered_item import constrain_ordered, ordered_jacobian
 from ogive.kernels.prior import PriorTerms, add_prior, from_standard, to_standard_density
@@ -20,6 +20,8 @@ from ogive.model.family import FIXED, GUESS, SLIP, THRESHOLD
 from ..hmc.nuts import Trajectory
 from .surrogate import Surrogate
 from .warp import Warp, apply_warp, carry_gradient
+
+type Pointer = Any  # to a `Target`
 
 _call = call_at(types.float64)
 
@@ -64,7 +66,8 @@ def copy_rows(source: NDArray, into: NDArray) -> None:
 
 
 @inlined
-def _stretch(target: Target, inverse: bool) -> None:
+def _stretch(pointer: Pointer, inverse: bool) -> None:
+    target = value_at(pointer)
     vector, size = target.vector, target.directions.shape[1]
     for rank in range(len(target.stretch)):
         along = broadcast(0.0)
@@ -78,13 +81,14 @@ def _stretch(target: Target, inverse: bool) -> None:
 
 
 @inner
-def place(target: Target, trajectory: Trajectory, row: int) -> float:
+def place(pointer: Pointer, trajectory: Trajectory, row: int) -> float:
     """Returns the warp's log Jacobian."""
+    target = value_at(pointer)
     vector, size = target.vector, trajectory.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(vector, axis, load(trajectory.position, row * size + axis))
     vector[target.size] = 0.0  # a density that overflowed leaves a NaN there
-    _stretch(target, np.bool_(False))
+    _stretch(pointer, np.bool_(False))
     axes, blocks, width = target.axes, target.blocks, target.n_parameters
     for item in range(len(axes)):
         for row in range(width):
@@ -93,15 +97,16 @@ def place(target: Target, trajectory: Trajectory, row: int) -> float:
                 value += blocks[item, row, column] * vector[axes[item, column]]
             target.coordinates[item, row] = value
     log_jacobian = apply_warp(target.warp, target.coordinates, np.bool_(False))
-    _constrain_items(target)
+    _constrain_items(pointer)
     first = len(target.tops)
     from_standard(target.coordinates[first:], target.roles[first:], target.items[first:])
     return log_jacobian
 
 
 @inner
-def locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int) -> float:
+def locate(pointer: Pointer, coordinates: Array, trajectory: Trajectory, row: int) -> float:
     """The inverse of `place`, which uses up the coordinates."""
+    target = value_at(pointer)
     log_jacobian = apply_warp(target.warp, coordinates, np.bool_(True))
     vector, size = target.vector, trajectory.position.shape[1]
     for item in range(len(coordinates)):
@@ -112,14 +117,15 @@ def locate(target: Target, coordinates: Array, trajectory: Trajectory, row: int)
                 value += target.inverse_blocks[item, column, other] * gap
             vector[target.axes[item, column]] = value
     vector[target.size] = 0.0
-    _stretch(target, np.bool_(True))
+    _stretch(pointer, np.bool_(True))
     for axis in range(0, size, WIDTH):
         store(trajectory.position, row * size + axis, load(vector, axis))
     return log_jacobian
 
 
 @inlined
-def _constrain_items(target: Target) -> None:
+def _constrain_items(pointer: Pointer) -> None:
+    target = value_at(pointer)
     for item in range(len(target.tops)):
         if target.roles[item, THRESHOLD] == FIXED:
             continue
@@ -137,8 +143,9 @@ def _constrain_items(target: Target) -> None:
 
 
 @inner
-def to_item_density(target: Target) -> float:
+def to_item_density(pointer: Pointer) -> float:
     """`to_standard_density` for the coordinates of `reparametrisation`."""
+    target = value_at(pointer)
     total = 0.0
     for item in range(len(target.tops)):
         if target.roles[item, THRESHOLD] == FIXED:
@@ -162,15 +169,16 @@ def to_item_density(target: Target) -> float:
 
 
 @addressed
-def log_density(target: Target, trajectory: Trajectory, row: int) -> float:
-    total = place(target, trajectory, row)
+def log_density(pointer: Pointer, trajectory: Trajectory, row: int) -> float:
+    target = value_at(pointer)
+    total = place(pointer, trajectory, row)
     items, gradient, vector = target.items, target.gradient, target.vector
     if target.approximate[0]:
         total += _call(target.addresses[2], target.surrogate, items, gradient)
     else:
         total += _call(target.addresses[1], target.tables, items, gradient)
     total += add_prior(target.prior, items, target.roles, gradient)
-    total += to_item_density(target)
+    total += to_item_density(pointer)
     first = len(target.tops)
     total += to_standard_density(items[first:], target.roles[first:], gradient[first:])
     carry_gradient(target.warp, gradient, np.bool_(False))
@@ -181,7 +189,7 @@ def log_density(target: Target, trajectory: Trajectory, row: int) -> float:
                 value += target.blocks[item, other, column] * gradient[item, other]
             vector[target.axes[item, column]] = value
     vector[target.size] = 0.0
-    _stretch(target, np.bool_(False))
+    _stretch(pointer, np.bool_(False))
     size = trajectory.position.shape[1]
     for axis in range(0, size, WIDTH):
         store(trajectory.gradient, row * size + axis, load(vector, axis))
@@ -190,14 +198,15 @@ def log_density(target: Target, trajectory: Trajectory, row: int) -> float:
 
 
 @inlined
-def density_at(target: Target, trajectory: Trajectory, row: int) -> float:
-    return _call(target.addresses[0], target, trajectory, np.intp(row))
+def density_at(pointer: Pointer, trajectory: Trajectory, row: int) -> float:
+    return _call(value_at(pointer).addresses[0], pointer, trajectory, np.intp(row))
 
 
 @inner
-def surrogate_error(target: Target, trajectory: Trajectory) -> float:
+def surrogate_error(pointer: Pointer, trajectory: Trajectory) -> float:
     """The log-likelihood less its surrogate, at the present state."""
-    place(target, trajectory, np.intp(0))
+    target = value_at(pointer)
+    place(pointer, trajectory, np.intp(0))
     items, no_gradient = target.items, target.gradient[:0]
     exact = _call(target.addresses[1], target.tables, items, no_gradient)
     return exact - _call(target.addresses[2], target.surrogate, items, no_gradient)

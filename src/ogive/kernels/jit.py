@@ -94,9 +94,39 @@ def call_at(result: types.Type) -> Any:
     return intrinsic(call)
 
 
+@intrinsic
+def pointer_to(_: Any, value: Any) -> Any:
+    """For kernels, until they return. numba passes a tuple of arrays word by word, which for a
+    large one is slow to compile and to run."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
+        pointer = cgutils.alloca_once(builder, context.get_data_type(value))
+        context.pack_value(builder, value, values[0], pointer)
+        return pointer
+
+    return types.CPointer(value)(value), lower
+
+
+@intrinsic
+def value_at(_: Any, pointer: Any) -> Any:
+    """The inverse of `pointer_to`, in `inner` functions: it counts no references."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: tuple) -> Any:
+        return context.unpack_value(builder, pointer.dtype, values[0])
+
+    return pointer.dtype(pointer), lower
+
+
+def pointer_like(value: Any) -> types.Type:
+    """Stands for such a pointer in `compile_for`."""
+    return types.CPointer(numba.typeof(value))
+
+
 def compile_for(function: Any, *arguments: Any) -> Any:
     """Make a kernel ready for arguments like these. One process compiles; the others wait."""
-    signature = tuple(map(numba.typeof, arguments))
+    signature = tuple(
+        each if isinstance(each, types.Type) else numba.typeof(each) for each in arguments
+    )
     if signature not in function.overloads:
         with FileLock(cache_folder("numba") / f"{function.__name__}.lock"):
             function.compile(signature)
