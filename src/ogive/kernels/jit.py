@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from filelock import FileLock
 from numba import extending, types
-from numba.core import caching, cgutils, event
+from numba.core import caching, cgutils, codegen, compiler, event
 
 from ogive.cache import cache_folder
 
@@ -24,14 +25,39 @@ intrinsic: Any = extending.intrinsic
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
-def inner(function: Callable[..., Any]) -> Any:
+class _Unfinished(codegen.JITCodeLibrary):
+    """The code of a function that is only ever linked into kernels. numba would optimise it and
+    make machine code of it, and then do both again for each caller, and for each of theirs."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _InnerCompiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), "inner")
+        return super().define_pipelines()
+
+
+def inner(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only other kernels call. It has no entry from Python."""
-    return _njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function)
+    options |= {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": _InnerCompiler}
+    return _njit(**_OPTIONS, **options)(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Like `inner`, for a small function in a hot loop."""
-    return _njit(no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)(function)
+    return inner(function, forceinline=True)
 
 
 class _MendingCache(caching.FunctionCache):
