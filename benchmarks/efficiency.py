@@ -18,7 +18,7 @@ from problems import named_problem
 import ogive
 
 CASES = ("educational-2500:4pno", "fractions:3pl", "ecpe:2pl", "spm_ls:2pl")
-MARGINAL = ("collapsed", "stan-marginal", "nutpie-marginal", "pymc-marginal")
+# The marginal samplers, and the draws of their long runs.
 LONG = {"collapsed": 4000, "stan-marginal": 2000, "nutpie-marginal": 2000, "pymc-marginal": 2000}
 JOINT = {"spm_ls:2pl": ["stan", "pymc", "nutpie", "mmnuts"]}
 _BUDGET = 3600
@@ -27,7 +27,7 @@ _BUDGET = 3600
 def measured(case, folder, repeats):
     """Joint samplers are slow, and far behind, so they get one seed."""
     problem, out = named_problem(*case.split(":")), folder / case.replace(":", "-")
-    entries = {name: {} for name in (*MARGINAL, *JOINT.get(case, ()))}
+    entries = {name: {} for name in (*LONG, *JOINT.get(case, ()))}
     entries |= {f"{name}-long={name}": {"draws": draws} for name, draws in LONG.items()}
     for entry, options in entries.items():
         if (stored := out.exists()) and entry.partition("=")[0] in ogive.load(out).fits:

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import ogive
 from ogive import InputError
 from ogive.files import write_csv
 from ogive.results.storage import claim, read_run
@@ -85,10 +86,20 @@ def test_an_interrupt_among_the_renames_leaves_the_new_results_whole(
     assert read_run(tmp_path)["files"] == ["a"]
 
 
-def test_a_users_file_among_the_tables_is_not_overwritten(tmp_path):
+@pytest.mark.parametrize("name", ["mine.csv", "mine.tex"])
+def test_a_users_file_among_the_tables_is_not_overwritten(tmp_path, name):
     store(tmp_path, a="old")
     (tmp_path / "tables").mkdir()
-    (tmp_path / "tables" / "mine.csv").write_text("mine")
+    (tmp_path / "tables" / name).write_text("mine")
     with pytest.raises(InputError, match="holds tables"):
         store(tmp_path, overwrite=True, a="new")
-    assert (tmp_path / "tables" / "mine.csv").read_text() == "mine"
+    assert (tmp_path / "tables" / name).read_text() == "mine"
+
+
+def test_a_reports_own_figures_and_tables_are_overwritten(tmp_path):
+    data = ogive.simulate(persons=1000, seed=1)
+    ogive.fit(data, "2pno", "em", out=tmp_path)
+    ogive.report(tmp_path, figures="pdf", tables="latex")
+    assert {path.suffix for path in tmp_path.glob("*/*")} == {".svg", ".pdf", ".tex"}
+    store(tmp_path, overwrite=True, a="new")
+    assert contents(tmp_path) == {"a": "new"}

@@ -2,8 +2,11 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from study_helpers import TINY, Sketch
@@ -180,3 +183,20 @@ def test_the_fingerprint_follows_a_samplers_source(tmp_path):
 def test_a_sampler_can_be_added_under_a_label(fitted, tmp_path):
     added = ogive.study(SPEC, out=tmp_path, samplers="mine=toy_samplers:Point", replications=1)
     assert list(added.fits.sampler) == ["mine"]
+
+
+@dataclass(frozen=True)
+class Holding(Sketch):
+    held: object = None
+
+
+def test_long_arrays_that_print_alike_never_share_their_fits(fitted, tmp_path):
+    for middle in (0, 1, 1):
+        sampler = Holding(held=np.r_[np.zeros(1000), middle, np.zeros(1000)])
+        ogive.study(TINY | {"samplers": [sampler]}, out=tmp_path, replications=1)
+    assert len(fitted) == 2
+
+
+def test_a_sampler_that_cannot_be_pickled_is_refused(tmp_path):
+    with pytest.raises(ogive.InputError, match="sketch to its workers, but it cannot be pickled"):
+        ogive.study(TINY | {"samplers": [Holding(held=threading.Lock())]}, out=tmp_path)

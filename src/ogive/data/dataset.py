@@ -140,9 +140,9 @@ def load_dataset(
             answers = read_answers(table := reshaped(open_table(data, options), options), options)
             refuse_open_cells(answers, table, options)
         responses, answers, options, choices = (
-            rate(answers, options, anchors or {}, fitting=screen)
+            rate(answers, options, anchors or {}, fitting=True)
             if ordered or options.categories or getattr(_scored(data), "n_categories", 2) > 2
-            else mark(answers, options, fitting=screen)
+            else mark(answers, options, fitting=True)
         )
         _refuse_nulls(responses)
         options = replace(options, id=options.id or answers.id_column or None)

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from ogive.files import whole_file
+from ogive.results.storage import SIGNATURE
 from ogive.text import printable
 
 WIDTH = 9.0  # inches: the page's column
@@ -81,11 +82,13 @@ class Figures:
             artist.set_rasterized(False)
         figure.set_figwidth(min(figure.get_figwidth(), _PAPER_WIDTH))
         with whole_file(self.folder / "figures" / f"{name}.pdf") as draft:
-            figure.savefig(draft, format="pdf", metadata={"CreationDate": None})
+            figure.savefig(
+                draft, format="pdf", metadata={"CreationDate": None, "Creator": SIGNATURE}
+            )
 
     def add_svg(self, name: str, image: bytes, description: str) -> Markup:
         with whole_file(self.folder / "figures" / f"{name}.svg") as draft:
-            draft.write_bytes(image)
+            draft.write_bytes(image + f"\n<!-- {SIGNATURE} -->\n".encode())
         encoded = base64.b64encode(image).decode()
         return Markup('<img src="data:image/svg+xml;base64,{}" alt="{}">').format(
             encoded, description

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ogive.analysis.checks import local_dependence, predictive, score_distribution
+from ogive.analysis.dif import CLASS_B
 from ogive.analysis.information import PRIOR_DECIDES
 from ogive.analysis.scoring import UNUSUAL_FIT
 from ogive.data.options import texts_of
@@ -57,6 +58,7 @@ def write_report(fit: Fit, folder: Path, pdf: bool = False) -> None:
         checks=fit.checks,
         record=read_run(folder),
         limits=_LIMITS,
+        class_b=CLASS_B,
         images=_images(fit, folder, pdf),
         parameters=[
             name

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ogive.files import write_text
 from ogive.reports.page import Table
+from ogive.results.storage import SIGNATURE
 from ogive.text import printable
 
 _MOST_ROWS, _WIDEST = 45, 72  # on one page of the class article, in its usual type
@@ -25,7 +26,7 @@ _RULES = "".join(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top"
 def write_tables(tables: Mapping[str, Table], folder: Path) -> None:
     for name, table in tables.items():
         if table.rows:
-            write_text(tabular(table), folder / "tables" / f"{name}.tex")
+            write_text(f"% {SIGNATURE}\n{tabular(table)}", folder / "tables" / f"{name}.tex")
 
 
 def tabular(table: Table) -> str:

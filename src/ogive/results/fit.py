@@ -265,7 +265,8 @@ class Fit:
 
     def plausible_values(self, n: int = 5) -> pd.DataFrame:
         """`n` draws of each person's ability, given their answers, group and covariates."""
-        values = self._plausible(whole_number("n", n, 1, _MOST_VALUES // self.problem.n_persons))
+        most = _MOST_VALUES // self.problem.n_persons
+        values = self._plausible(whole_number("n", n, 1, most, prefix=""))
         table = pd.DataFrame(values.T, columns=[f"pv{number + 1}" for number in range(n)])
         return self.persons[["person"]].join(table)
 

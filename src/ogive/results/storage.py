@@ -22,6 +22,7 @@ from ogive.results.migrations import FORMAT_VERSION, migrated
 
 RUN_FILE = "run.json"
 REPORT_FILES = ("report.html", "figures", "tables")
+SIGNATURE = "Written by ogive"  # in each figure and LaTeX table, which tells them from a user's
 _DRAFT = ".writing"
 _PACKAGES = ("ogive", "numpy", "scipy", "numba", "arviz", "pymc", "nutpie", "cmdstanpy")
 
@@ -137,8 +138,13 @@ def _replaceable(path: Path, wanted: set[str], overwrite: bool) -> list[str]:
     if RUN_FILE in present:
         if not overwrite:
             raise InputError(f"{path} already holds results. Give another --out, or --overwrite.")
-        drawn = [name for name in REPORT_FILES if _holds_only_drawings(path / name)]
-        stale = [RUN_FILE, *sorted(present & {*drawn, *read_run(path).get("files", ())})]
+        record = read_run(path)
+        drawn = [
+            name
+            for name in REPORT_FILES
+            if all(_is_drawing(entry, record) for entry in (path / name).glob("[!.]*"))
+        ]
+        stale = [RUN_FILE, *sorted(present & {*drawn, *record.get("files", ())})]
     if in_the_way := sorted((present & wanted).difference(stale)):
         raise InputError(
             f"{path} holds {', '.join(in_the_way)}, which this run would replace. "
@@ -147,8 +153,11 @@ def _replaceable(path: Path, wanted: set[str], overwrite: bool) -> list[str]:
     return stale
 
 
-def _holds_only_drawings(path: Path) -> bool:
-    return all(entry.suffix in (".svg", ".pdf", ".tex") for entry in path.glob("[!.]*"))
+def _is_drawing(file: Path, record: Mapping[str, Any]) -> bool:
+    if file.suffix not in (".svg", ".pdf", ".tex") or not file.is_file():
+        return False
+    # The first format signed nothing.
+    return record["format_version"] == 1 or SIGNATURE.encode() in file.read_bytes()
 
 
 def _try_writing(draft: Path) -> None:

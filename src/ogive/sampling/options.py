@@ -1,7 +1,10 @@
 """A sampler's own options, which are the fields of its dataclass."""
 
+import hashlib
+import pickle
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from inspect import get_annotations
 from types import GenericAlias, SimpleNamespace
@@ -14,10 +17,17 @@ from ogive.sampling.contract import Sampler
 def options_of(sampler: Sampler) -> dict[str, Any]:
     """The options as JSON can hold them."""
     values = {each.name: getattr(sampler, each.name) for each in fields(sampler) if each.init}
-    plain = str | int | float | None
-    return {
-        key: value if isinstance(value, plain) else repr(value) for key, value in values.items()
-    }
+    return {key: _plain(value) for key, value in values.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    # A long array is shown in part, and a study must not take two of them for the same.
+    if "..." in (shown := repr(value)):
+        with suppress(pickle.PicklingError, TypeError, AttributeError):
+            shown += " " + hashlib.sha256(pickle.dumps(value)).hexdigest()[:16]
+    return shown
 
 
 def with_options(sampler: Sampler, options: Mapping[str, Any]) -> Sampler:

@@ -87,13 +87,16 @@ class Size(NamedTuple):
         )
 
 
-def whole_number(name: str, value: object, least: int, most: int) -> int:
+def whole_number(name: str, value: object, least: int, most: int, prefix: str = "--") -> int:
+    """An argument that only Python has takes no `prefix`."""
     if (
         isinstance(value, bool)
         or not isinstance(value, Integral)
         or not least <= int(value) <= most
     ):
-        raise InputError(f"--{name} takes a whole number from {least} to {most:,}, not {value!r}.")
+        raise InputError(
+            f"{prefix}{name} takes a whole number from {least} to {most:,}, not {value!r}."
+        )
     return int(value)
 
 

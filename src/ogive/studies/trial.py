@@ -13,7 +13,7 @@ from scipy import special
 
 from ogive.arrays import Array
 from ogive.diagnostics import judge, summarise
-from ogive.errors import OgiveError
+from ogive.errors import InputError, OgiveError
 from ogive.model.abilities import Abilities
 from ogive.model.family import GUESS
 from ogive.model.priors import Priors
@@ -64,7 +64,14 @@ class Task:
         # The seed follows the data, so that all samplers of a data set share their starts.
         seed = derive_seed(cell.recipe.seed, cell.recipe.key, replication)
         settings = replace(cell.settings, seed=seed, cores=cores)
-        packed, who = cloudpickle.dumps(cell.sampler), cell.method["sampler"]
+        who = cell.method["sampler"]
+        try:
+            packed = cloudpickle.dumps(cell.sampler)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"A study sends {who['name']} to its workers, but it cannot be pickled: "
+                f"{describe(error)}. Make such objects in `prepare` or `sample`, not in its fields."
+            ) from None
         return Task(
             cell.key,
             replication,
