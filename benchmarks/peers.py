@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -87,6 +88,7 @@ def main(python, path):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     if len(sys.argv) == 3:
         python_peers(*sys.argv[1:])

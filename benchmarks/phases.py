@@ -18,8 +18,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from linked_forms import two_groups
 from problems import simulated, simulated_sparse, true_items
 from stopwatch import PHASES
+
+import ogive
 
 SIZES = {
     "tiny": (200, 10),
@@ -31,6 +34,7 @@ SIZES = {
 }
 SAMPLERS = ("em", "mmnuts", "gibbs", "metropolis", "collapsed")
 COMMANDS = ("fit", "score", "export", "report", "compare", "models", "simulate", "study", "check")
+COMMANDS += ("groups", "covariates", "link", "dif", "graded")  # all but `dif` are kinds of `fit`
 SHORT = {"chains": 2, "warmup": 20, "draws": 20}
 SEED = 20_270_104
 
@@ -63,6 +67,14 @@ def write_inputs(size, model, folder):
         answers = simulated(n_persons, n_items, model, SEED)
         table = dict(zip(answers.item_names, answers.to_matrix().T.astype(int), strict=True))
     pd.DataFrame(table).to_csv(folder / "data.csv", index=False)
+    if size != "sparse":
+        rng = np.random.default_rng(SEED)
+        grouped = two_groups(rng, np.zeros(n_items), n_persons=n_persons // 2)
+        grouped.assign(age=rng.normal(size=n_persons)).to_csv(folder / "groups.csv", index=False)
+        ratings = simulated(n_persons, n_items, "graded", SEED).to_matrix().astype(int)
+        pd.DataFrame(ratings).add_prefix("q").to_csv(folder / "ratings.csv", index=False)
+        new_form = pd.DataFrame(table).rename(columns={f"q{at}": f"new{at}" for at in range(1, 6)})
+        new_form.to_csv(folder / "form.csv", index=False)
     items = true_items(n_items, model, np.random.default_rng(SEED))
     truth = pd.DataFrame(items, answers.item_names, ["slope", "threshold", "guess", "slip"])
     truth.to_csv(folder / "truth.csv", index_label="item")
@@ -86,11 +98,18 @@ def calls(size, model, samplers, lengths):
         persons = {"persons": SIZES[size][0], "model": model, "out": "simulated.csv"}
         yield "simulate", "", ["truth.csv"], persons
         yield "study", "collapsed", ["study.toml"], options
+        two = options | {"model": "2pl", "group": "group"}
+        yield "groups", "collapsed", ["groups.csv"], two | {"drop": "age"}
+        yield "covariates", "collapsed", ["groups.csv"], two | {"covariates": "age"}
+        yield "dif", "collapsed", ["groups.csv"], two | {"drop": "age"}
+        yield "link", "collapsed", ["form.csv"], options | {"model": model, "anchor": "fit"}
+        yield "graded", "collapsed", ["ratings.csv"], options | {"model": "graded"}
     if size == "tiny" and model.endswith("pno"):  # it brings its own data and models
         yield from (("check", sampler, [sampler], {"out": "out"}) for sampler in samplers)
 
 
 def timed(way, command, arguments, options, folder):
+    command = command if hasattr(ogive, command) else "fit"
     if way == "python":
         code = f"import ogive; ogive.{command}(*{arguments!r}, **{options!r})"
     else:

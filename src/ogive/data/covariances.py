@@ -73,6 +73,9 @@ def _codes(responses: Responses) -> tuple[NDArray[np.intp], NDArray[np.float32]]
     if share < 1:
         chosen = np.random.default_rng(0).random(responses.n_persons) < share
         responses = responses.of_persons(chosen)
+    if responses.n_responses == responses.n_persons * responses.n_items:
+        matrix = responses.correct.reshape(responses.n_persons, responses.n_items)
+        return items, matrix.take(items, axis=1) + np.float32(1)
     # The items left out all go to one spare column.
     column = np.full(responses.n_items, len(items))
     column[items] = np.arange(len(items))
