@@ -8,7 +8,7 @@ one calibration is then carried onto the other's scale by those items.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from ogive.arrays import Array, Mask
 from ogive.model.curves import at_least
@@ -95,8 +95,8 @@ def align(reference: Calibration, focal: Calibration, model: Model, one_unit: bo
 def _sound_items(shifts: Array, variances: Array, rates: Array) -> tuple[Array, bool]:
     """Each item's chance of having no shift, at the likeliest origin; and if that has no rival."""
     moved = shifts + np.linspace(-2, 2, 401)[:, None] * rates
-    spike = np.log(1 - _SHIFTED_SHARE) + stats.norm.logpdf(moved, 0, np.sqrt(variances))
-    slab = np.log(_SHIFTED_SHARE) + stats.norm.logpdf(moved, 0, np.sqrt(variances + _SHIFTED_SD**2))
+    spike = np.log(1 - _SHIFTED_SHARE) + _log_normal(moved, variances)
+    slab = np.log(_SHIFTED_SHARE) + _log_normal(moved, variances + _SHIFTED_SD**2)
     height = np.logaddexp(spike, slab).sum(axis=1)
     peaks = np.sort(height[1:-1][(height[1:-1] > height[:-2]) & (height[1:-1] >= height[2:])])
     sound = special.expit(spike - slab)[height.argmax()]
@@ -128,3 +128,8 @@ def _compared(
         parts.append([np.log(odds[0] / odds[1]), (theirs - ours).sum(axis=0) @ of_focal])
     shifts, differences = np.concatenate(parts, axis=-1)
     return shifts, differences
+
+
+def _log_normal(x: Array, variance: Array) -> Array:
+    """Every command loads this module, and `scipy.stats` takes half a second to import."""
+    return -0.5 * (x**2 / variance + np.log(2 * np.pi * variance))
