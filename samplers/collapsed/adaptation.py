@@ -26,8 +26,9 @@ _CYCLES = 2  # of fitting the map and the metric in turn
 _MOST_SHRINKAGE = 3.0
 
 # A surrogate is fitted after these windows, to so many draws. It is used if the SD of its error is
-# below the limit, at which the likelihood rejects about a fifth of its proposals.
-_SURROGATE_WINDOWS, _SURROGATE_DRAWS, _MOST_ERROR = (0, 3), 40, 0.4
+# below the limit, at which the likelihood rejects a tenth of its proposals. At twice that, 4PNO
+# fits lost as much in rejections as they gained in time.
+_SURROGATE_WINDOWS, _SURROGATE_DRAWS, _MOST_ERROR = (0, 3), 40, 0.2
 # It pays only with so many patterns a parameter, and while its matrix is small.
 _PATTERNS_EACH, _MOST_ENTRIES = 20, 1600
 

@@ -1,6 +1,7 @@
 """The integrals that samplers are judged by."""
 
 import ast
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -80,3 +81,14 @@ def test_it_uses_none_of_the_kernels(module):
 def test_it_finds_a_posterior_that_is_far_narrower_than_its_priors():
     found = integrate(Case("graded", "weak").problem(), 2**14)
     assert np.median([1 / (weights @ weights) for _, weights in found.points]) > 300
+
+
+def test_it_is_remembered_for_each_set_of_priors(tmp_path, monkeypatch):
+    monkeypatch.setenv("OGIVE_CACHE", str(tmp_path))
+    priors = CASES[0].problem().priors
+    steeper = replace(priors, slope=priors.slope._replace(first=1.0))
+    cases = [replace(CASES[0], priors=each) for each in (priors, steeper)]
+    first, second = (exact_posterior(case, 256).mean for case in cases)
+    assert second[0] > first[0]
+    monkeypatch.setattr("ogive.conformance.exact.integrate", None)
+    assert (exact_posterior(cases[0], 256).mean == first).all()

@@ -6,9 +6,12 @@ the priors' normal scores, moved and stretched to where a pilot run found the po
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +19,7 @@ from numpy.typing import NDArray
 from scipy import linalg, special, stats
 
 from ogive.arrays import Array
+from ogive.cache import cache_folder
 from ogive.conformance.cases import Case
 from ogive.conformance.reference_model import (
     NODES,
@@ -26,6 +30,7 @@ from ogive.conformance.reference_model import (
     person_masses,
     probabilities,
 )
+from ogive.files import whole_file
 from ogive.model.problem import Problem
 
 type Tilt = Callable[[Array], Array]
@@ -82,9 +87,18 @@ class _Points(NamedTuple):
     of_person: NDArray[np.intp]
 
 
-@lru_cache(maxsize=6)
 def exact_posterior(case: Case, points: int) -> Exact:
-    return integrate(case.problem(), points)
+    """Kept in the user's cache, since it takes longer than a quick sampler's runs."""
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.glob("conformance/*.py"), *package.glob("model/*.py")])
+    key = repr((case, points, np.__version__)).encode() + b"".join(map(Path.read_bytes, sources))
+    path = cache_folder("exact") / hashlib.sha256(key).hexdigest()[:16]
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
+        return pickle.loads(path.read_bytes())
+    exact = integrate(case.problem(), points)
+    with whole_file(path) as draft:
+        draft.write_bytes(pickle.dumps(exact))
+    return exact
 
 
 def integrate(
