@@ -3,11 +3,11 @@
 python benchmarks/corners.py [--against PYTHON] [--limit SECONDS] [DATA:MODEL[,MODEL] ...]
 
 PYTHON is an interpreter with another version of ogive. Each case runs from a CSV file in a new
-process, after a small fit that loads the kernels. Several models mean `ogive.models`.
+process, after a small fit that loads the kernels. Several models mean `ogive.models`, whose
+chains are cut short to show its maxima and cross-validation.
 """
 
 import argparse
-import json
 import signal
 import subprocess
 import sys
@@ -20,17 +20,17 @@ from problems import named_data
 CASES = ["taylor_anxiety:4pno", "swebench_verified:2pno", "4500x190x15:4pno"]
 CASES += ["8x1100:2pno", "150x2000:2pno,3pno"]
 _PROGRAM = """
-import json, signal, sys, time, warnings, ogive
+import signal, sys, time, warnings, ogive
 warnings.simplefilter("ignore")
 path, models, limit = sys.argv[1], sys.argv[2].split(","), int(sys.argv[3])
 ogive.fit(ogive.simulate(persons=500, seed=1), "2pno", warmup=10, draws=4, cores=1)
 signal.alarm(limit)
-began, settings = time.process_time(), {"cores": 1, "seed": 1}
+began, note, settings = time.process_time(), "", {"cores": 1, "seed": 1, "keep": "all"}
 if len(models) > 1:
-    converged = ogive.models(path, models, "em", **settings).table["converged"].all()
+    ogive.models(path, models, chains=2, warmup=20, draws=20, **settings)
 else:
-    converged = ogive.fit(path, *models, **settings).converged
-print(json.dumps([time.process_time() - began, bool(converged)]))
+    note = "" if ogive.fit(path, *models, **settings).converged else ", not converged"
+print(f"{time.process_time() - began:.1f} s{note}")
 """
 
 
@@ -40,8 +40,7 @@ def measured(python, path, models, limit):
     if done.returncode == -signal.SIGALRM:
         return f"over {limit} s"
     done.check_returncode()
-    seconds, converged = json.loads(done.stdout)
-    return f"{seconds:.1f} s{'' if converged else ', not converged'}"
+    return done.stdout.decode().strip()
 
 
 def main():
