@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pymc as pm
 from pymc.step_methods.compound import BlockedStep, StepMethodState
+from scipy.special import expit, logit
 
 from ogive.arrays import Array
-from ogive.backends.coordinates import Shares
 from ogive.errors import InputError
-from ogive.model.family import GUESS, SLIP
+from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 from ogive.model.starts import dispersed_start
 from ogive.sampling.options import with_options
@@ -21,7 +21,7 @@ from . import MMNUTS, Gibbs
 
 type Point = dict[str, Array]
 
-_NAMES = "slope_log__", "threshold", "guess_share_logodds__", "slip_share_logodds__"
+_SHARES = {GUESS: "guess_share_logodds__", SLIP: "slip_share_logodds__"}
 _OTHER_MODEL = (
     "This PyMC model is not the posterior of this problem, and {} samples only that. Use "
     "ogive.backends.pymc_model(problem) as it is; for a model that you have changed, use pm.NUTS."
@@ -49,7 +49,6 @@ class _NativeStep(BlockedStep):
         model = pm.modelcontext(model)
         if not _same_posterior(model, problem):
             raise InputError(_OTHER_MODEL.format(type(self).__name__))
-        self._shares = Shares(problem)
         self.vars, self.rng, self.tune = model.value_vars, np.random.default_rng(), True
         self.sampler.prepare(problem)  # once, and not in each chain's process
 
@@ -67,12 +66,12 @@ class _NativeStep(BlockedStep):
 
     def step(self, point: Point) -> tuple[Point, list[dict[str, Any]]]:
         sweeper = self._sweeper
-        sweeper.items[:], sweeper.ability[:] = _items_at(self._shares, point), point["ability"]
+        sweeper.items[:], sweeper.ability[:] = _items_at(self.problem, point), point["ability"]
         record = sweeper.sweep(1, self.sweeps, adapting=self.tune)
         if self.tune:
             self._learn(record.items[0])
         tallies = dict(zip(sweeper.tallies, record.tallies[0], strict=True))
-        return _point_at(self._shares, record.items[0], record.ability[0]), [self._stats(tallies)]
+        return _point_at(self.problem, record.items[0], record.ability[0]), [self._stats(tallies)]
 
     def _learn(self, items: Array) -> None:
         self._iteration += 1
@@ -116,27 +115,42 @@ class GibbsStep(_NativeStep):
     plain = Gibbs
 
 
-def _items_at(shares: Shares, point: Point) -> Array:
-    return shares.split(np.concatenate([point[name] for name in _NAMES if name in point]))[0]
+def _room(problem: Problem, items: Array, column: int) -> Array:
+    """A guess is a share of what a fixed slip leaves, and a slip of what the guess leaves."""
+    taken = items[:, GUESS] if column == SLIP else np.nan_to_num(problem.fixed[:, SLIP])
+    return 1 - taken[problem.free[:, column]]
 
 
-def _point_at(shares: Shares, items: Array, ability: Array) -> Point:
-    parts = zip(_NAMES, np.split(shares.position(items), shares.ends[:-1]), strict=True)
-    return {name: part for name, part in parts if len(part)} | {"ability": ability}
+def _items_at(problem: Problem, point: Point) -> Array:
+    items = problem.fixed.copy()
+    items[:, SLOPE], items[:, THRESHOLD] = np.exp(point["slope_log__"]), point["threshold"]
+    for column, name in _SHARES.items():
+        if name in point:
+            room = _room(problem, items, column)
+            items[problem.free[:, column], column] = expit(point[name]) * room
+    return items
+
+
+def _point_at(problem: Problem, items: Array, ability: Array) -> Point:
+    point = {"slope_log__": np.log(items[:, SLOPE]), "threshold": items[:, THRESHOLD].copy()}
+    for column, name in _SHARES.items():
+        if (free := problem.free[:, column]).any():
+            point[name] = logit(items[free, column] / _room(problem, items, column))
+    return point | {"ability": ability}
 
 
 def _same_posterior(model: pm.Model, problem: Problem) -> bool:
     """The kernels never read the model, so a term added to it would be silently left out."""
-    rng, shares = np.random.default_rng(0), Shares(problem)
+    rng = np.random.default_rng(0)
     states = [dispersed_start(problem, rng) for _ in range(3)]
     states = [(_tamed(items), ability) for items, ability in states]
-    points = [_point_at(shares, *state) for state in states]
+    points = [_point_at(problem, *state) for state in states]
     shapes = {name: value.shape for name, value in points[0].items()}
     if {value.name: value.type.shape for value in model.value_vars} != shapes:
         return False
     theirs, ours = model.compile_logp(mode="FAST_COMPILE"), problem.joint()
     values = np.array([theirs(point) for point in points])
-    gaps = values - [ours(ours.position(*s))[0] + _log_stretch(shares, s[0]) for s in states]
+    gaps = values - [ours(ours.position(*s))[0] + _log_stretch(problem, s[0]) for s in states]
     return bool(np.ptp(gaps) < 1e-6 + 1e-9 * np.abs(values).max())
 
 
@@ -145,8 +159,10 @@ def _tamed(items: Array) -> Array:
     return np.column_stack([np.tanh(items[:, :GUESS]), items[:, GUESS:]])
 
 
-def _log_stretch(shares: Shares, items: Array) -> float:
+def _log_stretch(problem: Problem, items: Array) -> float:
     """The log Jacobian from the logits of the shares to those of guess and slip."""
-    guess, slip = items[shares.guess_items, GUESS], items[shares.slip_items, SLIP]
-    rooms = np.r_[shares.guess_room, 1 - items[shares.slip_items, GUESS]]
-    return np.log((1 - np.r_[guess, slip] / rooms) / (1 - np.r_[guess, slip])).sum()
+    values = {column: items[problem.free[:, column], column] for column in _SHARES}
+    return sum(
+        np.log((1 - value / _room(problem, items, column)) / (1 - value)).sum()
+        for column, value in values.items()
+    )
