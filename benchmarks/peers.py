@@ -93,5 +93,8 @@ if __name__ == "__main__":
     if len(sys.argv) == 3:
         python_peers(*sys.argv[1:])
     else:
-        with tempfile.TemporaryDirectory() as folder:
+        from ogive.machine import blas_threads
+
+        # One BLAS thread, as the peers have: two on one core would wait for each other.
+        with tempfile.TemporaryDirectory() as folder, blas_threads(1):
             main(sys.argv[1], str(Path(folder, "data.txt")))
