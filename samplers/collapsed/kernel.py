@@ -153,14 +153,15 @@ def _chance(gain: float) -> float:
 
 @inlined
 def _use_surrogate(pointer: Pointer, trajectory: Trajectory, approximate: bool) -> int:
-    """Or the likelihood. Returns the passes over the data that this took."""
+    """Or the likelihood. Returns the passes over the data that a change of density took."""
     target = value_at(pointer)
-    if approximate == target.approximate[0] and not math.isnan(trajectory.value[0]):
+    changed = approximate != target.approximate[0]
+    if not changed and not math.isnan(trajectory.value[0]):
         return 0
     target.approximate[0] = approximate
     trajectory.value[0] = density_at(pointer, trajectory, np.intp(0))
     target.error[0] = surrogate_error(pointer, trajectory) if approximate else 0.0
-    return 1
+    return 1 if changed else 0
 
 
 @inlined

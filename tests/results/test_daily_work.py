@@ -79,8 +79,7 @@ def test_the_split_multiplies_back_to_the_efficiency(several):
     after = 1 - row.warmup_s / row.cpu_s
     assert row.ess_per_gradient / row.s_per_gradient * after == pytest.approx(row.ess_per_s)
     steps = ogive.load(several)["test"]["collapsed"].stats["n_steps"].sum()
-    # Besides its steps, each chain takes one gradient to begin each stage.
-    assert steps < row.min_ess / row.ess_per_gradient < steps + 4 * 5
+    assert row.ess_per_gradient == pytest.approx(row.min_ess / steps)
 
 
 def test_adding_runs_only_the_new_sampler_under_what_is_stored(several, tmp_path):
