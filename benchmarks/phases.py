@@ -22,8 +22,6 @@ from linked_forms import two_groups
 from problems import simulated, simulated_sparse, true_items
 from stopwatch import PHASES
 
-import ogive
-
 SIZES = {
     "tiny": (200, 10),
     "usual": (5_000, 30),
@@ -34,7 +32,8 @@ SIZES = {
 }
 SAMPLERS = ("em", "mmnuts", "gibbs", "metropolis", "collapsed")
 COMMANDS = ("fit", "score", "export", "report", "compare", "models", "simulate", "study", "check")
-COMMANDS += ("groups", "covariates", "link", "dif", "graded")  # all but `dif` are kinds of `fit`
+FITS = ("groups", "covariates", "link", "graded")  # kinds of `fit`
+COMMANDS += ("dif", *FITS)
 SHORT = {"chains": 2, "warmup": 20, "draws": 20}
 SEED = 20_270_104
 
@@ -109,7 +108,7 @@ def calls(size, model, samplers, lengths):
 
 
 def timed(way, command, arguments, options, folder):
-    command = command if hasattr(ogive, command) else "fit"
+    command = "fit" if command in FITS else command
     if way == "python":
         code = f"import ogive; ogive.{command}(*{arguments!r}, **{options!r})"
     else:

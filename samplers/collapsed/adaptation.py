@@ -115,7 +115,7 @@ def _fit_surrogate(chains: Chains, candidate: Surrogate | None, items: Array) ->
     problem, grid, first = chains.problem, chains.grid, chains.states[0]
     if candidate is None:
         candidate = surrogate_at(problem, grid, np.median(items, axis=0), first.advance)
-        first.gradients += problem.layout.size + 3
+        first.gradients += problem.layout.size + 2
     likelihood = MarginalLikelihood(problem, grid, sampling_dtype(problem))
     candidate, error = tilted(problem, candidate, likelihood, items)
     first.gradients += len(items)

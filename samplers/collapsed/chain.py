@@ -11,7 +11,7 @@ from ogive.kernels.jit import address_for, compile_for, pointer_like
 from ogive.kernels.marginal import marginal_log_likelihood
 from ogive.kernels.prior import prior_terms
 from ogive.kernels.reparametrisation import Parts
-from ogive.kernels.simd import aligned, padded
+from ogive.kernels.simd import aligned, padded, widened
 from ogive.likelihood.marginal import MarginalLikelihood, sampling_dtype
 from ogive.likelihood.warm import toy_problem
 from ogive.model.layout import axes_of
@@ -47,7 +47,6 @@ class ChainState:
         self.steps = DualAveraging.of(np.zeros(1), target_acceptance**SHORT_POWER, _SHRINKAGE)
         self.rescalings = rescalings_of([], np.zeros(0))
         self.gradients, self._grid = 0.0, Quadrature(0)
-        self._surrogate = self._own_surrogate = NO_SURROGATE
 
     def set_target(
         self,
@@ -63,18 +62,15 @@ class ChainState:
             dtype = np.dtype(sampling_dtype(problem))
             self.target = _blank_target(problem, grid, dtype, _compiled(dtype))
             self.trajectory, self._grid = Trajectory.of(problem.layout.size), grid
-        if surrogate is not self._surrogate:
-            self._surrogate, self._own_surrogate = surrogate, surrogate.for_a_thread()
-        directions = aligned((len(metric.stretch), padded(size := problem.layout.size)))
-        directions[:, :size] = metric.directions
+        size = problem.layout.size
         self.target = self.target._replace(
             origin=np.where(problem.free, metric.centre, self.coordinates),
             blocks=metric.blocks * problem.free[..., None],
             inverse_blocks=metric.inverse_blocks * problem.free[..., None],
-            directions=directions,
+            directions=widened(metric.directions, padded(size)),
             stretch=metric.stretch,
             warp=warp._replace(parts=aligned(warp.parts.shape)),
-            surrogate=self._own_surrogate,
+            surrogate=surrogate.for_a_thread(),
         )
         plain, _ = warped(warp, self.coordinates[None], 0 * self.coordinates[None], inverse=True)
         self.trajectory.position[0, :size] = metric.whitened(plain)
@@ -84,7 +80,7 @@ class ChainState:
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         """No one normal fits chains that jump, so their trajectories are not split."""
         record = _blank_record(self.target, n_draws, moves.adapting)
-        trajectory = self.trajectory._replace(split=not len(jumps.shifts))
+        trajectory = self.trajectory._replace(split=not moves.jumping)
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
             self.gradients += run_collapsed(

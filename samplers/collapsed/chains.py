@@ -19,9 +19,6 @@ _MOST_MODES = 4
 _SPLIT_TIME, _PLAIN_TIME = 1.7, 2.4
 # Metropolis proposals cost about this share of a trajectory's gradients.
 _PROPOSAL_SHARE = 0.3
-# Half of the NUTS trees follow the likelihood itself, into any tail that the surrogate misses.
-_SURROGATE_SHARES = 0.5, 1.0
-_STRICTNESS = 3.0  # steps on the surrogate are cheap, and its own rejections come on top
 
 
 class Chains:
@@ -46,7 +43,7 @@ class Chains:
 
     @property
     def jumping(self) -> bool:
-        return len(self.jumps.shifts) > 0
+        return self.jumps is not NO_JUMPS
 
     def state_at(self, mode: int, chain: Chain, *stream: int) -> ChainState:
         rng = np.random.default_rng([chain.seed, *stream])
@@ -58,10 +55,8 @@ class Chains:
         n_proposals = len(self.states[0].rescalings.kinds) + self.jumping
         rounds = _PROPOSAL_SHARE * max(time / self.step_size, 1) / max(n_proposals, 1)
         rounds = max(rounds, self.jumping)
-        moves = Moves(adapting, thin, self.short_share, time, float(rounds))
-        if len(self.surrogate.nodes):
-            return moves._replace(surrogate_shares=_SURROGATE_SHARES, strictness=_STRICTNESS)
-        return moves
+        surrogate = self.surrogate is not NO_SURROGATE
+        return Moves(adapting, thin, self.short_share, time, float(rounds), self.jumping, surrogate)
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:

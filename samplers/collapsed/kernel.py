@@ -11,7 +11,6 @@ import numpy as np
 from numpy.random import Generator
 
 from ogive.arrays import Array
-from ogive.kernels.binary_item import set_row
 from ogive.kernels.jit import inlined, inner, kernel, pointer_to, value_at
 
 from ..hmc.dual_averaging import DualAveraging, adapt
@@ -43,6 +42,11 @@ _JITTER, _TIME_JITTER = 0.1, 0.25
 # NUTS is there for the tails, so it takes shorter steps, and more of them are accepted: 0.9 where
 # 0.84 of short trajectories are.
 _TREE_STEP, SHORT_POWER = 0.65, 1.7
+# The other NUTS trees follow the likelihood itself, into any tail that the surrogate misses.
+_SURROGATE_TREES = 0.5
+# Steps on the surrogate are cheap, and its own rejections come on top of theirs. So those are tuned
+# to be about this many times rarer.
+_STRICTNESS = 3.0
 
 
 class Jumps(NamedTuple):
@@ -62,8 +66,8 @@ class Moves(NamedTuple):
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_time: float = 0.0  # their mean duration
     rounds: float = 1.0  # of Metropolis proposals, on average, before each transition
-    surrogate_shares: tuple[float, float] = 0.0, 0.0  # of NUTS and of short trajectories
-    strictness: float = 1.0  # rejections are tuned to be about this many times rarer than usual
+    jumping: bool = False
+    surrogate: bool = False
 
 
 class Record(NamedTuple):
@@ -98,7 +102,7 @@ def _move(
 @inlined
 def _propose_jump(pointer: Pointer, jumps: Jumps, rng: Generator) -> float:
     target = value_at(pointer)
-    which, n_items = int(rng.random() * len(jumps.log_jacobians)), len(target.items)
+    which, n_items = int(rng.random() * len(jumps.shifts)), len(target.items)
     for item in range(n_items):
         for row in range(target.n_parameters):
             landed = jumps.shifts[which, item, row]
@@ -176,6 +180,54 @@ def _correct(pointer: Pointer, trajectory: Trajectory, rng: Generator) -> float:
     return acceptance
 
 
+@inlined
+def _iterate(
+    pointer: Pointer,
+    trajectory: Trajectory,
+    steps: DualAveraging,
+    moves: Moves,
+    jumps: Jumps,
+    rescalings: Rescalings,
+    rng: Generator,
+    statistics: Array,
+) -> int:
+    """Rounds of proposals, and a trajectory. Returns the passes over the data that they took."""
+    target, start, n_rescalings = value_at(pointer), np.intp(0), len(rescalings.kinds)
+    n_proposals = n_rescalings + moves.jumping
+    last = n_proposals * math.ceil(moves.rounds)
+    short = rng.random() < moves.short_share
+    approximate = moves.surrogate and (short or rng.random() < _SURROGATE_TREES)
+    passes = _use_surrogate(pointer, trajectory, approximate)
+    if approximate:
+        copy_state(trajectory, start, SPARE)
+    # A proposal must be reversible, and a sequence of moves is if it may run backwards.
+    backwards, n_steps, size, kinetic, rate = approximate and rng.random() < 0.5, 0, 0.0, 0.0, 0.0
+    for count in range(last + 1):
+        turn = last - count if backwards else count
+        if turn == last:
+            size, step = _move(pointer, trajectory, steps.size[0], short, moves, rng)
+            kinetic, rate = trajectory.energy[0] + trajectory.value[0], step.acceptance_rate
+            n_steps += step.n_steps
+            statistics[5] = max(statistics[5], step.tree_depth)
+            statistics[6] += step.diverging
+        elif rng.random() < moves.rounds - turn // n_proposals:
+            which, n_steps = turn % n_proposals, n_steps + 1
+            acceptance = _metropolis(pointer, trajectory, jumps, rescalings, which, rng)
+            if moves.adapting and which < n_rescalings:
+                adapt(rescalings.steps, which, acceptance)
+    if moves.adapting:
+        strictness = _STRICTNESS if moves.surrogate else 1.0
+        adapt(steps, start, rate ** (strictness * (1 if short else SHORT_POWER)))
+    if not approximate:
+        passes += n_steps
+    elif trajectory.value[start] != trajectory.value[SPARE]:
+        rate, passes = rate * _correct(pointer, trajectory, rng), passes + 1
+    value = trajectory.value[start] + target.error[0]
+    statistics[0], statistics[1], statistics[2], statistics[3] = value, kinetic - value, size, rate
+    statistics[4] += n_steps
+    return passes
+
+
 @kernel
 def run_collapsed(
     target: Target,
@@ -189,43 +241,17 @@ def run_collapsed(
 ) -> int:
     """`moves.thin` iterations for each row of the record, whose statistics start at zero.
     Returns the number of passes over the data."""
-    pointer, start, statistics, passes = pointer_to(target), np.intp(0), record.statistics, 0
-    n_proposals = len(rescalings.kinds) + (len(jumps.log_jacobians) > 0)
-    n_turns = n_proposals * math.ceil(moves.rounds)
+    pointer, passes = pointer_to(target), 0
     for draw in range(len(record.items)):
+        statistics = record.statistics[draw]
         for _ in range(moves.thin):
-            short = rng.random() < moves.short_share
-            approximate = rng.random() < moves.surrogate_shares[np.intp(short)]
-            passes += _use_surrogate(pointer, trajectory, approximate)
-            copy_state(trajectory, start, SPARE)
-            # A proposal must be reversible, and a sequence of moves is if it may run backwards.
-            backwards, n_steps, size, kinetic, rate = rng.random() < 0.5, 0, 0.0, 0.0, 0.0
-            for count in range(n_turns + 1):
-                turn = n_turns - count if backwards else count
-                if turn == n_turns:
-                    size, step = _move(pointer, trajectory, steps.size[0], short, moves, rng)
-                    kinetic, rate = trajectory.energy[0] + trajectory.value[0], step.acceptance_rate
-                    n_steps += step.n_steps
-                    statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
-                    statistics[draw, 6] += step.diverging
-                elif rng.random() < moves.rounds - turn // n_proposals:
-                    which, n_steps = turn % n_proposals, n_steps + 1
-                    acceptance = _metropolis(pointer, trajectory, jumps, rescalings, which, rng)
-                    if moves.adapting and which < len(rescalings.kinds):
-                        adapt(rescalings.steps, which, acceptance)
-            if moves.adapting:
-                adapt(steps, start, rate ** (moves.strictness * (1 if short else SHORT_POWER)))
-            if not approximate:
-                passes += n_steps
-            elif trajectory.value[start] != trajectory.value[SPARE]:
-                rate, passes = rate * _correct(pointer, trajectory, rng), passes + 1
-            value = trajectory.value[start] + target.error[0]
-            set_row(statistics, draw, (value, kinetic - value, size, rate))
-            statistics[draw, 4] += n_steps
-        place(pointer, trajectory, start)
+            passes += _iterate(
+                pointer, trajectory, steps, moves, jumps, rescalings, rng, statistics
+            )
+        place(pointer, trajectory, np.intp(0))
         copy_rows(target.items, record.items[draw])
         if moves.adapting:
             copy_rows(target.coordinates, record.coordinates[draw])
-        for axis in range(target.size if moves.adapting else 0):
-            record.gradients[draw, axis] = trajectory.gradient[0, axis]
+            for axis in range(target.size):
+                record.gradients[draw, axis] = trajectory.gradient[0, axis]
     return passes

@@ -1,14 +1,14 @@
 """Fitting `Surrogate` to the likelihood around the warm-up's draws."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.marginal import padded_nodes
-from ogive.kernels.simd import aligned, padded
+from ogive.kernels.simd import aligned, padded, widened
 from ogive.likelihood.curves import curves_at, workspace
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.layout import axes_of
@@ -17,6 +17,7 @@ from ogive.model.quadrature import Quadrature
 
 from .surrogate import STRIP, Surrogate, surrogate_log_likelihood
 
+_narrow = partial(widened, dtype=np.float32)
 _STEP = 1e-6  # on the standard coordinates
 _RIDGE = 1e-5  # keeps the features apart where two parameters bend a curve alike
 
@@ -39,13 +40,13 @@ def surrogate_at(
     frame = np.linalg.inv(np.linalg.cholesky(gram + (_RIDGE * gram + 1e-9) * np.eye(model.width)))
     frames[: len(own), : model.width, : model.width] = frame
     basis = 2 * np.sqrt(takers)[:, None] * (frame @ tangents).reshape(derivatives.shape)
-    information = _information(problem, grid, centre, likelihood, rates, advance)
+    tilt = likelihood.gradient(centre)[1]
+    information = _information(problem, grid, centre, likelihood, tilt, rates, advance)
     for _ in range(2):  # by rows, and by columns
         information = (frames @ information.reshape(*free.shape, -1)).reshape(free.size, -1).T
     information = information[np.ix_(free.ravel(), free.ravel())]
 
     n_nodes, n_features = padded_nodes(grid.n_nodes, np.float32), padded(free.sum() + 1, STRIP)
-    tilt = likelihood.gradient(centre)[1]
     tilt[: len(own)] = 0
     return Surrogate(
         address_of(curves_of(model), np.dtype(np.float32)),
@@ -72,6 +73,7 @@ def _information(
     grid: Quadrature,
     centre: Array,
     likelihood: MarginalLikelihood,
+    gradient: Array,
     rates: Array,
     advance: Callable[[int], None],
 ) -> Array:
@@ -83,7 +85,7 @@ def _information(
 
     free, every = problem.free, np.arange(problem.n_items)
     steps, information = _STEP * problem.layout.rates(centre) * free, np.zeros(2 * free.shape)
-    gradient, linear = likelihood.gradient(centre)[1], linear_gradient(centre)
+    linear = linear_gradient(centre)
     for column in np.flatnonzero(free.any(axis=0)):
         nudges = steps * (np.arange(free.shape[1]) == column)
         for row in np.flatnonzero(free[:, column]):
@@ -94,13 +96,6 @@ def _information(
         change = linear_gradient(centre + nudges) - linear
         information[every, column, every, : problem.model.width] += change
     return information / np.where(free, steps, np.inf)[..., None, None]
-
-
-def _narrow(values: Array, length: int) -> NDArray:
-    """In float32, with zeros up to that length of the last axis."""
-    narrow = aligned((*values.shape[:-1], length), np.float32)
-    narrow[..., : values.shape[-1]] = values
-    return narrow
 
 
 def tilted(

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.jit import inlined, inner, kernel
-from ogive.kernels.simd import WIDTH, aligned, broadcast, load, padded, sqrt, store, sum_of
+from ogive.kernels.simd import WIDTH, broadcast, load, padded, sqrt, store, sum_of, widened
 from ogive.kernels.special import exp, log
 
 KNEE = 2.0  # where b and H turn
@@ -48,14 +48,7 @@ class Warp(NamedTuple):
 
 
 def by_vectors(array: Array) -> Array:
-    moved = aligned((*array.shape[1:], padded(len(array))))
-    moved[..., : len(array)] = np.moveaxis(array, 0, -1)
-    return moved
-
-
-def by_items(array: Array, n_items: int) -> Array:
-    """The inverse of `by_vectors`."""
-    return np.moveaxis(array, -1, 0)[:n_items].copy()
+    return widened(np.moveaxis(array, 0, -1), padded(len(array)))
 
 
 @inlined

@@ -11,7 +11,7 @@ from ogive.model.family import GUESS, SLIP, SLOPE, THRESHOLD
 from ogive.model.problem import Problem
 
 from .metric import Metric
-from .warp import KNEE, MEAN_RADIUS, Warp, by_items, by_vectors, carry_draws
+from .warp import KNEE, MEAN_RADIUS, Warp, by_vectors, carry_draws
 
 # All were set by trial: see docs/reference/performance.md.
 _ORDER = np.array([GUESS, SLIP, SLOPE, THRESHOLD])
@@ -36,9 +36,9 @@ def refitted_warp(
     frame = np.linalg.cholesky(metric.covariances[np.ix_(items, columns, columns)])
     terms = np.zeros((len(items), size, size, size))
     if len(warp.items):
-        terms = by_items(warp.terms, len(items))
+        terms = np.moveaxis(warp.terms, -1, 0)[: len(items)].copy()
     warp = Warp.of(items, columns, centre, frame, terms)
-    inverse_frame = by_items(warp.inverse_frame, len(items))
+    inverse_frame = np.linalg.inv(frame)
     k, i, j = np.indices((size,) * 3)
     used = (i <= j) & (j <= k) & free[:, k] & free[:, i] & free[:, j]
     limits = np.where(i == k, _MOST_SKEW, _MOST_TERM)

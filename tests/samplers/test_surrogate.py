@@ -10,7 +10,7 @@ from ogive.diagnostics import summarise
 from ogive.likelihood.marginal import MarginalLikelihood
 from ogive.model.quadrature import Quadrature
 from ogive.results.agreement import z_limit, z_scores
-from ogive.samplers.collapsed import adaptation, chains
+from ogive.samplers.collapsed import adaptation
 from ogive.samplers.collapsed.surrogate import surrogate_log_likelihood
 from ogive.samplers.collapsed.surrogate_fit import surrogate_at, tilted
 
@@ -54,26 +54,29 @@ def test_it_has_the_likelihoods_gradient_and_curvature_at_its_centre(posterior):
     assert np.linalg.norm(found[problem.free] - exact) < 0.02 * np.linalg.norm(exact - at_centre)
 
 
-def test_a_wrong_tilt_is_mended_for_other_draws_too(posterior):
+def test_a_tilt_mends_a_poor_centre_for_other_draws_too(posterior):
     problem, draws = posterior
     plain, likelihood = (
-        surrogate_at(problem, GRID, np.median(draws, axis=0), lambda _: None),
+        surrogate_at(problem, GRID, draws[0], lambda _: None),
         MarginalLikelihood(problem, GRID),
     )
     wrong = plain._replace(tilt=plain.tilt.copy())
     wrong.tilt[: problem.layout.size] += 0.3
 
-    def error(surrogate):
+    def error(surrogate, at=draws[1::2]):
         return np.std(
             [
                 likelihood.log_likelihood(x) - surrogate_log_likelihood(surrogate, x, x[:0])
-                for x in draws[1::2]
+                for x in at
             ]
         )
 
     mended, stated = tilted(problem, wrong, likelihood, draws[::2])
-    assert error(mended) < min(1.2 * error(plain), error(wrong) / 3)
-    assert stated == pytest.approx(error(mended), abs=0.1)
+    assert mended.tilt == pytest.approx(
+        tilted(problem, plain, likelihood, draws[::2])[0].tilt, abs=0.01
+    )
+    assert error(mended) < min(error(plain), error(wrong) / 3)
+    assert stated == pytest.approx(error(mended, draws[::2]), abs=0.005)
 
 
 def test_large_data_are_passed_over_less_often(monkeypatch):
@@ -98,8 +101,7 @@ def test_a_biased_surrogate_leaves_the_posterior_as_it_is(monkeypatch):
 
     monkeypatch.setattr(adaptation, "tilted", biased)
     monkeypatch.setattr(adaptation, "_PATTERNS_EACH", 0)
-    monkeypatch.setattr(chains, "_SURROGATE_SHARES", (1.0, 1.0))
-    outcome = run("collapsed", problem, draws=15_000)
+    outcome = run("collapsed", problem, {"short_share": 1}, draws=15_000)  # each on the surrogate
     assert outcome.gradients < 0.5 * outcome.stats["n_steps"].sum()
     scores = np.abs(z_scores(summarise(outcome.items[:, :, problem.free]), expected))
     assert scores.max() < z_limit(scores.size)

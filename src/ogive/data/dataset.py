@@ -181,6 +181,7 @@ def load_for_scoring(
     def read(options: DataOptions) -> Dataset:
         table = None
         if (answers := _scored_answers(data, options)) is None:
+            _check_new_cuts(options, stored)
             table = open_table(data, options := _inherited_codes(options, stored))
             table = reshaped(table, options, strict=False)
             answers = read_answers(
@@ -285,18 +286,9 @@ def _widened(responses: Responses, names: tuple[str, ...], scales: Known | None)
     return responses.with_tops(top)
 
 
-def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
-    """New codes add to the fit's, or move one from missing to wrong or back."""
-    given = set(code_tokens([*options.missing, *options.wrong]))
-    changes: dict[str, Any] = {
-        name: (
-            *getattr(options, name),
-            *(c for c in getattr(stored, name) if code_tokens([c])[0] not in given),
-        )
-        for name in ("missing", "wrong")
-    }
+def _check_new_cuts(options: DataOptions, stored: DataOptions) -> None:
+    """Refuse what takes the whole scale, which a few new persons need not show."""
     if options.cut is not None and stored.cut is not None and stored.reverse:
-        # Mirroring takes the whole scale, which a few new persons need not show.
         raise InputError(
             f"The fit's cuts are mirrored for its reversed items ({listed(stored.reverse)}), and "
             "apply here as they are. Leave out --cut."
@@ -308,6 +300,18 @@ def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
         )
     if "max" in (options.cut.values() if isinstance(options.cut, dict) else [options.cut]):
         raise InputError("New persons may not reach the highest score. Give --cut a number.")
+
+
+def _inherited_codes(options: DataOptions, stored: DataOptions) -> DataOptions:
+    """New codes add to the fit's, or move one from missing to wrong or back."""
+    given = set(code_tokens([*options.missing, *options.wrong]))
+    changes: dict[str, Any] = {
+        name: (
+            *getattr(options, name),
+            *(c for c in getattr(stored, name) if code_tokens([c])[0] not in given),
+        )
+        for name in ("missing", "wrong")
+    }
     ways = ("key", "recode", "cut")
     if all(getattr(options, name) is None for name in ways):
         changes |= {name: getattr(stored, name) for name in ways}

@@ -53,7 +53,7 @@ def read_wide(
         for at, texts in facts.items():
             texts.append(np.array(block.texts(at), dtype=object).repeat(times))
         edges = _edge_labels(edges, block)
-        parts.append((rows, *_held(codes)))
+        parts.append((rows, *_filled_cells(codes)))
         check_size("persons", n_persons := n_persons + len(rows))
         check_size("responses", n_responses := n_responses + len(parts[-1][-1]))
     rows, lengths, codes = (np.concatenate([part[at] for part in parts]) for at in (0, 1, 3))
@@ -78,7 +78,7 @@ def read_wide(
     return _without_margins(answers, [not table.names[at] for at in names], book[BLANK])
 
 
-def _held(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def _filled_cells(codes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Each row's number of cells that are not 0, and those cells' columns and codes."""
     (n_rows, width), cells = codes.shape, codes.ravel()
     column = np.tile(np.arange(width, dtype=np.min_scalar_type(width)), n_rows)

@@ -39,6 +39,13 @@ def aligned(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDAr
     return raw[-raw.ctypes.data % BYTES :][:size].view(dtype).reshape(shape)
 
 
+def widened(values: NDArray, length: int, dtype: DTypeLike = np.float64) -> NDArray:
+    """An aligned copy, with zeros up to that length of the last axis."""
+    wide = aligned((*values.shape[:-1], length), dtype)
+    wide[..., : values.shape[-1]] = values
+    return wide
+
+
 class Vector(types.Type):
     """One vector, or a strip of several that every operation treats alike."""
 

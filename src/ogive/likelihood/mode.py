@@ -177,7 +177,7 @@ def find_mode(
 ) -> Mode:
     """Maximise until a step's predicted gain is below `tolerance`, on an accurate quadrature."""
     items = problem.start() if start is None else start
-    grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, n_probes=48)
+    grid = problem.grid or initial_quadrature(problem, items, grid_tolerance, rough=True)
     evaluations = 0
     while True:
         mode = maximise_on(problem, grid, items, tolerance, advance)

@@ -66,15 +66,16 @@ def choose_quadrature(
 
 
 def initial_quadrature(
-    problem: Problem, item_draws: Array, tolerance: float, n_probes: int = 96
+    problem: Problem, item_draws: Array, tolerance: float, rough: bool = False
 ) -> Quadrature:
-    """An unchecked grid, from where the persons are and how sharply they are measured."""
+    """An unchecked grid, from where the persons are and how sharply they are measured.
+    A `rough` one, for a start, takes half the work."""
     typical, steep = _telling_draws(problem, item_draws)
     # A free population moves from draw to draw.
     some = typical + steep if problem.free_population else typical[:1]
     normals = (person_normals(problem.responses, each) for each in some)
     probe = Quadrature.even(
-        n_probes, max(10, *(np.max(np.abs(mean) + 7 * sd) for mean, sd in normals))
+        48 if rough else 96, max(10, *(np.max(np.abs(mean) + 7 * sd) for mean, sd in normals))
     )
     at = probe.nodes
     counts = MarginalLikelihood(problem, probe).expected_counts(typical[0]).sum(axis=(0, 1))

@@ -39,7 +39,7 @@ def search_modes(
     """Distinct modes, the heaviest first. They are sought from classical values, from `starts`
     and, if the first leaves correlations unexplained, from sets of items that could rival it."""
     classical, model = problem.start(), problem.model
-    grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE, n_probes=48)
+    grid = problem.grid or initial_quadrature(problem, classical, TOLERANCE, rough=True)
 
     def maximised(start: Array) -> Mode:
         return maximise_on(
