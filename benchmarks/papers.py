@@ -226,7 +226,7 @@ def draw(studies: Studies) -> None:
             axes.scatter(own.priors, own.whole, 7, color, linewidths=0, label=name)
         axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, zorder=0)
         axes.set_title(parameter)
-        axes.locator_params(nbins=4)
+        axes.locator_params(nbins=3)
     figure.axes[0].set_ylabel("gibbs − mmnuts")
     figure.axes[0].legend(loc="upper left", handletextpad=0, borderaxespad=0)
     figure.supxlabel("collapsed under Gibbs's priors − collapsed under NUTS's", fontsize=9)
