@@ -80,7 +80,7 @@ class ChainState:
     def run(self, n_draws: int, moves: Moves, jumps: Jumps) -> Record:
         """No one normal fits chains that jump, so their trajectories are not split."""
         record = _blank_record(self.target, n_draws, moves.adapting)
-        trajectory = self.trajectory._replace(split=not moves.jumping)
+        trajectory = self.trajectory._replace(split=not len(jumps.shifts))
         for chunk in chunks(n_draws):
             part = Record(*(array[chunk] for array in record))
             self.gradients += run_collapsed(

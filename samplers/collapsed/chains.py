@@ -43,7 +43,7 @@ class Chains:
 
     @property
     def jumping(self) -> bool:
-        return self.jumps is not NO_JUMPS
+        return len(self.jumps.shifts) > 0
 
     def state_at(self, mode: int, chain: Chain, *stream: int) -> ChainState:
         rng = np.random.default_rng([chain.seed, *stream])
@@ -56,7 +56,7 @@ class Chains:
         rounds = _PROPOSAL_SHARE * max(time / self.step_size, 1) / max(n_proposals, 1)
         rounds = max(rounds, self.jumping)
         surrogate = self.surrogate is not NO_SURROGATE
-        return Moves(adapting, thin, self.short_share, time, float(rounds), self.jumping, surrogate)
+        return Moves(adapting, thin, self.short_share, time, float(rounds), surrogate)
 
     def advance(self, n_draws: int, moves: Moves) -> list[Record]:
         def advance_one(state: ChainState) -> Record:

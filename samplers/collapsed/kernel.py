@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ogive.arrays import Array
+from ogive.kernels.binary_item import set_row
 from ogive.kernels.jit import inlined, inner, kernel, pointer_to, value_at
 
 from ..hmc.dual_averaging import DualAveraging, adapt
@@ -66,7 +67,6 @@ class Moves(NamedTuple):
     short_share: float = 0.0  # of transitions that are short trajectories instead of NUTS
     short_time: float = 0.0  # their mean duration
     rounds: float = 1.0  # of Metropolis proposals, on average, before each transition
-    jumping: bool = False
     surrogate: bool = False
 
 
@@ -190,10 +190,11 @@ def _iterate(
     rescalings: Rescalings,
     rng: Generator,
     statistics: Array,
+    draw: int,
 ) -> int:
     """Rounds of proposals, and a trajectory. Returns the passes over the data that they took."""
     target, start, n_rescalings = value_at(pointer), np.intp(0), len(rescalings.kinds)
-    n_proposals = n_rescalings + moves.jumping
+    n_proposals = n_rescalings + (len(jumps.shifts) > 0)
     last = n_proposals * math.ceil(moves.rounds)
     short = rng.random() < moves.short_share
     approximate = moves.surrogate and (short or rng.random() < _SURROGATE_TREES)
@@ -208,8 +209,8 @@ def _iterate(
             size, step = _move(pointer, trajectory, steps.size[0], short, moves, rng)
             kinetic, rate = trajectory.energy[0] + trajectory.value[0], step.acceptance_rate
             n_steps += step.n_steps
-            statistics[5] = max(statistics[5], step.tree_depth)
-            statistics[6] += step.diverging
+            statistics[draw, 5] = max(statistics[draw, 5], step.tree_depth)
+            statistics[draw, 6] += step.diverging
         elif rng.random() < moves.rounds - turn // n_proposals:
             which, n_steps = turn % n_proposals, n_steps + 1
             acceptance = _metropolis(pointer, trajectory, jumps, rescalings, which, rng)
@@ -223,8 +224,8 @@ def _iterate(
     elif trajectory.value[start] != trajectory.value[SPARE]:
         rate, passes = rate * _correct(pointer, trajectory, rng), passes + 1
     value = trajectory.value[start] + target.error[0]
-    statistics[0], statistics[1], statistics[2], statistics[3] = value, kinetic - value, size, rate
-    statistics[4] += n_steps
+    set_row(statistics, draw, (value, kinetic - value, size, rate))
+    statistics[draw, 4] += n_steps
     return passes
 
 
@@ -243,10 +244,9 @@ def run_collapsed(
     Returns the number of passes over the data."""
     pointer, passes = pointer_to(target), 0
     for draw in range(len(record.items)):
-        statistics = record.statistics[draw]
         for _ in range(moves.thin):
             passes += _iterate(
-                pointer, trajectory, steps, moves, jumps, rescalings, rng, statistics
+                pointer, trajectory, steps, moves, jumps, rescalings, rng, record.statistics, draw
             )
         place(pointer, trajectory, np.intp(0))
         copy_rows(target.items, record.items[draw])

@@ -5,7 +5,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ogive.arrays import Array
 from ogive.kernels.curves import curves_of
-from ogive.kernels.simd import aligned, padded
+from ogive.kernels.simd import aligned, padded, widened
 from ogive.model.family import THRESHOLD, Family
 
 
@@ -18,8 +18,8 @@ def workspace(family: Family, n_items: int, n_nodes: int, dtype: DTypeLike = flo
 def curves_at(family: Family, items: Array, abilities: Array) -> tuple[Array, Array]:
     """Probabilities, (items, categories, abilities), and their derivatives, (items, parameters,
     categories, abilities)."""
-    nodes, n_categories = aligned(padded(len(abilities))), family.n_categories
-    nodes[: len(abilities)], out = abilities, workspace(family, len(items), len(nodes))
+    nodes, n_categories = widened(abilities, padded(len(abilities))), family.n_categories
+    out = workspace(family, len(items), len(nodes))
     curves_of(family)(np.array(items, dtype=float, order="C"), nodes, out)
     out = out[..., : len(abilities)]
     upper = out[:, n_categories:].reshape(len(items), -1, n_categories - 1, len(abilities))

@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.data.responses import Responses
 from ogive.kernels.curves import address_of, curves_of
 from ogive.kernels.marginal import Tables, marginal_log_likelihood, padded_nodes
-from ogive.kernels.simd import aligned, padded
+from ogive.kernels.simd import aligned, padded, widened
 from ogive.likelihood.cells import population_cells
 from ogive.likelihood.curves import workspace
 from ogive.likelihood.factors import Factors, merged_answers, single_answers
@@ -47,8 +47,7 @@ class MarginalLikelihood:
         lengths = np.diff(factors.offsets)
         chosen = np.arange(len(lengths)) if chosen is None else chosen
         self._n_nodes, n_nodes = grid.n_nodes, padded_nodes(grid.n_nodes, dtype)
-        nodes = aligned(n_nodes, dtype)
-        nodes[: grid.n_nodes] = grid.nodes
+        nodes = widened(grid.nodes, n_nodes, dtype)
         # Short patterns go by length, so that the CPU predicts the loops' ends. Long ones gain
         # more from being read in the order in which they are stored.
         rank = lengths[chosen].clip(max=_LONGEST_SORTED)

@@ -69,7 +69,7 @@ def initial_quadrature(
     problem: Problem, item_draws: Array, tolerance: float, rough: bool = False
 ) -> Quadrature:
     """An unchecked grid, from where the persons are and how sharply they are measured.
-    A `rough` one, for a start, takes half the work."""
+    A `rough` one, for a start, looks at half as many abilities."""
     typical, steep = _telling_draws(problem, item_draws)
     # A free population moves from draw to draw.
     some = typical + steep if problem.free_population else typical[:1]
