@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from browser import opened
 from linked_forms import bank, stacked, two_forms
 
 import ogive
+from ogive.likelihood.mode import find_mode
 
 pytestmark = pytest.mark.filterwarnings("ignore::ogive.console.OgiveWarning")
 
@@ -34,6 +37,19 @@ def test_the_new_form_lands_on_the_old_scale(old, new, forms):
     # Concurrent calibration has the same sources of error, so its SDs are the measure.
     np.testing.assert_allclose(new.population["sd"], together["sd"], rtol=0.25)
     assert new.pooled[:, -1, 1].std() < 0.8 * new.population["sd"][0]
+
+
+@pytest.mark.parametrize("model", ["rasch", "3pl"])
+def test_the_link_follows_each_draw_of_the_anchors_as_a_fit_of_its_own_would(forms, model):
+    fit = ogive.fit(forms[1], sampler="em", anchor=ogive.fit(forms[0], model, "em"))
+    problem, alone = fit.problem, []
+    for values in problem.anchors.draws[:30]:
+        fixed = problem.fixed.copy()
+        fixed[np.flatnonzero(problem.anchored)] = values
+        alone.append(find_mode(replace(problem, fixed=fixed)).items[problem.free])
+    sd = fit.uncertain_draws[:, problem.free].std(axis=0)
+    assert np.abs((fit.link[:30, problem.free] - alone) / sd).max() < 0.1
+    assert (np.std(alone, axis=0) / sd).max() > 0.3
 
 
 def test_it_is_stored_whole(new):

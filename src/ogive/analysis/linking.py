@@ -17,7 +17,7 @@ from ogive.arrays import Array, Mask
 from ogive.likelihood.abilities import spaced
 from ogive.likelihood.information import MOST_PARAMETERS
 from ogive.likelihood.laplace import item_normals, items_around, joint_normal
-from ogive.likelihood.mode import Mode, find_mode, maximise_on
+from ogive.likelihood.mode import Mode, find_mode, tops_near
 from ogive.model.family import REACHABLE, SLOPE
 from ogive.model.population import MEAN, Normals, pooled_normal
 from ogive.model.problem import Problem
@@ -45,13 +45,10 @@ def link_draws(problem: Problem, estimate: Array) -> Array | None:
     """All rows' values under each draw of the anchors. None if their uncertainty is not known."""
     if problem.anchors is None or not len(problem.anchors.draws):
         return None
-    problem, rows = some_persons(problem, _MOST_RESPONSES), np.flatnonzero(problem.anchored)
-    mode, draws = find_mode(problem, estimate, _TOLERANCE), []
-    for values in problem.anchors.draws if problem.anchors else ():
-        fixed, start = problem.fixed.copy(), mode.items.copy()
-        fixed[rows] = start[rows] = values
-        draws.append(maximise_on(replace(problem, fixed=fixed), mode.grid, start, _TOLERANCE).items)
-    return np.array(draws)
+    fixings = np.repeat(problem.fixed[None], len(problem.anchors.draws), axis=0)
+    fixings[:, np.flatnonzero(problem.anchored)] = problem.anchors.draws
+    problem = some_persons(problem, _MOST_RESPONSES)
+    return tops_near(problem, find_mode(problem, estimate, _TOLERANCE), fixings, _TOLERANCE)
 
 
 def with_link(problem: Problem, draws: Array, link: Array) -> Array:

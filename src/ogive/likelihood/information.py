@@ -63,8 +63,8 @@ def observed_information(
 
 def _differenced(problem: Problem, mode: Mode, chosen: Mask) -> Iterator[Array]:
     """Whole rows of the information. The population has few, so two gradients each cost little."""
-    objective, top = Objective(problem, mode.grid), position_of(mode.items, problem.layout)
-    objective.prior = mode.prior
+    objective = Objective(problem, mode.grid, mode.prior)
+    top = position_of(mode.items, problem.layout)
     for at in np.flatnonzero(chosen):
         step = _STEP * (np.arange(top.size) == at).reshape(top.shape)
         yield (objective.at(top - step).gradient - objective.at(top + step).gradient) / (2 * _STEP)

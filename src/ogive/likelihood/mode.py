@@ -7,6 +7,7 @@ metric of a limited-memory BFGS update, which learns the information that EM mis
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,11 +61,11 @@ class Point(NamedTuple):
 
 
 class Objective:
-    def __init__(self, problem: Problem, grid: Quadrature) -> None:
+    def __init__(self, problem: Problem, grid: Quadrature, prior: PriorTerms | None = None) -> None:
         self.problem, self.evaluations = problem, 0
         self.likelihood = MarginalLikelihood(problem, grid)
         self.stated = prior_terms(problem.priors)
-        self.prior = shrinkage.first_guess(self.stated)
+        self.prior = prior or shrinkage.first_guess(self.stated)
         roles, scale, logit = problem.layout.roles, problem.model.scale, _LARGEST_LOGIT
         bounded = [roles == SLOPE, roles >= GUESS, roles == POPULATION_SD]
         self.lower = np.select(bounded, [LEAST_SLOPE * scale, -logit, LEAST_SD], -np.inf)
@@ -227,12 +228,23 @@ def maximise_on(
     )
 
 
+def tops_near(problem: Problem, mode: Mode, fixings: Array, tolerance: float) -> Array:
+    """Where the mode moves if the fixed parameters take each of these slightly different values.
+    The climbs share the mode's prior, and what each has learned of the curvature."""
+    objective, tops = Objective(problem, mode.grid, mode.prior), []
+    for fixed in fixings:
+        objective.problem = replace(problem, fixed=fixed)
+        point = objective.at(position_of(mode.items, problem.layout))
+        tops.append(_ascend(objective, point, tolerance)[0].items)
+    return np.array(tops)
+
+
 def _ascend(
     objective: Objective,
     point: Point,
     tolerance: float,
-    advance: Callable[[int], None],
-    most_steps: int,
+    advance: Callable[[int], None] = lambda iterations: None,
+    most_steps: int = _MOST_ITERATIONS,
 ) -> tuple[Point, bool]:
     """The highest point reached, and whether it is the top."""
     for _ in range(most_steps):
