@@ -42,7 +42,7 @@ def executable(source: str | None = None) -> Path:
         options = options | {"CXXFLAGS_PROGRAM": "-DSTAN_NO_RANGE_CHECKS"}
     program, main = _cached("irt", recipe, options, source), _cached("main", recipe)
     if not _is_whole(program):
-        logging.getLogger("ogive").warning("Compiling the Stan program, once: a minute or two.")
+        logging.getLogger("ogive").warning("Compiling the Stan program, once: a few minutes.")
         with FileLock(program.with_suffix(".lock")):
             if not _is_whole(program):
                 # Unlike a plain child, a worker and its files end with this process.
