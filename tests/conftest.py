@@ -1,7 +1,10 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+
+gc.set_threshold(50_000)  # as the command line does, or collecting takes a twelfth of the time
 
 
 @pytest.fixture(scope="session")

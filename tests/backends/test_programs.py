@@ -70,9 +70,14 @@ def test_no_start_makes_an_answer_nearly_impossible(make_problem):
     assert min(least[1::2]) > 1e-5
 
 
-def test_a_check_passes_under_its_priors_and_fails_under_others(rival):
+@pytest.mark.slow
+def test_a_check_passes_under_its_priors(rival):
     rival("stan")
     assert ogive.check(STAN, warmup=200, **STATED).passed
+
+
+def test_a_check_fails_under_other_priors(rival):
+    rival("stan")
     wrong = ogive.check(STAN, warmup=200, **STATED | {"priors": "educational"})
     assert "missed the exact posterior" in wrong.faults[0].message
 
